@@ -1,0 +1,1 @@
+"""Methods in which a sample belongs to every cluster by degrees."""

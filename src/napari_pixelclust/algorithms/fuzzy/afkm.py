@@ -1,0 +1,48 @@
+"""Adaptive fuzzy k-means."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from ...core.memberships import Fuzziness
+from ..iteration import converge, fuzzy_pulls, move_by
+from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import start_centers
+
+Correction = Annotated[float, Ge(0), Le(1), "The strength of the belongingness correction. At 0 this is FCM."]
+
+
+@method("Adaptive fuzzy k-means (AFKM)")
+def afkm(
+    problem: Problem,
+    *,
+    m: Fuzzifier = 2.0,
+    alpha: Correction = 0.1,
+    init: Init = "best",
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
+) -> Fit:
+    """FCM with the tails of the memberships cut off, by each cluster's "belongingness".
+
+    A reconstruction, after Sulaiman & Mat Isa (2010). Uncertain: how belongingness is normalised, and the intensity
+    scale. Our own additions: centres enter it scaled to [0, 1], the correction only ever lowers a membership, and never
+    below 0. Without these the centres collapse or oscillate.
+    """
+    samples, centers = problem.samples, start_centers(problem, init)
+    no_cuts = np.zeros(len(centers))
+
+    def step() -> float:
+        pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, m, 0.0, no_cuts)
+        brightness = ((centers - samples.bounds[0]).mean(axis=1) / samples.extent).clip(0, 1)
+        belonging = np.divide(brightness, totals, out=np.zeros(len(centers)), where=totals > 1e-300)
+        if belonging.any():
+            cuts = np.maximum(0, alpha * brightness * (belonging / belonging.sum() - belonging))
+            cut_pulls, cut_totals = fuzzy_pulls(samples.points, samples.weights, centers, m, 0.0, cuts)
+            left = cut_totals > 0
+            pulls[left], totals[left] = cut_pulls[left], cut_totals[left]
+        return move_by(centers, pulls, totals)
+
+    return Fit(centers, converge(step, samples, max_iter, tol), Fuzziness(m))

@@ -1,0 +1,71 @@
+"""Optimized k-means."""
+
+import numpy as np
+
+from ...core.arrays import Floats, Indices
+from ...core.distances import move_to_means, nearest, nearest_other
+from ...core.kernel import kernel
+from ...core.progress import report
+from ...core.samples import Samples
+from ..iteration import STAGE, revive, squared_error
+from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import start_centers
+
+
+@method("Optimized k-means (OKM)")
+def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL) -> Fit:
+    """K-means in which a pixel midway between two centres goes to an empty cluster, or else to the less fit one.
+
+    A reconstruction, after Siddiqui & Mat Isa (2012). Uncertain: the order in which such pixels are handed out, and
+    the stopping rule. Our own additions: "midway" means within half a grey level, centres left without pixels are
+    revived, and a cycle ends at its best iterate.
+    """
+    samples, centers = problem.samples, start_centers(problem, init)
+    visited = centers[None].copy()
+    for _ in range(max_iter):
+        report(STAGE)
+        move_to_means(samples.points, samples.weights, _assign(samples, centers), centers)
+        revive(samples, centers)
+        moves = ((visited - centers) ** 2).sum(axis=2).max(axis=1)
+        if len(repeats := np.flatnonzero(moves <= (tol * samples.extent) ** 2)):
+            cycle = [*visited[repeats[-1] + 1 :], centers]
+            return Fit(min(cycle, key=lambda iterate: squared_error(samples, iterate)) if cycle[1:] else centers)
+        visited = np.concatenate([visited, centers[None]])
+    return Fit(centers, converged=False)
+
+
+def _assign(samples: Samples, centers: Floats) -> Indices:
+    labels, errors = nearest(samples.points, centers)
+    rivals, rival_errors = nearest_other(samples.points, centers, labels)
+    _settle_conflicts(samples.weights, centers, samples.grey_level, labels, errors, rivals, rival_errors)
+    return labels
+
+
+@kernel
+def _settle_conflicts(
+    weights: Floats, centers: Floats, level: float, labels: Indices, errors: Floats, rivals: Indices, seconds: Floats
+) -> None:
+    """Relabel the samples that lie within half a `level` of the bisector of their two nearest centres."""
+    fitness, sizes = np.zeros(len(centers)), np.zeros(len(centers), np.int64)
+    in_conflict = np.zeros(len(labels), np.bool_)
+    for i in range(len(labels)):
+        apart = 0.0
+        for feature in range(centers.shape[1]):
+            apart += (centers[labels[i], feature] - centers[rivals[i], feature]) ** 2
+        in_conflict[i] = errors[i] > 0 and seconds[i] - errors[i] <= level * np.sqrt(apart)
+        if not in_conflict[i]:
+            fitness[labels[i]] += weights[i] * errors[i]
+            sizes[labels[i]] += 1
+    for cluster in range(len(centers)):
+        if sizes[cluster] == 0:
+            farthest = -1
+            for i in range(len(labels)):
+                if in_conflict[i] and (farthest < 0 or errors[i] > errors[farthest]):
+                    farthest = i
+            if farthest >= 0:
+                labels[farthest], in_conflict[farthest] = cluster, False
+    for i in range(len(labels)):
+        if in_conflict[i] and fitness[rivals[i]] < fitness[labels[i]]:
+            labels[i] = rivals[i]

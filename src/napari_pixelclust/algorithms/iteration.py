@@ -1,0 +1,109 @@
+"""The iterations that methods are built from. Each updates its centres in place and says whether it converged."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.distances import TILE, assign, move_to_means, nearest, weighted_sum
+from ..core.kernel import kernel, kernel_with_sums
+from ..core.memberships import Fuzziness, fill_memberships
+from ..core.progress import report
+from ..core.samples import Samples
+
+STAGE = "Fitting"
+_WORK_PER_CALL = 1 << 24  # a kernel returns about this often, so that Cancel answers
+
+
+def converge(step: Callable[[], float], samples: Samples, max_iter: int, tol: float) -> bool:
+    """Repeat `step`, which returns the longest move of a centre, until that move is small."""
+    for _ in range(max_iter):
+        report(STAGE)
+        if step() <= tol * samples.extent:
+            return True
+    return False
+
+
+def squared_error(samples: Samples, centers: Floats) -> float:
+    """The k-means objective."""
+    return weighted_sum(samples.weights, nearest(samples.points, centers)[1])
+
+
+def revive(samples: Samples, centers: Floats) -> None:
+    """Move each centre that is nearest to no sample onto the sample that adds most to the error."""
+    for _ in range(len(samples)):
+        labels, errors = nearest(samples.points, centers)
+        sizes = np.bincount(labels, minlength=len(centers))
+        if sizes.all() or not errors.any():
+            return
+        centers[sizes.argmin()] = samples.points[:, (samples.weights * errors).argmax()]
+
+
+def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
+    """Assign each sample to its nearest centre, move the centres to the means, and repeat."""
+    batch = 1 + _WORK_PER_CALL // (len(samples) * centers.size)
+    for done in range(0, max_iter, batch):
+        report(STAGE)
+        if lloyd_steps(samples.points, samples.weights, centers, min(batch, max_iter - done), tol * samples.extent)[0]:
+            return True
+    return False
+
+
+@kernel
+def lloyd_steps(points: Floats, weights: Floats, centers: Floats, steps: int, least_move: float) -> tuple[bool, float]:
+    """Returns whether it converged, and the error before the last move."""
+    labels, errors = np.empty(len(weights), np.int64), np.empty(len(weights))
+    for _ in range(steps):
+        assign(points, centers, labels, errors)
+        if move_to_means(points, weights, labels, centers) <= least_move:
+            return True, weighted_sum(weights, errors)
+    return False, weighted_sum(weights, errors)
+
+
+def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness) -> float:
+    """One update of memberships and centres. Returns the longest move."""
+    return move_by(centers, *fuzzy_pulls(samples.points, samples.weights, centers, *fuzziness, np.zeros(len(centers))))
+
+
+@kernel_with_sums
+def fuzzy_pulls(
+    points: Floats, weights: Floats, centers: Floats, m: float, decay: float, cuts: Floats
+) -> tuple[Floats, Floats]:
+    """With ``M = max(0, u^m - cut)``: each cluster's sum of ``w M (x - c)``, and its sum of ``w M``."""
+    pulls, totals, tile = np.zeros(centers.shape), np.zeros(len(centers)), np.empty((len(centers), TILE))
+    for start in range(0, len(weights), TILE):
+        fill_memberships(points, start, centers, m, decay, tile)
+        weight = weights[start : start + TILE]
+        for cluster in range(len(centers)):
+            share, cut, total = tile[cluster], cuts[cluster], 0.0
+            if m == 2:
+                for i in range(len(weight)):
+                    share[i] *= share[i]
+            else:
+                for i in range(len(weight)):
+                    share[i] **= m
+            for i in range(len(weight)):
+                share[i] = weight[i] * (share[i] - cut if share[i] > cut else 0.0)
+                total += share[i]
+            totals[cluster] += total
+            for feature in range(len(points)):
+                values, center, pull = points[feature, start : start + TILE], centers[cluster, feature], 0.0
+                for i in range(len(weight)):
+                    pull += share[i] * (values[i] - center)
+                pulls[cluster, feature] += pull
+    return pulls, totals
+
+
+@kernel
+def move_by(centers: Floats, pulls: Floats, totals: Floats) -> float:
+    """Move each centre by its mean pull, if it has any. Returns the longest move."""
+    longest = 0.0
+    for cluster in range(len(centers)):
+        if totals[cluster] > 0:
+            move = 0.0
+            for feature in range(centers.shape[1]):
+                before = centers[cluster, feature]
+                centers[cluster, feature] += pulls[cluster, feature] / totals[cluster]
+                move += (centers[cluster, feature] - before) ** 2
+            longest = max(longest, move)
+    return float(np.sqrt(longest))

@@ -1,0 +1,1 @@
+"""Methods that move members between clusters until their fitness is balanced."""

@@ -1,0 +1,143 @@
+"""The loop of the moving k-means family. Its members differ in their transfer, and in being hard or fuzzy."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Floats, Indices
+from ...core.distances import move_to_means, nearest, nearest_other, own_errors
+from ...core.memberships import Fuzziness, memberships
+from ...core.progress import report
+from ...core.samples import Samples
+from ..iteration import STAGE, converge, fuzzy_step, lloyd, revive, squared_error
+from ..problem import Fit
+
+ALPHA = 0.3
+_LEAST_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
+_RELEASED = -1
+
+
+class Clusters:
+    """Centres, and the stored labels that transfers change between two refreshes."""
+
+    def __init__(self, samples: Samples, centers: Floats, fuzziness: Fuzziness | None) -> None:
+        self.samples, self.centers, self.fuzziness = samples, centers, fuzziness
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.labels = nearest(self.samples.points, self.centers)[0]
+        if self.fuzziness:
+            fuzzy_step(self.samples, self.centers, self.fuzziness)
+        else:
+            move_to_means(self.samples.points, self.samples.weights, self.labels, self.centers)
+
+    def fitness(self) -> Floats:
+        """Each cluster's summed, not mean, squared error."""
+        terms = self.samples.weights * own_errors(self.samples.points, self.centers, self.labels)
+        if self.fuzziness:
+            degrees = memberships(self.samples.points, self.centers, *self.fuzziness)
+            terms *= degrees[self.labels, np.arange(len(terms))] ** self.fuzziness.m
+        return self._by_cluster(terms)
+
+    def sizes(self) -> Floats:
+        return self._by_cluster(self.samples.weights)
+
+    def members(self, cluster: int) -> tuple[Indices, Floats]:
+        """Their numbers and their points."""
+        ids = np.flatnonzero(self.labels == cluster)
+        return ids, self.samples.points.take(ids, axis=1)
+
+    def apply(self, move: "Move") -> None:
+        """Relabel, and move the donor and the receivers to their new means."""
+        if move.releases is not None:
+            self.labels[self.labels == move.releases] = _RELEASED
+        self.labels[move.members[move.moved]] = move.receivers
+        changed = np.zeros(len(self.centers) + 1, bool)  # the last entry serves the released samples
+        changed[move.donor] = changed[move.receivers] = True
+        ids = np.flatnonzero(changed[self.labels])
+        move_to_means(self.samples.points.take(ids, axis=1), self.samples.weights[ids], self.labels[ids], self.centers)
+
+    def _by_cluster(self, terms: Floats) -> Floats:
+        return np.bincount(self.labels - _RELEASED, terms, len(self.centers) + 1)[1:].astype(np.float64)
+
+
+class Move(NamedTuple):
+    """Of the donor's `members`, those marked `moved` go to `receivers`, after one cluster `releases` its own."""
+
+    donor: int
+    members: Indices
+    moved: Array
+    receivers: Indices | int
+    releases: int | None = None
+
+
+Transfer = Callable[[Clusters, int, int], Move]  # given the clusters of largest and of smallest fitness
+
+
+def lower_half(clusters: Clusters, cluster: int) -> tuple[Indices, Floats, Array]:
+    """A cluster's members, their points, and which lie below its mean on the feature where it is widest."""
+    ids, points = clusters.members(cluster)
+    weights = clusters.samples.weights[ids]
+    offsets = points - (points * weights).sum(axis=1, keepdims=True) / weights.sum()
+    return ids, points, offsets[(offsets * offsets * weights).sum(axis=1).argmax()] < 0
+
+
+def replace_weakest(clusters: Clusters, largest: int, smallest: int) -> Move:
+    """MKM's transfer, which every member of the family uses to fill an empty cluster."""
+    ids, _, moved = lower_half(clusters, largest)
+    return Move(largest, ids, moved, smallest, releases=smallest)
+
+
+def to_nearest_others(clusters: Clusters, donor: int, ids: Indices, points: Floats, moved: Array) -> Move:
+    """Send each of the `moved` members to its nearest centre other than the donor's."""
+    leaving = points.compress(moved, axis=1)
+    return Move(donor, ids, moved, nearest_other(leaving, clusters.centers, np.full(leaving.shape[1], donor))[0])
+
+
+def balance(
+    samples: Samples,
+    centers: Floats,
+    transfer: Transfer,
+    alpha: float,
+    refine: bool,
+    max_iter: int,
+    tol: float,
+    fuzziness: Fuzziness | None = None,
+) -> Fit:
+    """Transfer members until the least fitness is a fair fraction of the greatest; that fraction falls each time."""
+    clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / len(centers)
+    best, least_error = centers.copy(), squared_error(samples, centers)
+    fraction = alpha
+    while True:
+        _transfer_until_balanced(clusters, transfer, alpha, decay)
+        clusters.refresh()
+        if (error := squared_error(samples, centers)) < least_error:
+            best, least_error = centers.copy(), error
+        fraction *= decay
+        fitness = clusters.fitness()
+        if fitness.min() >= fraction * fitness.max() or fraction < _LEAST_ALPHA:
+            break
+    converged = True
+    if refine:
+        centers = best
+        if fuzziness:
+            converged = converge(lambda: fuzzy_step(samples, best, fuzziness), samples, max_iter, tol)
+        else:
+            converged = lloyd(samples, best, max_iter, tol)
+    revive(samples, centers)
+    return Fit(centers, converged, fuzziness)
+
+
+def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: float, decay: float) -> None:
+    while fraction >= _LEAST_ALPHA:
+        report(STAGE)
+        fitness, sizes = clusters.fitness(), clusters.sizes()
+        largest, smallest = int(fitness.argmax()), int(fitness.argmin() if sizes.all() else sizes.argmin())
+        if fitness[smallest] >= fraction * fitness[largest]:
+            return
+        move = (transfer if sizes[smallest] else replace_weakest)(clusters, largest, smallest)
+        if move.moved.all() or not move.moved.any():
+            return
+        clusters.apply(move)
+        fraction *= decay

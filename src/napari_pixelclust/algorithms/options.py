@@ -1,0 +1,22 @@
+"""Options that several methods share."""
+
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Lt
+from numpy.typing import ArrayLike
+
+MAX_ITER = 300
+TOL = 1e-6
+
+Init = Annotated[
+    Literal["best", "spread", "random", "k-means++"] | ArrayLike,
+    "Where the centres start. 'best' is the automatic method's answer; 'spread' spaces them evenly over the range; "
+    "'random' draws pixels; 'k-means++' draws pixels that lie far apart.",
+]
+MaxIter = Annotated[int, Ge(1), "The most iterations to run."]
+Tol = Annotated[float, Ge(0), "Stop when no centre moves by more than this fraction of the data's range."]
+Fuzzifier = Annotated[float, Gt(1), "The fuzzifier: near 1 memberships are crisp, and higher values blend them."]
+Alpha = Annotated[
+    float, Gt(0), Lt(1 / 3), "Clusters are balanced when the least fitness is this fraction of the greatest."
+]
+Refine = Annotated[bool, "Polish the best centres found until they converge. Turn it off to see the moving loop alone."]

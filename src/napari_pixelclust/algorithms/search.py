@@ -1,0 +1,94 @@
+"""The best k-means solution that can be found quickly, which is also every method's default start."""
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.coreset import coreset
+from ..core.distances import assign, nearest, squared_distances
+from ..core.kernel import kernel
+from ..core.progress import report
+from .iteration import STAGE, lloyd, lloyd_steps, revive, squared_error
+from .optimum_1d import optimal_centers
+from .options import MAX_ITER, TOL
+from .problem import Fit, Problem
+from .seeding import draw, draw_centers, seed_centers
+
+STARTS = 8
+_ROUGH_STEPS = 30
+_CLOSE_CALL = 1.03  # the coreset cannot rank solutions whose errors are within this ratio
+_FINALISTS = 3
+
+
+def start_centers(problem: Problem, init: object) -> Floats:
+    """New centres for any value of a method's `init`."""
+    return best_fit(problem).centers if isinstance(init, str) and init == "best" else seed_centers(problem, init)
+
+
+def best_fit(
+    problem: Problem, n_init: int = STARTS, max_iter: int = MAX_ITER, tol: float = TOL, rival: Floats | None = None
+) -> Fit:
+    """Exact for one feature. For more: search on a coreset, then polish its best answers, and `rival`, on all samples."""
+    samples = problem.samples
+    if len(samples.points) == 1:
+        return Fit(optimal_centers(samples, problem.n_clusters))
+    fits = []
+    for centers in _finalists(problem, n_init) + ([] if rival is None else [rival]):
+        revive(samples, centers)
+        fits.append(Fit(centers, lloyd(samples, centers, max_iter, tol)))
+    return fits[0] if len(fits) == 1 else min(fits, key=lambda fit: squared_error(samples, fit.centers))
+
+
+def _finalists(problem: Problem, n_init: int) -> list[Floats]:
+    """The best few different solutions on a coreset."""
+    n_clusters = problem.n_clusters
+    few = coreset(problem.samples, max(192, 24 * n_clusters))
+    points, weights = few.points, few.weights
+    found: list[tuple[float, Floats]] = []
+
+    def try_from(centers: Floats) -> None:
+        report(STAGE)
+        found.append((lloyd_steps(points, weights, centers, _ROUGH_STEPS, 0.0)[1], centers))
+
+    def leader() -> tuple[float, Floats]:
+        return min(found, key=lambda entry: entry[0])
+
+    for chances in problem.random.random((n_init, n_clusters)):
+        try_from(draw_centers(points, weights, chances, True))
+    for chance in problem.random.random(min(2 * n_clusters, 64)):
+        try_from(_swapped(points, weights, leader()[1], chance))
+
+    least = leader()[0]
+    alike = 0.25 * least / weights.sum()  # centres within half the typical error lead to the same solution
+    finalists: list[Floats] = []
+    for error, centers in sorted(found, key=lambda entry: entry[0]):
+        if error > least * _CLOSE_CALL or len(finalists) == _FINALISTS:
+            break
+        if all(nearest(centers.T.copy(), other)[1].max() > alike for other in finalists):
+            finalists.append(centers)
+    return finalists
+
+
+@kernel
+def _swapped(points: Floats, weights: Floats, centers: Floats, chance: float) -> Floats:
+    """Draw a badly served sample, and move to it the centre that would be missed least (Lattanzi & Sohler 2019)."""
+    count = len(weights)
+    labels, errors, distances = np.empty(count, np.int64), np.empty(count), np.empty(count)
+    assign(points, centers, labels, errors)
+    newcomer = points[:, draw(weights, errors, chance)].copy()
+    fallbacks = np.empty(count)
+    squared_distances(points, 0, newcomer, fallbacks)
+    for i in range(count):
+        errors[i] = min(errors[i], fallbacks[i])
+    for cluster in range(len(centers)):
+        squared_distances(points, 0, centers[cluster], distances)
+        for i in range(count):
+            fallbacks[i] = distances[i] if (distances[i] < fallbacks[i]) & (labels[i] != cluster) else fallbacks[i]
+    losses = np.zeros(len(centers))
+    for i in range(count):
+        losses[labels[i]] += weights[i] * (fallbacks[i] - errors[i])
+    spare, swapped = 0, centers.copy()
+    for cluster in range(len(centers)):
+        spare = cluster if losses[cluster] < losses[spare] else spare
+    for feature in range(len(newcomer)):
+        swapped[spare, feature] = newcomer[feature]
+    return swapped

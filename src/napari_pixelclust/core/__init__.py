@@ -1,0 +1,1 @@
+"""What every layer shares: kernels, threads, progress, errors and value types."""

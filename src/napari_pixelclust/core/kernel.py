@@ -1,0 +1,84 @@
+"""The one home of compiler options and of the kernel cache."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+from .progress import report
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+COMPILING = "Compiling (first use only)"
+
+# Never parallel=True: two concurrent calls abort the process. The other fastmath flags would hide NaN.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> str:
+    """A folder named after every kernel's source, because numba does not notice a changed callee in another file."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
+    return str(Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("napari-pixelclust"), digest[:16]))
+
+
+_CACHE = _cache_folder()
+
+
+def _compile_lazily(function: Function, fastmath: set[str]) -> Function:
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    try:
+        return cast(Function, numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function))
+    except RuntimeError:  # nowhere to write a cache
+        return cast(Function, numba.njit(fastmath=fastmath, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def kernel(function: Function) -> Function:
+    """Use as ``@kernel``: compile on first call, release the GIL and keep the arithmetic in its written order."""
+    return _compile_lazily(function, {"contract"})
+
+
+def kernel_with_sums(function: Function) -> Function:
+    """Like `kernel`, but float sums may be reordered, which lets them vectorise."""
+    return _compile_lazily(function, {"contract", "reassoc"})
+
+
+class _CompileNotice(event.Listener):
+    def on_start(self, event: object) -> None:
+        report(COMPILING)
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+class _CompileTimer(event.Listener):
+    """Adds up the time during which any thread compiles or loads a kernel."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._starts: list[float] = []
+
+    def on_start(self, event: object) -> None:
+        self._starts.append(time.perf_counter())
+
+    def on_end(self, event: object) -> None:
+        start = self._starts.pop()
+        if not self._starts:
+            self.seconds += time.perf_counter() - start
+
+
+_timer = _CompileTimer()
+event.register("numba:compile", _CompileNotice())
+event.register("numba:compiler_lock", _timer)
+
+
+def working_clock() -> float:
+    """A clock, in seconds, that stands still while kernels compile, so that a first run compares with later ones."""
+    return time.perf_counter() - _timer.seconds

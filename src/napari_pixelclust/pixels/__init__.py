@@ -1,0 +1,1 @@
+"""The passes over pixels: reading, colour features, summaries and labelling."""

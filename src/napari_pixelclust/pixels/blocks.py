@@ -1,0 +1,45 @@
+"""Cut an image into runs of consecutive pixels. The cuts depend on its shape alone."""
+
+import functools
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Indices
+
+BLOCK_PIXELS = 1 << 18
+_MOST_VALUES = 1 << 21  # bounds a block's copy where there are many channels
+
+
+class Block(NamedTuple):
+    """The same pixels as an index into the image, and as a range of its flattened form."""
+
+    index: tuple[int | slice, ...]
+    flat: slice
+
+
+@functools.lru_cache(maxsize=32)
+def blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
+    """Blocks of about equal size, in raster order."""
+    most = max(1, min(BLOCK_PIXELS, _MOST_VALUES // channels))
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
+    length, inner = shape[axis], math.prod(shape[axis + 1 :])
+    parts = math.ceil(length / (most // inner))
+    if parts > 1:
+        parts = min(length, parts + parts % 2)  # an even number shares out evenly
+    cuts = list(itertools.pairwise(length * part // parts for part in range(parts + 1)))
+    return tuple(
+        Block((*outer, slice(low, high)), slice((row * length + low) * inner, (row * length + high) * inner))
+        for row, outer in enumerate(np.ndindex(shape[:axis]))
+        for low, high in cuts
+    )
+
+
+@functools.lru_cache(maxsize=32)
+def scattered(shape: tuple[int, ...], count: int) -> tuple[Indices, ...]:
+    """An index of up to `count` pixels, one from each equal stretch of the image, off any regular pattern."""
+    size = math.prod(shape)
+    edges = np.linspace(0, size, min(count, size) + 1).astype(np.int64)
+    return np.unravel_index(np.random.default_rng(0).integers(edges[:-1], edges[1:]), shape)

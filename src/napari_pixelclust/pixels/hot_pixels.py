@@ -1,0 +1,138 @@
+"""Find hot pixels, so that they do not steer a fit.
+
+A value is suspect when it is rare and lies beyond a gap wider than the range of the rest. Only then are positions
+looked at: a suspect with no suspect neighbour is hot, and small real objects are not. Gaps can be nested, as with a hot
+pixel inside a small bright object, so a neighbour must lie beyond the same gap.
+"""
+
+import itertools
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, Indices
+from ..core.kernel import kernel, kernel_with_sums
+from ..core.samples import Samples
+from ..core.threads import map_items
+from .blocks import Block
+from .source import Pixels
+
+RARE = 0.01  # the largest share of the pixels that can be suspect
+_Box = tuple[Floats, Floats]
+
+
+def find_hot_pixels(pixels: Pixels, samples: Samples) -> Indices:
+    """Their flat positions, ascending."""
+    fences = _fences(samples)
+    if not fences:
+        return np.empty(0, np.int64)
+    lows, highs = (np.array(sides) for sides in zip(*fences, strict=True))
+
+    def suspects(block: Block) -> tuple[Indices, Array]:
+        values, valid = pixels.read_block(block)
+        depths = _fences_crossed(values, lows, highs)
+        found = np.flatnonzero(depths if valid is None else depths * valid)
+        return found + block.flat.start, depths[found]
+
+    positions, depths = zip(*map_items(suspects, pixels.blocks, "Checking for hot pixels"), strict=True)
+    return _isolated(np.concatenate(positions), np.concatenate(depths), pixels.shape)
+
+
+def _fences(samples: Samples) -> list[_Box]:
+    """Nested boxes, each running through a gap with only rare values beyond it."""
+    points, weights = samples.points, samples.weights
+    lowest, highest = samples.bounds
+    low, high, total = _middle_half(points, weights)
+    fences = []
+    reach = (high - low).max()
+    while reach < max((low - lowest).max(), (highest - high).max()):
+        before = (high - low).max()
+        outside, gap = _grow(points, weights, low, high, reach)
+        stuck = (high - low).max() == before and gap > reach
+        if stuck and outside <= RARE * total:
+            fences.append((low - gap / 2, high + gap / 2))
+        reach = max((high - low).max(), gap if stuck else 0)
+    return fences
+
+
+@kernel
+def _middle_half(points: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
+    """A box that holds common values only, from five samples spread evenly by weight; and the total weight."""
+    total = _total(weights)
+    picks, passed, i = np.empty(5, np.int64), 0.0, 0
+    for pick in range(5):
+        while passed + weights[i] < total * (pick + 0.5) / 5:
+            passed += weights[i]
+            i += 1
+        picks[pick] = i
+    low, high = np.empty(len(points)), np.empty(len(points))
+    for feature in range(len(points)):
+        for candidate in picks:
+            value, below, above = points[feature, candidate], 0, 0
+            for other in picks:
+                below += points[feature, other] < value
+                above += points[feature, other] > value
+            if below <= 1 and above <= 3:
+                low[feature] = value
+            if above <= 1 and below <= 3:
+                high[feature] = value
+    return low, high, total
+
+
+@kernel_with_sums
+def _total(weights: Floats) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    return total
+
+
+@kernel
+def _grow(points: Floats, weights: Floats, low: Floats, high: Floats, reach: float) -> tuple[float, float]:
+    """Widen the box to hold every sample within `reach` of it. Returns the weight of the others, and their least gap."""
+    gaps = np.zeros(len(weights))
+    for feature in range(len(points)):
+        values, bottom, top = points[feature], low[feature], high[feature]
+        for i in range(len(gaps)):
+            gaps[i] = max(gaps[i], bottom - values[i], values[i] - top)
+    outside, least = 0.0, np.inf
+    for i in range(len(gaps)):
+        if gaps[i] > reach:
+            outside, least = outside + weights[i], min(least, gaps[i])
+        elif gaps[i] > 0:
+            for feature in range(len(points)):
+                if points[feature, i] < low[feature]:
+                    low[feature] = points[feature, i]
+                elif points[feature, i] > high[feature]:
+                    high[feature] = points[feature, i]
+    return outside, least
+
+
+@kernel
+def _fences_crossed(values: Array, lows: Floats, highs: Floats) -> Array:
+    """For each pixel, the number of fences that it lies beyond; 0 if it is not finite."""
+    depths = np.zeros(len(values), np.uint16)
+    for i in range(len(values)):
+        for feature in range(values.shape[1]):
+            value = values[i, feature]
+            if not np.isfinite(value):
+                depths[i] = 0
+                break
+            while depths[i] < len(lows) and not lows[depths[i], feature] <= value <= highs[depths[i], feature]:
+                depths[i] += 1
+    return depths
+
+
+def _isolated(positions: Indices, depths: Array, shape: tuple[int, ...]) -> Indices:
+    """The suspects that no suspect of at least their depth touches, by a side or by a corner."""
+    strides = np.cumprod((*shape[1:], 1)[::-1])[::-1]
+    alone = np.arange(len(positions))
+    for step in itertools.product(*((0, 1, -1) if side > 1 else (0,) for side in shape)):
+        if not any(step):
+            continue
+        neighbours = positions[alone] + int(np.dot(step, strides))
+        found = np.searchsorted(positions, neighbours).clip(max=len(positions) - 1)
+        touching = (positions[found] == neighbours) & (depths[found] >= depths[alone])
+        for axis in np.flatnonzero(step):  # no wrapping around an edge
+            touching &= neighbours // strides[axis] % shape[axis] != (0 if step[axis] > 0 else shape[axis] - 1)
+        alone = alone[~touching]
+    return positions[alone]

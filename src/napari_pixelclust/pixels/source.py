@@ -1,0 +1,158 @@
+"""Read any image block by block, as contiguous features in one of the few dtypes that kernels are compiled for."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, Indices
+from .blocks import Block, blocks_of, scattered
+from .features import FEATURES, feature_names
+
+_WHITES = (1, 255, 4095, 65535)
+
+
+@dataclass(frozen=True, eq=False)
+class Pixels:
+    """An image, the pixels of it that count, and the features to read from them. It holds views, never copies.
+
+    Attributes
+    ----------
+    array
+        The pixels, with a last axis of channels that has no alpha.
+    shape
+        The shape of the labels. The arrays here may be flattened forms of it.
+    keep, drop
+        Arrays of the pixels' shape. A pixel counts where all of `keep` and none of `drop` are non-zero.
+    hot
+        Ascending flat positions of further pixels that do not count.
+    stated_white
+        The value of white, if it is not to be judged from the image.
+    """
+
+    array: Array
+    shape: tuple[int, ...]
+    features: str = "native"
+    keep: tuple[Array, ...] = ()
+    drop: tuple[Array, ...] = ()
+    hot: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    stated_white: float | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def channels(self) -> int:
+        return int(self.array.shape[-1])
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return feature_names(self.features, self.channels)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return blocks_of(self.array.shape[:-1], self.channels)
+
+    @cached_property
+    def converted(self) -> bool:
+        """Whether the features differ from the channels."""
+        return self.features != "native" and (self.features, self.channels) != ("gray", 1)
+
+    @property
+    def eight_bit(self) -> bool:
+        return self.array.itemsize == 1 and self.array.dtype != bool and self.features in ("native", "gray")
+
+    @cached_property
+    def channel_dtype(self) -> np.dtype[Any]:
+        """The dtype in which the channels are read."""
+        kind, size = self.array.dtype.kind, self.array.itemsize
+        if kind != "f" and size <= 2:
+            return np.dtype(f"{'u' if kind == 'b' else kind}{size}")
+        return np.dtype(np.float32 if kind == "f" and size <= 4 else np.float64)
+
+    @property
+    def whole_numbers(self) -> bool:
+        """Whether the features are integers of up to 16 bits."""
+        return self.channel_dtype.kind != "f" and not self.converted
+
+    @cached_property
+    def white(self) -> float:
+        """The value of full brightness: the first of 1, 255, 4095 and 65535 that holds nearly all pixels."""
+        if self.stated_white is not None:
+            return self.stated_white
+        if self.array.itemsize == 1:
+            return 1.0 if self.array.dtype == bool else 255.0
+        values = kept(*self._read_channels(scattered(self.array.shape[:-1], 1024))).reshape(-1)
+        values = np.sort(values[np.isfinite(values)])
+        bright = float(values[len(values) * 99 // 100]) if len(values) else 1.0
+        overshoot = 2 if self.array.dtype.kind == "f" else 1  # filters and noise push floats past white
+        return float(next((white for white in _WHITES if bright <= white * overshoot), bright))
+
+    def read(self, index: tuple[Any, ...]) -> tuple[Array, Array | None]:
+        """The features (pixels, features) at an index, and which pixels count (None: all).
+
+        Native features that are not finite still count here: kernels find them at no extra cost.
+        """
+        values, valid = self._read_channels(index)
+        if self.converted:
+            if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+                valid = _both(valid, finite.all(axis=1))
+            values = FEATURES[self.features].convert(values, self.white)
+            values = _contiguous(values, values.dtype)
+        return values, valid
+
+    def read_block(self, block: Block) -> tuple[Array, Array | None]:
+        """Like `read`, without the hot pixels."""
+        values, valid = self.read(block.index)
+        if len(self.hot):
+            first, last = np.searchsorted(self.hot, (block.flat.start, block.flat.stop))
+            if first < last:
+                valid = np.ones(len(values), bool) if valid is None else valid
+                valid[self.hot[first:last] - block.flat.start] = False
+        return values, valid
+
+    def pilot(self, count: int) -> Array:
+        """The features of the usable pixels among `count` that are scattered over the image."""
+        values = kept(*self.read(scattered(self.array.shape[:-1], count)))
+        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            values = values[finite.all(axis=1)]
+        return values
+
+    def _read_channels(self, index: tuple[Any, ...]) -> tuple[Array, Array | None]:
+        valid = None
+        for keep in self.keep:
+            valid = _both(valid, keep[index].astype(bool, order="C").reshape(-1))
+        for drop in self.drop:
+            valid = _both(valid, ~drop[index].any(axis=-1).reshape(-1))
+        return _contiguous(self.array[index], self.channel_dtype), None if valid is None or valid.all() else valid
+
+
+def kept(values: Array, valid: Array | None) -> Array:
+    """The rows of a block that count."""
+    if valid is None:
+        return values
+    rows = values.view(f"V{values.itemsize * values.shape[1]}")[:, 0]  # NumPy copies runs of these at once
+    return _read_only(rows[valid].view(values.dtype).reshape(-1, values.shape[1]))
+
+
+def _both(first: Array | None, second: Array) -> Array:
+    return second if first is None else first & second
+
+
+def _contiguous(part: Array, dtype: np.dtype[Any]) -> Array:
+    if part.flags.c_contiguous or part.shape[-1] > 4:
+        out = np.ascontiguousarray(part, dtype)
+    else:  # NumPy is several times slower on a short inner axis
+        out = np.empty(part.shape, dtype)
+        for channel in range(part.shape[-1]):
+            out[..., channel] = part[..., channel]
+    return _read_only(out.reshape(-1, part.shape[-1]))
+
+
+def _read_only(view: Array) -> Array:
+    """Protects the input, and spares compiling each kernel for both kinds of array."""
+    view.setflags(write=False)
+    return view

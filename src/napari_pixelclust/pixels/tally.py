@@ -1,0 +1,35 @@
+"""The size and mean colour of each label, from the real pixels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Array, Floats
+from ..core.kernel import kernel
+from ..core.threads import map_items
+from .blocks import Block
+from .source import Pixels
+
+
+def tally(pixels: Pixels, labels: Array, highest: int) -> tuple[Floats, Floats]:
+    """For labels 0 to `highest`: the number of pixels, and the mean of the image's own channels (NaN if none)."""
+    native, flat = replace(pixels, features="native"), labels.reshape(-1)
+
+    def add_block(block: Block) -> Floats:
+        return _sums(native.read(block.index)[0], flat[block.flat], highest + 1)
+
+    with np.errstate(all="ignore"):  # label 0 holds the pixels that are not finite
+        sums = np.sum(map_items(add_block, native.blocks, "Measuring"), axis=(0, 1))
+        return sums[:, 0], sums[:, 1:] / sums[:, :1]
+
+
+@kernel
+def _sums(values: Array, labels: Array, n_labels: int) -> Floats:
+    """In four interleaved copies, so that a run of one label does not wait on its own sum."""
+    sums = np.zeros((4, n_labels, 1 + values.shape[1]))
+    for i in range(len(labels)):
+        copy, label = i & 3, labels[i]
+        sums[copy, label, 0] += 1
+        for channel in range(values.shape[1]):
+            sums[copy, label, 1 + channel] += values[i, channel]
+    return sums
