@@ -17,9 +17,9 @@ from .core.samples import Samples
 from .model import Model
 from .pixels.features import FeatureName, look_up, luminance_weights
 from .pixels.inputs import ChannelAxis, as_pixels
-from .pixels.labelling import label_pixels
+from .pixels.labelling import label_pixels, midpoints
 from .pixels.source import Pixels
-from .pixels.summary import summarise
+from .pixels.summary import detail_for, summarise
 from .pixels.tally import tally
 from .result import Result
 
@@ -101,7 +101,8 @@ def segment(
         )
 
     wanted = settings["n_clusters"]
-    samples, hot_pixels = summarise(pixels, wanted, exact, keep_outliers=outliers == "keep")
+    detail = detail_for(wanted, from_best_start=str(options.get("init", "best")) == "best")
+    samples, hot_pixels = summarise(pixels, wanted, detail, exact, keep_outliers=outliers == "keep")
     if len(samples) < max(wanted, 2):
         fit = Fit(samples.points.T.copy())
     else:
@@ -178,7 +179,10 @@ def _label_darkest_first(pixels: Pixels, samples: Samples, centers: Floats) -> t
 
 
 def _mean_luminance(samples: Samples, centers: Floats) -> Floats:
-    """NaN for a centre with no members."""
+    """NaN for a centre with no members. For one feature the centres themselves give the order."""
+    if centers.shape[1] == 1:
+        ends = np.searchsorted(samples.points[0], [-np.inf, *midpoints(centers), np.inf], side="right")
+        return np.where(ends[1:] > ends[:-1], centers[:, 0], np.nan)
     means = np.full(centers.shape, np.nan)
     move_to_means(samples.points, samples.weights, nearest(samples.points, centers)[0], means)
     return np.asarray((means * luminance_weights(centers.shape[1])).sum(axis=1))

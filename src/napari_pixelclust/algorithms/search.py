@@ -31,39 +31,38 @@ def best_fit(
     samples = problem.samples
     if len(samples.points) == 1:
         return Fit(optimal_centers(samples, problem.n_clusters))
-    fits = []
-    for centers in _finalists(problem, n_init) + ([] if rival is None else [rival]):
-        revive(samples, centers)
-        fits.append(Fit(centers, lloyd(samples, centers, max_iter, tol)))
+    starts = _finalists(problem, n_init)
+    if rival is not None:
+        revive(samples, rival)
+        starts.append(rival)
+    fits = [Fit(centers, lloyd(samples, centers, max_iter, tol)) for centers in starts]
     return fits[0] if len(fits) == 1 else min(fits, key=lambda fit: squared_error(samples, fit.centers))
 
 
 def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     """The best few different solutions on a coreset."""
     n_clusters = problem.n_clusters
-    few = coreset(problem.samples, max(192, 24 * n_clusters))
+    few = coreset(problem.samples, min(64 * n_clusters, 1024 + 8 * n_clusters))
     points, weights = few.points, few.weights
-    found: list[tuple[float, Floats]] = []
+    found: dict[float, Floats] = {}  # by error
 
     def try_from(centers: Floats) -> None:
         report(STAGE)
-        found.append((lloyd_steps(points, weights, centers, _ROUGH_STEPS, 0.0)[1], centers))
-
-    def leader() -> tuple[float, Floats]:
-        return min(found, key=lambda entry: entry[0])
+        found[lloyd_steps(points, weights, centers, _ROUGH_STEPS, 0.0, np.inf)[2]] = centers
 
     for chances in problem.random.random((n_init, n_clusters)):
         try_from(draw_centers(points, weights, chances, True))
     for chance in problem.random.random(min(2 * n_clusters, 64)):
-        try_from(_swapped(points, weights, leader()[1], chance))
+        try_from(_swapped(points, weights, found[min(found)], chance))
 
-    least = leader()[0]
+    least = min(found)
     alike = 0.25 * least / weights.sum()  # centres within half the typical error lead to the same solution
     finalists: list[Floats] = []
-    for error, centers in sorted(found, key=lambda entry: entry[0]):
+    for error, centers in sorted(found.items()):
         if error > least * _CLOSE_CALL or len(finalists) == _FINALISTS:
             break
         if all(nearest(centers.T.copy(), other)[1].max() > alike for other in finalists):
+            revive(few, centers)
             finalists.append(centers)
     return finalists
 

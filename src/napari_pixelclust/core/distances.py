@@ -79,9 +79,9 @@ def weighted_sum(weights: Floats, values: Floats) -> float:
 
 
 @kernel_with_sums
-def move_to_means(points: Floats, weights: Floats, labels: Indices, centers: Floats) -> float:
-    """Move each centre that has members to their weighted mean. Returns the longest move."""
-    n_clusters, n_features = centers.shape
+def cluster_sums(points: Floats, weights: Floats, labels: Indices, n_clusters: int) -> tuple[Floats, Floats]:
+    """Each cluster's weighted sum of points, and its weight."""
+    n_features = len(points)
     sums, totals = np.zeros((n_clusters, n_features)), np.zeros(n_clusters)
     if n_clusters <= 8:  # a vectorised pass a cluster beats scattered additions
         scratch = np.empty(TILE)
@@ -101,11 +101,18 @@ def move_to_means(points: Floats, weights: Floats, labels: Indices, centers: Flo
             totals[labels[i]] += weights[i]
             for feature in range(n_features):
                 sums[labels[i], feature] += weights[i] * points[feature, i]
+    return sums, totals
+
+
+@kernel
+def move_to_means(points: Floats, weights: Floats, labels: Indices, centers: Floats) -> float:
+    """Move each centre that has members to their weighted mean. Returns the longest move."""
+    sums, totals = cluster_sums(points, weights, labels, len(centers))
     longest = 0.0
-    for cluster in range(n_clusters):
+    for cluster in range(len(centers)):
         if totals[cluster] > 0:
             move = 0.0
-            for feature in range(n_features):
+            for feature in range(len(points)):
                 mean = sums[cluster, feature] / totals[cluster]
                 move += (mean - centers[cluster, feature]) ** 2
                 centers[cluster, feature] = mean

@@ -10,13 +10,14 @@ import numba
 import platformdirs
 from numba.core import event
 
+from .arrays import Array
 from .progress import report
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILING = "Compiling (first use only)"
 
-# Never parallel=True: two concurrent calls abort the process. The other fastmath flags would hide NaN.
+# Never parallel=True: two concurrent calls abort the process.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -48,6 +49,14 @@ def kernel(function: Function) -> Function:
 def kernel_with_sums(function: Function) -> Function:
     """Like `kernel`, but float sums may be reordered, which lets them vectorise."""
     return _compile_lazily(function, {"contract", "reassoc"})
+
+
+def unrolled(values: Array) -> Any:
+    """A kernel argument with a value for each feature.
+
+    A few become a tuple: the compiler then knows their number, and can vectorise across interleaved pixels.
+    """
+    return tuple(values) if len(values) <= 8 else values
 
 
 class _CompileNotice(event.Listener):

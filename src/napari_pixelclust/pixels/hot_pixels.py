@@ -42,15 +42,23 @@ def _fences(samples: Samples) -> list[_Box]:
     points, weights = samples.points, samples.weights
     lowest, highest = samples.bounds
     low, high, total = _middle_half(points, weights)
+
+    def reaches_all(reach: float) -> bool:
+        return bool(reach >= max((low - lowest).max(), (highest - high).max()))
+
     fences = []
     reach = (high - low).max()
-    while reach < max((low - lowest).max(), (highest - high).max()):
-        before = (high - low).max()
-        outside, gap = _grow(points, weights, low, high, reach)
-        stuck = (high - low).max() == before and gap > reach
-        if stuck and outside <= RARE * total:
-            fences.append((low - gap / 2, high + gap / 2))
-        reach = max((high - low).max(), gap if stuck else 0)
+    for stride in (32, 1):  # a few of the samples nearly always show that there is no gap
+        while not reaches_all(reach):
+            before = high - low
+            outside, gap = _grow(points, weights, stride, low, high, reach)
+            reach = (high - low).max()
+            if (high - low == before).all():
+                if stride > 1:
+                    break
+                if outside <= RARE * total:
+                    fences.append((low - gap / 2, high + gap / 2))
+                reach = gap
     return fences
 
 
@@ -87,23 +95,18 @@ def _total(weights: Floats) -> float:
 
 
 @kernel
-def _grow(points: Floats, weights: Floats, low: Floats, high: Floats, reach: float) -> tuple[float, float]:
-    """Widen the box to hold every sample within `reach` of it. Returns the weight of the others, and their least gap."""
-    gaps = np.zeros(len(weights))
-    for feature in range(len(points)):
-        values, bottom, top = points[feature], low[feature], high[feature]
-        for i in range(len(gaps)):
-            gaps[i] = max(gaps[i], bottom - values[i], values[i] - top)
+def _grow(points: Floats, weights: Floats, stride: int, low: Floats, high: Floats, reach: float) -> tuple[float, float]:
+    """Widen the box to hold each sample within `reach` of it. Returns the weight of the others, and their least gap."""
     outside, least = 0.0, np.inf
-    for i in range(len(gaps)):
-        if gaps[i] > reach:
-            outside, least = outside + weights[i], min(least, gaps[i])
-        elif gaps[i] > 0:
+    for i in range(0, len(weights), stride):
+        gap = 0.0
+        for feature in range(len(points)):
+            gap = max(gap, low[feature] - points[feature, i], points[feature, i] - high[feature])
+        if gap > reach:
+            outside, least = outside + weights[i], min(least, gap)
+        elif gap > 0:
             for feature in range(len(points)):
-                if points[feature, i] < low[feature]:
-                    low[feature] = points[feature, i]
-                elif points[feature, i] > high[feature]:
-                    high[feature] = points[feature, i]
+                low[feature], high[feature] = min(low[feature], points[feature, i]), max(high[feature], points[feature, i])
     return outside, least
 
 

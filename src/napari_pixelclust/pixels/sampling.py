@@ -6,21 +6,22 @@ a rare stain is kept whole (priority sampling: Duffield, Lund & Thorup 2007).
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Array, Floats, Indices
 from ..core.coreset import coreset
 from ..core.distances import nearest
-from ..core.kernel import kernel
+from ..core.kernel import kernel, kernel_with_sums, unrolled
 from ..core.samples import Samples
 from ..core.threads import map_shares
 from .blocks import Block
 from .histogram import STAGE
 from .source import Pixels
-from .tiles import TILE, Scorer, score_tile
 
+_TILE = 1024
+_FARTHEST = 1e290  # stands for a distance that overflowed
 _COMMON_COLOURS = 4
 _GOLDEN = np.uint32(0x9E3779B9)  # multiples of the golden ratio spread evenly over any stretch of positions
 
@@ -37,25 +38,30 @@ def sample_pixels(pixels: Pixels, pilot: Array, usable: float, size: int) -> Sam
     typical = Samples.from_rows(pilot, np.ones(len(pilot)))
     groups = coreset(typical, _COMMON_COLOURS)
     common = np.ascontiguousarray(groups.points.T[groups.weights >= len(pilot) / 20])  # a rare one must stay far
-    scorer = Scorer.of(common, np.ones(len(common), np.uint8))
-    distances = np.sort(nearest(typical.points, common)[1])[: len(pilot) * 99 // 100]  # without hot pixels
     rate = min(1.0, size / usable)
-    first_bar = max(float(distances.mean()) / rate, np.finfo(float).tiny)
+    distances = np.sort(nearest(typical.points, common)[1])
+    distances = distances.clip(max=10 * distances[len(pilot) * 99 // 100])  # a hot pixel must not set the unit
+    # In units of the typical distance, single precision is enough for values of any size.
+    precision = np.promote_types(pilot.dtype, np.float32)
+    scale = precision.type(np.clip(np.sqrt(distances.mean()) or 1, np.finfo(precision).tiny, None) ** -1)
+    anchors = (common[np.arange(_COMMON_COLOURS) % len(common)] * scale).astype(precision)
+    unroll = unrolled(anchors[0])
 
-    def take(blocks: Iterator[Block]) -> _Taken:
+    def take(blocks: Iterator[Block]) -> list[_Taken]:
         parts: list[_Taken] = []
-        bar = first_bar
+        bar = 1 / rate
         for block in blocks:
             values, valid = pixels.read_block(block)
-            ids, distances, chances = _choose(values.reshape(-1), scorer, block.flat.start, rate, bar)
-            counts = slice(None) if valid is None else valid[ids]
-            parts.append(_Taken(values.take(ids[counts], axis=0), distances[counts], chances[counts], bar))
+            ids, distances = _choose(values.reshape(-1), unroll, scale, anchors, block.flat.start, rate, bar)
+            if valid is not None:
+                ids, distances = ids[valid[ids]], distances[valid[ids]]
+            parts.append(_Taken(values.take(ids, axis=0), distances, _chances(ids + block.flat.start), bar))
             if sum(len(part.rows) for part in parts) > 4 * size:
                 parts = [_thinned(parts, rate, 2 * size)]
                 bar = parts[0].bar
-        return _thinned(parts, rate, 2 * size)
+        return parts
 
-    taken = _thinned(map_shares(take, pixels.blocks, STAGE), rate, 2 * size)
+    taken = _thinned([part for parts in map_shares(take, pixels.blocks, STAGE) for part in parts], rate, 2 * size)
     weights = 1 / np.maximum(rate, np.minimum(taken.distances, taken.bar) / taken.bar)
     return Samples.from_rows(taken.rows, weights, pixels.eight_bit)
 
@@ -64,37 +70,63 @@ def _thinned(parts: list[_Taken], rate: float, most_far: int) -> _Taken:
     """Join the parts, and raise the bar until at most `most_far` pixels pass it. The order of joining is immaterial."""
     rows, distances, chances = (np.concatenate(column) for column in zip(*(part[:3] for part in parts), strict=True))
     bar, priorities = max(part.bar for part in parts), distances / chances
-    if len(rows) > most_far:
-        bar = max(bar, np.partition(priorities, -most_far - 1)[-most_far - 1])
+    if np.count_nonzero(priorities > bar) > most_far:
+        bar = np.partition(priorities, -most_far - 1)[-most_far - 1]
     stay = (chances <= rate) | (priorities > bar)
-    return _Taken(rows, distances, chances, bar) if stay.all() else _Taken(rows[stay], distances[stay], chances[stay], bar)
+    if not stay.all():
+        ids = np.flatnonzero(stay)
+        rows, distances, chances = rows.take(ids, axis=0), distances[ids], chances[ids]
+    return _Taken(rows, distances, chances, bar)
 
 
 @kernel
-def _chance(position: int) -> float:
-    return (np.uint32(np.uint32(position) * _GOLDEN) + 1.0) * 2.0**-32
+def _chance(position: int) -> np.float32:
+    return np.float32(np.int32(np.uint32(np.uint32(position) * _GOLDEN) >> np.uint32(8)) + 1) * np.float32(2.0**-24)
 
 
 @kernel
-def _choose(values: Array, scorer: Scorer, offset: int, rate: float, bar: float) -> tuple[Array, Floats, Floats]:
-    """The numbers, squared distances and u of the chosen pixels of a block."""
-    n_features = len(scorer.origin)
+def _chances(positions: Indices) -> Floats:
+    chances = np.empty(len(positions))
+    for i in range(len(positions)):
+        chances[i] = _chance(positions[i])
+    return chances
+
+
+@kernel_with_sums
+def _choose(
+    values: Array, unroll: Any, scale: float, anchors: Array, offset: int, rate: float, bar: float
+) -> tuple[Indices, Floats]:
+    """The numbers and squared distances of a block's finite pixels that pass, and of a few that nearly do."""
+    n_features = len(unroll)
     count = len(values) // n_features
-    ids, distances, chances, found = np.empty(count, np.int64), np.empty(count), np.empty(count), 0
-    planes, best, flags = np.empty(n_features * TILE), np.empty(TILE), np.zeros(TILE, np.uint8)
-    eights = flags.view(np.uint64)
-    for start in range(0, count, TILE):
-        chosen = flags[: min(TILE, count - start)]
-        score_tile(values[start * n_features :], scorer, planes, best, chosen)
-        for i in range(len(chosen)):
-            distance, chance = best[i], _chance(offset + start + i)
-            for feature in range(n_features):
-                distance += planes[feature * TILE + i] ** 2
-            best[i] = distance
-            chosen[i] &= (chance <= rate) | (distance >= bar * chance)
-        for eight in range(TILE // 8):
+    ids, distances, found = np.empty(count, np.int64), np.empty(count), 0
+    least, chosen = np.empty(_TILE, anchors.dtype), np.zeros(_TILE, np.uint8)
+    eights = chosen.view(np.uint64)
+    first, second, third, fourth = anchors[0], anchors[1], anchors[2], anchors[3]
+    loose_rate, loose_bar = np.float32(rate * 1.001), np.float32(min(bar, 1e30) * 0.999)
+    for start in range(0, count, _TILE):
+        tile, length = values[start * n_features :], min(_TILE, count - start)
+        for i in range(length):
+            a = b = c = d = np.float32(0)
+            for f in range(n_features):
+                x = tile[i * n_features + f] * scale
+                a, b = a + (x - first[f]) * (x - first[f]), b + (x - second[f]) * (x - second[f])
+                c, d = c + (x - third[f]) * (x - third[f]), d + (x - fourth[f]) * (x - fourth[f])
+            a, c = (b if b < a else a), (d if d < c else c)
+            least[i] = c if c < a else a
+        for i in range(length):
+            chance = _chance(offset + start + i)
+            chosen[i] = (chance <= loose_rate) | (least[i] >= loose_bar * chance)
+        for eight in range((length + 7) // 8):
             if eights[eight]:
-                for i in range(8 * eight, min(8 * eight + 8, len(chosen))):
-                    ids[found], distances[found], chances[found] = start + i, best[i], _chance(offset + start + i)
+                for i in range(8 * eight, min(8 * eight + 8, length)):
+                    ids[found], distances[found] = start + i, least[i] if least[i] < _FARTHEST else _FARTHEST
                     found += chosen[i]
-    return ids[:found].copy(), distances[:found].copy(), chances[:found].copy()
+    finite = 0
+    for i in range(found):
+        ids[finite], distances[finite], is_finite = ids[i], distances[i], True
+        if distances[i] == _FARTHEST:
+            for f in range(n_features):
+                is_finite &= np.isfinite(values[ids[i] * n_features + f])
+        finite += is_finite
+    return ids[:finite], distances[:finite].copy()

@@ -5,19 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.arrays import Array, Floats
 from ..core.errors import InputError
 from ..core.samples import Samples
-from .cells import EXACT, MOST_FEATURES, Cells, count_cells, finest_side
+from .distinct import distinct_values
+from .grid import MOST_FEATURES, grid_samples, has_few_values
 from .histogram import histogram
 from .hot_pixels import find_hot_pixels
 from .sampling import sample_pixels
 from .source import Pixels
 
-# Sizes for up to eight clusters; they grow in proportion beyond. benchmarks/summary_error.py measures their effect.
+# Sizes at a detail of 1. benchmarks/summary_error.py measures their effect.
 _PILOT = 2048
-_PILOT_CELLS = {1: 1536, 2: 1024, 3: 1024}
-_CAPACITY = 32767
-_SAMPLE = 24576
+_LONERS = {1: 640, 2: 352, 3: 352}
+_CAPACITY = 16383
+_SAMPLE = 12288
+_FEW = 512
 
 
 class Summary(NamedTuple):
@@ -27,9 +30,17 @@ class Summary(NamedTuple):
     hot_pixels: int = 0
 
 
-def summarise(pixels: Pixels, n_clusters: int, exact: bool = False, keep_outliers: bool = False) -> Summary:
-    """Samples that are fine enough for `n_clusters`, or with `exact` every distinct value."""
-    detail = max(1.0, n_clusters / 8)
+def detail_for(n_clusters: int, from_best_start: bool) -> float:
+    """How fine a summary must be. Coarse cells stall k-means on a gentle slope.
+
+    Such slopes come with more clusters, and a fit from an arbitrary start has more of them to cross.
+    """
+    detail = max(1, n_clusters / 3) ** 1.5 * (1 if from_best_start else 8)
+    return float(max(min(detail, 24), n_clusters / 12))
+
+
+def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_outliers: bool) -> Summary:
+    """Samples of about `detail` times the usual number, or with `exact` every distinct value."""
     samples = _samples(pixels, detail, exact)
     if not len(samples):
         raise InputError("Every pixel is masked, transparent, NaN or infinite. Change the image or the mask.")
@@ -44,34 +55,30 @@ def _samples(pixels: Pixels, detail: float, exact: bool) -> Samples:
     n_features, capacity = len(pixels.feature_names), int(_CAPACITY * detail)
     if n_features == 1 and pixels.whole_numbers:
         return histogram(pixels)
-    if exact or pixels.size <= capacity // 2:
-        while not (cells := count_cells(pixels, EXACT, capacity)).complete:
+    if exact or pixels.size <= 2 * _PILOT * detail:
+        while (table := distinct_values(pixels, capacity)).overflowed:
             capacity *= 8
-        return _as_samples(cells, pixels, in_order=True)
+        return _as_samples(*table.counted(), pixels, in_order=exact)
 
     pilot_size = int(_PILOT * detail)
-    most_cells = int(_PILOT_CELLS.get(n_features, 1024) * detail)
+    most_loners = int(_LONERS.get(n_features, _PILOT // 2) * detail)
     pilot = pixels.pilot(pilot_size)
     usable = pixels.size * max(len(pilot), 1) / pilot_size
-    side = finest_side(pilot, most_cells, pixels.whole_numbers)
-    if side == EXACT:
-        if (cells := count_cells(pixels, EXACT, capacity)).complete:
-            return _as_samples(cells, pixels, in_order=len(cells.counts) <= 4096)
-        # A mask or a flat background hid the variety from the pilot, so judge by the values just found.
-        pilot = cells.means[:: max(1, len(cells.means) // pilot_size)]
-        side = finest_side(pilot, most_cells, pixels.whole_numbers)
+    if has_few_values(pilot, most_loners):
+        table = distinct_values(pixels, capacity)
+        values, counts = table.counted()
+        if not table.overflowed:
+            return _as_samples(values, counts, pixels)
+        # A mask or a flat background hid the variety from the pilot, so judge by the values just found as well.
+        pilot = np.concatenate([pilot[::2], values[:: 2 * len(values) // pilot_size].astype(pilot.dtype)])
     if n_features > MOST_FEATURES:
-        return sample_pixels(pixels, pilot, usable, int(_SAMPLE * detail))
-    while not (cells := count_cells(pixels, side, capacity)).complete:
-        side *= 2
-    return _as_samples(cells, pixels, in_order=False)
+        return sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
+    return _as_samples(*grid_samples(pixels, pilot, most_loners, capacity), pixels)
 
 
-def _as_samples(cells: Cells, pixels: Pixels, in_order: bool) -> Samples:
-    """Sorting makes a fit independent of where the pixels lie, but for a large grid of colours it costs too much."""
-    order: slice | np.ndarray = slice(None)
-    if cells.means.shape[1] == 1:
-        order = np.argsort(cells.means[:, 0])
-    elif in_order:
-        order = np.lexsort(cells.means.T[::-1])
-    return Samples.from_rows(cells.means[order], cells.counts[order], pixels.eight_bit)
+def _as_samples(rows: Floats, counts: Array, pixels: Pixels, in_order: bool = False) -> Samples:
+    """Sorting makes a fit independent of where the pixels lie, but for many colours it costs too much."""
+    if (rows[1:] < rows[:-1]).any() if rows.shape[1] == 1 else in_order or len(rows) <= _FEW:
+        order = np.lexsort(rows.T[::-1])
+        rows, counts = rows.take(order, axis=0), counts[order]
+    return Samples.from_rows(rows, counts, pixels.eight_bit)

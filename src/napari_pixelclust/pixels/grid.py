@@ -1,0 +1,239 @@
+"""Summarise up to three features on a grid whose cells keep a count and a sum.
+
+A few scattered pixels, the pilot, set the cells' power-of-two sides and a window of them around the bulk of the data,
+so the grid is fine where the pixels are and no pass for the range is needed. Pixels outside the window, the strays, are
+counted by value instead. All sums are integers, so the result does not depend on how threads share the work.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, Indices
+from ..core.kernel import kernel, unrolled
+from ..core.threads import map_shares
+from .blocks import Block
+from .distinct import ValueCounts, mixed
+from .histogram import STAGE
+from .source import Pixels, kept
+
+MOST_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
+
+_U, _U32 = np.uint64, np.uint32
+_TILE = 1024
+_STEPS = 64  # a pixel's place in its cell is kept to 1/64 of the side
+_FULL = _U(1023 << 48)  # a word of this many pixels is set aside, before one of its fields can overflow
+_WINDOW_CELLS = {1: 1 << 16, 2: 1 << 18, 3: 1 << 18}
+
+
+class _Window(NamedTuple):
+    """For each feature: ``value * scale + shift`` is a place in steps, from 0 up to `limit`."""
+
+    scale: Any
+    shift: Any
+    limit: Any
+
+
+def has_few_values(pilot: Array, most_loners: int) -> bool:
+    """Whether so few of the pilot's pixels are alone in their value that the image can have few more values."""
+    return _count_loners(np.array(pilot.T, np.float64, order="C"), np.zeros(pilot.shape[1])) <= most_loners
+
+
+def grid_samples(pixels: Pixels, pilot: Array, most_loners: int, most_strays: int) -> tuple[Floats, Array]:
+    """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
+
+    Those loners foretell how many more cells the whole image fills (Good 1953).
+    """
+    columns = np.array(pilot.T, np.float64, order="C")
+    sides = _finest_sides(columns, most_loners, 0 if pixels.whole_numbers else -1000)
+    possible = (0, np.iinfo(pilot.dtype).max) if pilot.dtype.kind == "u" else (-np.inf, np.inf)
+    with np.errstate(all="ignore"):  # a wild value overflows, and then no window over it fits
+        corner, shape = _window(columns, sides, possible)
+    single = pilot.itemsize <= 4 and sides.min() > 2.0**-60 and sides.max() < 2.0**60
+    precision = np.float32 if single else np.float64
+    shift = (-corner * _STEPS).astype(precision)
+    window = _Window(*(unrolled(part.astype(precision)) for part in (_STEPS / sides, shift, shape * _STEPS)))
+
+    quantum = sides.min() / 4
+    while True:
+        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays)
+        if not strays or not strays.overflowed:
+            break
+        quantum *= 4
+    places, counts = _cell_means(cells, words, shape)
+    means = (places - shift[:, None]) * (sides / _STEPS)[:, None]
+    if strays:
+        stray_means, stray_counts = strays.counted()
+        return np.concatenate([means, stray_means.T], axis=1).T, np.concatenate([counts, stray_counts])
+    return means.T, counts
+
+
+def _window(columns: Floats, sides: Floats, possible: tuple[float, float]) -> tuple[Floats, Indices]:
+    """The first cell and the shape of the widest window that fits: over the pilot and a margin, or over its middle."""
+
+    def spans() -> Iterator[tuple[Floats, Floats]]:
+        low, high = columns.min(axis=1), columns.max(axis=1)
+        for margin in (0.25, 0.1, 0):
+            yield np.maximum(low - margin * (high - low), possible[0]), np.minimum(high + margin * (high - low), possible[1])
+        ascending, last = np.sort(columns), columns.shape[1] - 1
+        for share in (0.001, 0.004, 0.016, 0.06, 0.25):
+            yield ascending[:, int(share * last)], ascending[:, last - int(share * last)]
+        yield ascending[:, last // 2], ascending[:, last // 2]
+
+    for low, high in spans():
+        corner = np.floor(low / sides)
+        shape = np.floor(high / sides) - corner + 1
+        if shape.prod() <= _WINDOW_CELLS[len(columns)]:
+            break
+    return corner, shape.astype(np.int64)
+
+
+def _count(
+    pixels: Pixels, window: _Window, n_cells: int, quantum: float, most_strays: int
+) -> tuple[Array, Array, ValueCounts | None]:
+    """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
+
+    def count(blocks: Iterator[Block]) -> tuple[list[Array], ValueCounts | None]:
+        table, set_aside, strays = np.zeros(n_cells + 1, _U), [], None
+        for block in blocks:
+            values = kept(*pixels.read_block(block))
+            full, outside = _add_pixels(values.reshape(-1), window, table)
+            set_aside.append(full)
+            if len(outside):
+                strays = strays or ValueCounts(values.shape[1], min(most_strays, pixels.size))
+                strays.add(_rounded(values.take(outside, axis=0).astype(np.float64), quantum))
+                if strays.overflowed:
+                    break
+        return [*set_aside, _filled(table[:-1])], strays
+
+    shares = map_shares(count, pixels.blocks, STAGE)
+    cells, words = np.concatenate([part for parts, _ in shares for part in parts]).T
+    tables = [strays for _, strays in shares if strays]
+    return cells, words, ValueCounts.joined(tables) if tables else None
+
+
+def _cell_means(cells: Array, words: Array, shape: Indices) -> tuple[Floats, Array]:
+    """For each occupied cell in order, its pixels' mean place in steps, and their number."""
+    seen = np.zeros(shape.prod(), bool)
+    seen[cells.view(np.int64)] = True
+    occupied = np.flatnonzero(seen)
+    return _unpack(cells, words, occupied, shape)
+
+
+@kernel
+def _count_loners(columns: Floats, inverse: Floats) -> int:
+    """About how many pixels are alone in their cell, since cells may share a counter. An inverse side of 0 stands for exact values."""
+    keys, seen = np.zeros(columns.shape[1], _U), np.zeros(16 * columns.shape[1], np.uint8)
+    for feature in range(len(columns)):
+        column, scale = columns[feature], inverse[feature]
+        for i in range(len(keys)):
+            keys[i] = mixed(keys[i], np.floor(column[i] * scale) if scale else column[i])
+    loners = 0
+    for key in keys:
+        counter = ((key >> _U(32)) * _U(len(seen))) >> _U(32)
+        loners += np.int64(seen[counter] == 0) - np.int64(seen[counter] == 1)
+        seen[counter] = min(seen[counter] + 1, 2)
+    return loners
+
+
+def _finest_sides(columns: Floats, most_loners: int, finest_power: int) -> Floats:
+    """A level doubles the side of one feature, so that the number of cells changes gently."""
+    n_features = len(columns)
+    turns = np.arange(n_features)
+    power = math.frexp(np.abs(columns).max())[1]
+    fine, coarse = max(power - 256, finest_power) * n_features - 1, power * n_features
+    while coarse - fine > 1:
+        level = (fine + coarse) // 2
+        if _count_loners(columns, 0.5 ** ((level + turns) // n_features)) <= most_loners:
+            coarse = level
+        else:
+            fine = level
+    return np.asarray(2.0 ** ((coarse + turns) // n_features))
+
+
+@kernel
+def _locate(values: Array, window: _Window, stray: np.uint32, cells: Array, halves: Array) -> None:
+    """Each pixel's cell, and its word as two halves: working in 32 bits doubles the pixels in a vector."""
+    scale, shift, limit = window
+    for i in range(len(cells)):
+        cell, low, high, inside = _U32(0), _U32(0), _U32(1 << 16), True
+        for feature in range(len(scale)):
+            place = values[i * len(scale) + feature] * scale[feature] + shift[feature] + np.float32(0.5)
+            inside &= (place >= np.float32(0)) & (place < limit[feature])
+            steps = _U32(np.int32(place))
+            cell = _U32(cell * (_U32(limit[feature]) // _U32(_STEPS)) + steps // _U32(_STEPS))
+            if feature < 2:
+                low = _U32(low | (steps % _U32(_STEPS)) << _U32(16 * feature))
+            else:
+                high = _U32(high | steps % _U32(_STEPS))
+        cells[i] = cell if inside else stray
+        halves[2 * i], halves[2 * i + 1] = low if inside else _U32(0), high if inside else _U32(1)
+
+
+@kernel
+def _add_pixels(values: Array, window: _Window, table: Array) -> tuple[Array, Array]:
+    """Returns the (cell, word) pairs that were set aside as full, and the numbers of the strays."""
+    n_features, stray = len(window.scale), _U32(len(table) - 1)
+    count = len(values) // n_features
+    full, n_full = np.empty((min(count, len(table) + count // 1023), 2), _U), 0
+    strays, n_strays = np.empty(count, _U32), 0
+    all_cells, words = np.empty(_TILE, _U32), np.empty(_TILE, _U)
+    halves = words.view(_U32)
+    for start in range(0, count, _TILE):
+        cells = all_cells[: min(_TILE, count - start)]
+        _locate(values[start * n_features :], window, stray, cells, halves)
+        for i in range(len(cells)):
+            word = table[cells[i]]
+            if word >= _FULL:
+                full[n_full, 0], full[n_full, 1] = cells[i], word
+                n_full, word = n_full + 1, _U(0)
+            table[cells[i]] = word + words[i]
+        if table[stray]:
+            table[stray] = 0
+            for i in range(len(cells)):
+                if cells[i] == stray:
+                    strays[n_strays], n_strays = start + i, n_strays + 1
+    return full[:n_full].copy(), strays[:n_strays]
+
+
+@kernel
+def _filled(table: Array) -> Array:
+    """The (cell, word) pairs of the cells that are not empty."""
+    pairs, found = np.empty((len(table) + 1, 2), _U), _U(0)
+    for start in range(0, len(table), 32):
+        run, anything = table[start : start + 32], _U(0)
+        for i in range(len(run)):
+            anything |= run[i]
+        if anything:
+            for i in range(len(run)):
+                pairs[found, 0], pairs[found, 1] = start + i, run[i]
+                found += _U(run[i] != 0)
+    return pairs[:found].copy()
+
+
+@kernel
+def _rounded(values: Floats, quantum: float) -> Floats:
+    flat = values.reshape(-1)
+    for i in range(len(flat)):
+        rounded = np.rint(flat[i] / quantum) * quantum
+        flat[i] = rounded if np.isfinite(rounded) else flat[i]
+    return values
+
+
+@kernel
+def _unpack(cells: Array, words: Array, occupied: Indices, shape: Indices) -> tuple[Floats, Array]:
+    rows, sums = np.empty(occupied[-1] + 1 if len(occupied) else 0, _U32), np.zeros((len(occupied), 4), _U)
+    for row in range(len(occupied)):
+        rows[occupied[row]] = row
+    for i in range(len(cells)):
+        for field in range(4):
+            sums[rows[cells[i]], field] += (words[i] >> _U(16 * field)) & _U(0xFFFF)
+    places = np.empty((len(shape), len(occupied)))
+    for row in range(len(occupied)):
+        cell = _U32(occupied[row])
+        for feature in range(len(shape) - 1, -1, -1):
+            places[feature, row] = cell % _U32(shape[feature]) * _STEPS + sums[row, feature] / sums[row, 3]
+            cell = _U32(cell // _U32(shape[feature]))
+    return places, sums[:, 3]
