@@ -102,23 +102,20 @@ def segment(
 
     wanted = settings["n_clusters"]
     detail = detail_for(wanted, from_best_start=str(options.get("init", "best")) == "best")
-    samples, hot_pixels = summarise(pixels, wanted, detail, exact, keep_outliers=outliers == "keep")
-    if len(samples) < max(wanted, 2):
-        fit = Fit(samples.points.T.copy())
-    else:
-        fit = declared.fit(Problem(samples, wanted, settings["seed"]), **options)
-    centers, alive, labels, left_out = _label_darkest_first(pixels, samples, fit.centers)
+    summary = summarise(pixels, wanted, detail, exact, keep_outliers=outliers == "keep")
+    fit = _fit(declared, Problem(summary.samples, wanted, settings["seed"]), options)
+    centers, alive, labels, left_out = _label_darkest_first(pixels, summary.samples, fit.centers)
 
     notes = []
     if left_out:
         notes.append(f"{left_out:,} pixel(s) were left out and have label 0: masked, transparent, NaN or infinite.")
-    if hot_pixels:
+    if len(summary.hot):
         notes.append(
-            f"{hot_pixels:,} hot pixel(s), isolated and far outside the range of the rest, did not steer the fit. "
-            "They have the nearest label; set outliers to 'keep' to fit them too."
+            f"{len(summary.hot):,} hot pixel(s), isolated and far outside the range of the rest, did not steer the "
+            "fit. They have the nearest label; set outliers to 'keep' to fit them too."
         )
     if len(centers) < wanted:
-        notes.append(f"The image has fewer distinct values ({len(centers)}) than clusters ({wanted}): each is a cluster.")
+        notes.append(f"There are fewer distinct values ({len(centers)}) than clusters ({wanted}): each is a cluster.")
     if alive < len(centers):
         notes.append(f"{len(centers) - alive} cluster(s) ended with no pixels. Another init may fill them.")
     if not fit.converged:
@@ -128,7 +125,7 @@ def segment(
     dtype = pixels.array.dtype.name
     model = Model(method, centers, classes, features, pixels.channels, dtype, pixels.white, fit.fuzziness)
     settings = {"method": method, **settings, "channel_axis": channel_axis}
-    return Result(labels, model, tuple(notes), settings, working_clock() - started, pixels, samples)
+    return Result(labels, model, tuple(notes), settings, working_clock() - started, pixels, summary)
 
 
 COMMON_OPTIONS = options_of(segment)
@@ -149,6 +146,15 @@ def checked_settings(method: Method, given: Mapping[str, Any]) -> dict[str, Any]
         settings["n_clusters"] = known["n_clusters"].checked(len(settings["init"]))
     settings["n_clusters"] = settings["n_clusters"] or USUAL_CLUSTERS
     return settings
+
+
+def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
+    samples = problem.samples
+    if len(samples) < max(problem.n_clusters, 2):
+        return Fit(samples.points.T.copy())
+    if not 1e-140 < samples.extent < 1e140:  # squared distances would leave the range of float64
+        raise InputError(f"The image's values span {samples.extent:.3g}. Rescale it, or mask its extreme pixels.")
+    return method.fit(problem, **options)
 
 
 def _given_centers(init: Any) -> Floats:

@@ -43,7 +43,7 @@ class Samples:
     def extent(self) -> float:
         """The largest range of any feature."""
         low, high = self.bounds
-        return float((high - low).max())
+        return 2 * float((high / 2 - low / 2).max())  # halves cannot overflow
 
     @property
     def grey_level(self) -> float:

@@ -49,7 +49,16 @@ def as_pixels(
     return Pixels(array, shape, features, tuple(keep), tuple(drop), stated_white=white)
 
 
+def available_memory() -> int:
+    """In bytes."""
+    import psutil  # only lazy arrays need it
+
+    return psutil.virtual_memory().available
+
+
 def _real_array(data: Any, argument: str) -> Array:
+    if not isinstance(data, np.ndarray) and getattr(data, "nbytes", 0) > available_memory():
+        raise InputError(f"The {argument} needs {data.nbytes / 1e9:.1f} GB, more than is free. Use a part or a coarser level.")
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -33,6 +33,11 @@ def label_pixels(pixels: Pixels, centers: Floats, classes: Indices) -> tuple[Arr
     return labels.reshape(pixels.shape), left_out
 
 
+def label_clusters(pixels: Pixels, centers: Floats) -> Array:
+    """Each pixel's cluster, from 1, whatever its class. Measurements use this, since people paint on a result's labels."""
+    return label_pixels(pixels, centers, np.arange(1, len(centers) + 1))[0]
+
+
 def midpoints(centers: Floats) -> Floats:
     """Between ascending centres of one feature: the highest value that goes to each but the last."""
     return centers[:-1, 0] / 2 + centers[1:, 0] / 2

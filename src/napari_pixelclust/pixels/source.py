@@ -1,16 +1,18 @@
 """Read any image block by block, as contiguous features in one of the few dtypes that kernels are compiled for."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Indices
+from ..core.arrays import Array, Floats, Indices
 from .blocks import Block, blocks_of, scattered
 from .features import FEATURES, feature_names
 
+_RUN = 4096
 _WHITES = (1, 255, 4095, 65535)
 
 
@@ -136,6 +138,13 @@ def kept(values: Array, valid: Array | None) -> Array:
         return values
     rows = values.view(f"V{values.itemsize * values.shape[1]}")[:, 0]  # NumPy copies runs of these at once
     return _read_only(rows[valid].view(values.dtype).reshape(-1, values.shape[1]))
+
+
+def as_points(values: Array) -> Iterator[tuple[slice, Floats]]:
+    """A block's rows in short runs, each in the layout of samples: (features, pixels) float64."""
+    for start in range(0, len(values), _RUN):
+        run = slice(start, start + _RUN)
+        yield run, np.array(values[run].T, np.float64, order="C")
 
 
 def _both(first: Array | None, second: Array) -> Array:

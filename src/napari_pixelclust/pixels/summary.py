@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Array, Floats, Indices
 from ..core.errors import InputError
 from ..core.samples import Samples
 from .distinct import distinct_values
@@ -24,10 +24,10 @@ _FEW = 512
 
 
 class Summary(NamedTuple):
-    """The samples, and the number of hot pixels that were left out of them."""
+    """The samples, and the flat positions of the hot pixels that were left out of them."""
 
     samples: Samples
-    hot_pixels: int = 0
+    hot: Indices
 
 
 def detail_for(n_clusters: int, from_best_start: bool) -> float:
@@ -47,8 +47,8 @@ def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_
     if not keep_outliers and len(samples) > n_clusters and len(hot := find_hot_pixels(pixels, samples)):
         rest = _samples(replace(pixels, hot=hot), detail, exact)
         if len(rest) > 1:  # on a perfectly flat image the specks are all there is to find
-            return Summary(rest, len(hot))
-    return Summary(samples)
+            return Summary(rest, hot)
+    return Summary(samples, np.empty(0, np.int64))
 
 
 def _samples(pixels: Pixels, detail: float, exact: bool) -> Samples:

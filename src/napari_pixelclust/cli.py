@@ -1,0 +1,84 @@
+"""The `pixelclust` command."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from .algorithms.registry import DEFAULT_METHOD, registry
+from .core.errors import InputError
+from .pipeline import COMMON_OPTIONS
+from .pixels.inputs import ChannelAxis
+
+app = typer.Typer(
+    help="Segment microscopy images by clustering their pixels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace ``**options`` in the signature, from the registry. A flag that is not given arrives as None."""
+    fixed = list(inspect.signature(command).parameters.values())[:-1]
+    flags: dict[str, inspect.Parameter] = {}
+    groups = [(COMMON_OPTIONS, "Options of every method")]
+    groups += [(method.options, "Options of some methods (see `pixelclust methods`)") for method in registry().values()]
+    for options, panel in groups:
+        for name, option in options.items():
+            flag = typer.Option(help=option.help, rich_help_panel=panel, metavar="NAME" if option.choices else None)
+            annotation = Annotated[(str if option.choices else option.kind) | None, flag]  # type: ignore[valid-type]
+            flags[name] = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    command.__signature__ = inspect.Signature([*fixed, *flags.values()])  # type: ignore[attr-defined]
+    command.__annotations__ |= {name: flag.annotation for name, flag in flags.items()}
+    return command
+
+
+@app.command()
+@_with_a_flag_for_each_option
+def segment(
+    inputs: Annotated[list[Path], typer.Argument(help="PNG, JPEG, BMP or TIFF files.", readable=False)],
+    out: Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)],
+    method: Annotated[str, typer.Option(help="A name from `pixelclust methods`.")] = DEFAULT_METHOD,
+    channel_axis: Annotated[str, typer.Option(help="The axis of the channels, 'none', or 'auto'.")] = "auto",
+    metrics: Annotated[bool, typer.Option(help="Add the twelve metrics to summary.csv.")] = True,
+    **options: Any,
+) -> None:
+    """Write labels, an overlay and a model for each image, and summary.csv with a row for each."""
+    from .batch.files import SUMMARY, segment_files  # the decoders are slow to import
+
+    given = {name: value for name, value in options.items() if value is not None}
+    failed = False
+    try:
+        for row in segment_files(inputs, out, method, _channel_axis(channel_axis), given, metrics):
+            failed |= row["status"] != "ok"
+            remarks = row["reason"] or row["notes"]
+            typer.echo(f"{row['status']:7}{typer.format_filename(row['file'])}  {remarks}".rstrip())
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2) from error
+    typer.echo(f"Results are in {out.resolve()}; start with {SUMMARY}.")
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def methods() -> None:
+    """List the clustering methods and their options."""
+    table = Table("Method", "What it does", "Options and defaults", box=None, leading=1)
+    for name, method in registry().items():
+        defaults = " ".join(f"{option.name}={option.default}" for option in method.options.values())
+        table.add_row(name, method.description, defaults)
+    Console(markup=False).print(table)
+
+
+def _channel_axis(text: str) -> ChannelAxis:
+    if text.lower() in ("auto", "none"):
+        return "auto" if text.lower() == "auto" else None
+    try:
+        return int(text)
+    except ValueError:
+        raise InputError(f"--channel-axis must be a whole number, 'none' or 'auto', not {text!r}.") from None

@@ -1,0 +1,1 @@
+"""Files: images in; labels, overlays and tables out."""

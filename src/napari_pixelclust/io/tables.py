@@ -1,0 +1,41 @@
+"""Tables for spreadsheets, in which users' text stays text."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from ..core.atomic import replacing
+from ..metrics.catalogue import METRICS
+from ..result import Result
+
+Row = Mapping[str, Any]
+
+
+def run_row(result: Result, measured: bool) -> dict[str, Any]:
+    """A run's settings and notes; if `measured`, also its metrics with the conventions needed to compare them."""
+    row = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in result.settings.items()}
+    if measured:
+        row |= result.metrics(*METRICS, "data_range")
+        row |= {"vxb_kind": "fuzzy" if result.model.fuzziness else "hard", "region_error": "distance"}
+    return row | {"notes": " ".join(result.notes)}
+
+
+def table_text(rows: Sequence[Row], delimiter: str = ",") -> str:
+    """A header and the rows. The columns are those of all rows, in order of first use."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}), delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def write_csv(rows: Sequence[Row], path: str | PathLike[str]) -> None:
+    with replacing(path) as temporary:  # Excel needs the byte-order mark to read accents
+        temporary.write_text(table_text(rows), encoding="utf-8-sig", errors="backslashreplace", newline="")
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,0 +1,1 @@
+"""Scores of a segmentation. docs/metrics.md gives the formulas."""

@@ -1,0 +1,63 @@
+"""Sums over the real pixels."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, Floats
+from ..core.distances import squared_distances, weighted_sum
+from ..core.kernel import kernel, unrolled
+from ..core.memberships import memberships
+from ..core.threads import map_items
+from ..pixels.blocks import Block
+from ..pixels.source import Pixels
+
+STAGE = "Measuring"
+
+
+class Moments(NamedTuple):
+    """Pixels a cluster, the summed squares of errors and of values, and the largest range of a feature."""
+
+    sizes: Array
+    squared_error: float
+    energy: float
+    extent: float
+
+
+def moments(pixels: Pixels, clusters: Array, centers: Floats) -> Moments:
+    def of_block(block: Block) -> tuple[Array, float, float, Floats, Floats]:
+        (values, valid), labels = pixels.read_block(block), clusters.reshape(-1)[block.flat]
+        return _add_up(values.reshape(-1), unrolled(centers[0]), labels if valid is None else labels * valid, centers)
+
+    sizes, errors, energies, lows, highs = zip(*map_items(of_block, pixels.blocks, STAGE), strict=True)
+    extent = float((np.max(highs, axis=0) - np.min(lows, axis=0)).max())
+    return Moments(np.sum(sizes, axis=(0, 1)), sum(errors), sum(energies), extent)
+
+
+@kernel
+def _add_up(values: Array, unroll: Any, labels: Array, centers: Floats) -> tuple[Array, float, float, Floats, Floats]:
+    n_features, sizes, error, energy = len(unroll), np.zeros((4, len(centers)), np.int64), 0.0, 0.0
+    low, high = np.full(n_features, np.inf), np.full(n_features, -np.inf)
+    for i in range(len(labels)):
+        if labels[i]:
+            cluster, own_error, own_energy = np.uint64(labels[i] - 1), 0.0, 0.0
+            sizes[i & 3, cluster] += 1  # four copies, so that a run of one label does not wait on its own count
+            for feature in range(n_features):
+                value = np.float64(values[i * n_features + feature])
+                own_error, own_energy = own_error + (value - centers[cluster, feature]) ** 2, own_energy + value * value
+                if not low[feature] <= value <= high[feature]:
+                    low[feature], high[feature] = min(low[feature], value), max(high[feature], value)
+            error, energy = error + own_error, energy + own_energy
+    return sizes, error, energy, low, high
+
+
+@kernel
+def fuzzy_error(points: Floats, centers: Floats, m: float, decay: float) -> float:
+    """The numerator of the Xie-Beni index: squared distances, weighted by squared memberships."""
+    degrees, distances, total = memberships(points, centers, m, decay), np.empty(points.shape[1]), 0.0
+    for cluster in range(len(centers)):
+        squared_distances(points, 0, centers[cluster], distances)
+        for i in range(len(distances)):
+            distances[i] *= degrees[cluster, i]
+        total += weighted_sum(degrees[cluster], distances)
+    return total

@@ -1,0 +1,120 @@
+"""F (Liu & Yang 1994), F' and Q (Borsotti, Campadelli & Schettini 1998), which score connected regions."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, Indices
+from ..core.kernel import kernel, unrolled
+from ..core.progress import report
+from ..core.threads import map_items
+from ..pixels.blocks import Block
+from ..pixels.source import Pixels
+from .moments import STAGE
+
+RegionError = Literal["distance", "squared"]
+
+
+class RegionScores(NamedTuple):
+    """The number of regions, and the three scores."""
+
+    regions: int
+    f: float
+    f_prime: float
+    q: float
+
+
+def region_scores(
+    pixels: Pixels, clusters: Array, centers: Floats, classes: Indices, scale: float, error: RegionError
+) -> RegionScores:
+    """Distances are multiplied by `scale`. A region's error is their sum, squared, or else the sum of their squares."""
+    areas, sums = _regions(pixels, clusters, centers, classes, error == "squared")
+    errors = scale**2 * (sums if error == "squared" else sums**2)
+    distinct_areas, area_index, alike = np.unique(areas, return_inverse=True, return_counts=True)
+    total, root_count, spread = areas.sum(), np.sqrt(len(areas)), (errors / np.sqrt(areas)).sum()
+    f = root_count * spread / (1e3 * total)
+    f_prime = np.sqrt((alike ** (1 + 1 / distinct_areas)).sum()) * spread / (1e4 * total)
+    q = root_count * (errors / (1 + np.log(areas)) + (alike[area_index] / areas) ** 2).sum() / (1e4 * total)
+    return RegionScores(len(areas), float(f), float(f_prime), float(q))
+
+
+def _regions(
+    pixels: Pixels, clusters: Array, centers: Floats, classes: Indices, squared: bool
+) -> tuple[Indices, Floats]:
+    """The area and summed error of each region that is connected by faces.
+
+    Works on runs of one cluster along the last axis: they are far fewer than pixels, and need no image of region numbers.
+    """
+    flat, width = clusters.reshape(-1), clusters.shape[-1]
+
+    def runs_of(block: Block) -> tuple[Indices, Floats]:
+        values = pixels.read_block(block)[0].reshape(-1)
+        return _runs(values, unrolled(centers[0]), flat[block.flat], centers, block.flat.start, width, squared)
+
+    starts, errors = zip(*map_items(runs_of, pixels.blocks, STAGE), strict=True)
+    edges = np.concatenate([*starts, [flat.size]])
+    run_classes = np.append(0, classes)[flat[edges[:-1]]]
+    parents, stride = np.arange(len(run_classes)), 1
+    for length in reversed(clusters.shape):
+        report(STAGE)
+        _join_along_axis(edges, run_classes, stride, length, parents)
+        stride *= length
+    return _add_up_regions(edges, run_classes, np.concatenate(errors), parents)
+
+
+@kernel
+def _runs(
+    values: Array, unroll: Any, labels: Array, centers: Floats, offset: int, width: int, squared: bool
+) -> tuple[Indices, Floats]:
+    n_features, starts, errors = len(unroll), np.empty(len(labels), np.int64), np.empty(len(labels))
+    found = start = 0
+    while start < len(labels):
+        label, row_end = labels[start], min(len(labels), start + width - (offset + start) % width)
+        center, stop, total = centers[max(label - 1, 0)], start, 0.0
+        while stop < row_end and labels[stop] == label:
+            error = 0.0
+            for feature in range(n_features):
+                error += (values[stop * n_features + feature] - center[feature]) ** 2
+            total, stop = total + (error if squared else np.sqrt(error)), stop + 1
+        starts[found], errors[found] = offset + start, total
+        found, start = found + 1, stop
+    return starts[:found].copy(), errors[:found].copy()
+
+
+@kernel
+def _root(parents: Indices, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@kernel
+def _join_along_axis(edges: Indices, classes: Indices, stride: int, length: int, parents: Indices) -> None:
+    """Join each run with the runs of its class that lie one step back along an axis."""
+    behind = 0
+    for run in range(len(classes)):
+        if classes[run] == 0 or edges[run] // stride % length == 0:
+            continue
+        while edges[behind + 1] <= edges[run] - stride:
+            behind += 1
+        other = behind
+        while other < run and edges[other] < edges[run + 1] - stride:
+            if classes[other] == classes[run]:
+                first, second = _root(parents, other), _root(parents, run)
+                parents[max(first, second)] = min(first, second)
+            other += 1
+
+
+@kernel
+def _add_up_regions(edges: Indices, classes: Indices, errors: Floats, parents: Indices) -> tuple[Indices, Floats]:
+    """Overwrites `parents` with region numbers. A parent always comes before its children."""
+    areas, sums, found = np.zeros(len(classes), np.int64), np.zeros(len(classes)), 0
+    for run in range(len(classes)):
+        if classes[run]:
+            is_root = parents[run] == run
+            parents[run] = found if is_root else parents[parents[run]]
+            found += is_root
+            areas[parents[run]] += edges[run + 1] - edges[run]
+            sums[parents[run]] += errors[run]
+    return areas[:found], sums[:found]

@@ -1,0 +1,94 @@
+"""Structural similarity (Wang, Bovik, Sheikh & Simoncelli 2004), tile by tile, so that it needs little memory."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Array, Floats
+from ..core.kernel import kernel, kernel_with_sums
+from ..core.threads import map_items
+from ..pixels.source import Pixels
+from .moments import STAGE
+
+_RADIUS = 5
+_BELL = np.exp(-(np.arange(-_RADIUS, _RADIUS + 1) ** 2) / (2 * 1.5**2))
+_WINDOW = tuple(_BELL / _BELL.sum())
+_TILE_SIDES = {2: (64, 192), 3: (32, 32, 48)}
+
+
+def ssim(pixels: Pixels, clusters: Array, centers: Floats, data_range: float) -> float:
+    """Of the features against their centres. Windows span the last three axes, or two if the stack is thin.
+
+    Pixels that were left out count in no window.
+    """
+    shape = clusters.shape
+    if len(shape) < 2 or min(shape[-2:]) < len(_WINDOW) or not data_range:
+        return math.nan
+    sides = _TILE_SIDES[3 if len(shape) > 2 and shape[-3] >= len(_WINDOW) else 2]
+    stretches = [
+        [slice(start, start + side + 2 * _RADIUS) for start in range(0, length - 2 * _RADIUS, side)]
+        for side, length in zip(sides, shape[-len(sides) :], strict=True)
+    ]
+    tiles = list(itertools.product(*map(range, shape[: -len(sides)]), *stretches))
+    shaped = replace(pixels, array=pixels.array.reshape(*shape, -1), keep=(), drop=(), stated_white=pixels.white)
+    origin = np.median(centers, axis=0)  # variances lose no digits to a large offset
+    table = np.vstack([origin, centers]).T.copy()
+
+    def of_tile(index: tuple[int | slice, ...]) -> tuple[float, int]:
+        labels = np.ascontiguousarray(clusters[index])
+        counted = np.zeros(labels.shape, bool)
+        inner = (slice(_RADIUS, -_RADIUS),) * labels.ndim
+        counted[inner] = labels[inner] > 0
+        strides = np.array(labels.strides) // labels.itemsize
+        total = _sum_tile(shaped.read(index)[0], labels.reshape(-1), counted.reshape(-1), strides, table, data_range)
+        return total, int(np.count_nonzero(counted)) * len(table)
+
+    totals, counts = zip(*map_items(of_tile, tiles, STAGE), strict=True)
+    return float(sum(totals) / sum(counts)) if any(counts) else math.nan
+
+
+@kernel
+def _blur(values: Floats, strides: Array, scratch: Floats) -> None:
+    """Filter a flattened tile along each axis. The window that starts at i lands at i; those that wrap are unused."""
+    length = len(values)
+    for stride in strides:
+        length -= 2 * _RADIUS * stride
+        for i in range(length):
+            total = 0.0
+            for tap in range(len(_WINDOW)):
+                total += _WINDOW[tap] * values[np.uint64(i + tap * stride)]
+            scratch[i] = total
+        for i in range(length):
+            values[i] = scratch[i]
+
+
+@kernel_with_sums
+def _sum_tile(values: Array, labels: Array, counted: Array, strides: Array, table: Floats, data_range: float) -> float:
+    """`table` has a row a feature: an origin, then the centres."""
+    maps, scratch = np.empty((5, len(labels))), np.empty(len(labels))
+    weight, mean_x, mean_y, squares, product = maps[0], maps[1], maps[2], maps[3], maps[4]
+    for i in range(len(labels)):
+        weight[i] = labels[i] > 0
+    _blur(weight, strides, scratch)
+    reach = 0
+    for stride in strides:
+        reach += _RADIUS * stride
+    total, unit, middles = 0.0, 1 / data_range, counted[reach : len(labels) - reach]
+    for feature in range(len(table)):
+        centers, origin = table[feature], table[feature, 0]
+        for i in range(len(labels)):
+            x = (values[i, feature] - origin) * unit if labels[i] else 0.0
+            y = (centers[labels[i]] - origin) * unit
+            mean_x[i], mean_y[i], squares[i], product[i] = x, y, x * x + y * y, x * y
+        for moment in range(1, 5):
+            _blur(maps[moment], strides, scratch)
+        for i in range(len(middles)):
+            share = 1 / weight[i]
+            x, y = mean_x[i] * share, mean_y[i] * share
+            structure = 2 * (product[i] * share - x * y) + 0.03**2, squares[i] * share - x * x - y * y + 0.03**2
+            x, y = x + origin * unit, y + origin * unit
+            score = (2 * x * y + 0.01**2) * structure[0] / ((x * x + y * y + 0.01**2) * structure[1])
+            total += score if middles[i] else 0.0
+    return total
