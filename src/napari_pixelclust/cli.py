@@ -11,6 +11,7 @@ from rich.table import Table
 
 from .algorithms.registry import DEFAULT_METHOD, registry
 from .core.errors import InputError
+from .core.options import Option
 from .pipeline import COMMON_OPTIONS
 from .pixels.inputs import ChannelAxis
 
@@ -22,17 +23,28 @@ app = typer.Typer(
 )
 
 
+def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
+    """One flag for an option of this name. Its help says what it means to which methods."""
+    users: dict[str, list[str]] = {}
+    for method, option in by_method.items():
+        users.setdefault(option.help, []).append(method)
+    everywhere = len(users) == 1 and len(by_method) == len(registry())
+    text = " ".join(
+        meaning if everywhere or not names[0] else f"For {', '.join(names)}: {meaning}" for meaning, names in users.items()
+    )
+    flag = typer.Option(help=text, rich_help_panel="Clustering", metavar="NAME" if option.choices else None)
+    annotation = Annotated[(str if option.choices else option.kind) | None, flag]  # type: ignore[valid-type]
+    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
 def _with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., None]:
     """Replace ``**options`` in the signature, from the registry. A flag that is not given arrives as None."""
     fixed = list(inspect.signature(command).parameters.values())[:-1]
-    flags: dict[str, inspect.Parameter] = {}
-    groups = [(COMMON_OPTIONS, "Options of every method")]
-    groups += [(method.options, "Options of some methods (see `pixelclust methods`)") for method in registry().values()]
-    for options, panel in groups:
-        for name, option in options.items():
-            flag = typer.Option(help=option.help, rich_help_panel=panel, metavar="NAME" if option.choices else None)
-            annotation = Annotated[(str if option.choices else option.kind) | None, flag]  # type: ignore[valid-type]
-            flags[name] = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    declared: dict[str, dict[str, Option]] = {name: {"": option} for name, option in COMMON_OPTIONS.items()}
+    for method in registry().values():
+        for name, option in method.options.items():
+            declared.setdefault(name, {})[method.name] = option
+    flags = {name: _flag(by_method) for name, by_method in declared.items()}
     command.__signature__ = inspect.Signature([*fixed, *flags.values()])  # type: ignore[attr-defined]
     command.__annotations__ |= {name: flag.annotation for name, flag in flags.items()}
     return command

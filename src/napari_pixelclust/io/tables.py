@@ -13,9 +13,14 @@ from ..result import Result
 Row = Mapping[str, Any]
 
 
+def plain_settings(result: Result) -> dict[str, Any]:
+    """The settings of a run, with lists in place of arrays."""
+    return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in result.settings.items()}
+
+
 def run_row(result: Result, measured: bool) -> dict[str, Any]:
     """A run's settings and notes; if `measured`, also its metrics with the conventions needed to compare them."""
-    row = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in result.settings.items()}
+    row = plain_settings(result)
     if measured:
         row |= result.metrics(*METRICS, "data_range")
         row |= {"vxb_kind": "fuzzy" if result.model.fuzziness else "hard", "region_error": "distance"}

@@ -1,0 +1,1 @@
+"""The metrics dock: a view of the runs that the viewer's layers carry."""

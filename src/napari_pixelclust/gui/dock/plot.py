@@ -1,0 +1,70 @@
+"""The histogram, or for colour the 2-D density, with the centres and the classes' boundaries."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from napari.utils.theme import get_theme
+
+from ...core.arrays import Floats
+from ...core.palette import label_colors
+from ...metrics.density import Density
+from ...pixels.labelling import midpoints
+
+_MOST_NUMBERED = 12
+
+
+class DensityPlot(FigureCanvasQTAgg):
+    """Each cluster has the colour of its label."""
+
+    def __init__(self) -> None:
+        super().__init__(Figure(figsize=(3, 1.6), layout="constrained"))
+        self.setMinimumHeight(150)
+
+    def show_density(self, density: Density | None, theme_name: str) -> None:
+        theme = get_theme(theme_name)
+        ink, paper = theme.text.as_hex(), theme.background.as_hex()
+        self.figure.clear()
+        self.figure.set_facecolor(paper)
+        if density is not None:
+            axes = self.figure.add_subplot(facecolor=paper)
+            colors = label_colors(len(density.centers))
+            (_histogram if len(density.edges) == 1 else _map)(axes, density, colors, ink)
+            axes.set_xlabel(density.axis_names[0], color=ink, fontsize=8, labelpad=1)
+            axes.set_ylabel((*density.axis_names, "pixels (log)")[1], color=ink, fontsize=8, labelpad=1)
+            axes.xaxis.set_major_locator(MaxNLocator(5))
+            axes.tick_params(which="both", colors=ink, labelsize=8, length=2, pad=1)
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.spines[["bottom", "left"]].set_color(ink)
+        self.draw_idle()
+
+
+def _histogram(axes: Axes, density: Density, colors: Floats, ink: str) -> None:
+    """On a log scale, or the glass would flatten the rare stains."""
+    edges, centers = density.edges[0], density.centers
+    axes.vlines(midpoints(np.sort(centers, axis=0)), 0, 1, ink, "dashed", lw=0.8, transform=axes.get_xaxis_transform())
+    for cluster in np.unique(density.clusters):
+        counts = np.where(density.clusters == cluster, density.counts, 0)
+        axes.stairs(np.log10(counts + 1), edges, fill=True, color=colors[cluster])
+    axes.set_yticks([])
+    axes.set_ylim(0, 1.25 * np.log10(density.counts.max() + 1))
+    _mark_centers(axes, np.column_stack([centers, np.full(len(centers), 0.9 * axes.get_ylim()[1])]), colors, ink)
+
+
+def _map(axes: Axes, density: Density, colors: Floats, ink: str) -> None:
+    x, y = density.edges
+    opacity = (0.25 + 0.75 * np.log1p(density.counts) / np.log1p(density.counts.max())) * (density.counts > 0)
+    picture = np.dstack([colors[density.clusters], opacity])
+    axes.imshow(picture, origin="lower", extent=(x[0], x[-1], y[0], y[-1]), aspect="auto", interpolation="nearest")
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.use_sticky_edges = False
+    _mark_centers(axes, density.centers, colors, ink)
+
+
+def _mark_centers(axes: Axes, places: Floats, colors: Floats, ink: str) -> None:
+    numbered = len(places) <= _MOST_NUMBERED
+    axes.scatter(places[:, 0], places[:, 1], 110 if numbered else 16, colors, edgecolors=ink, linewidths=0.8, zorder=3)
+    for label, (x, y) in enumerate(places if numbered else (), 1):
+        shade = "black" if colors[label - 1] @ (0.3, 0.6, 0.1) > 0.45 else "white"
+        axes.text(x, y, str(label), color=shade, fontsize=7, ha="center", va="center_baseline", zorder=4)

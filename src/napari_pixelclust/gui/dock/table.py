@@ -1,0 +1,66 @@
+"""A compact, read-only table."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+
+from ..controls import tooltip
+
+Heading = tuple[str, str]  # its text and its tooltip
+
+
+def shown(value: Any) -> str:
+    """Numbers to four figures, or whole if they are large."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e13 else f"{value:.4g}"
+
+
+class Table(QTableWidget):
+    """It selects whole rows, and keeps their headings in view while it scrolls sideways."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setWordWrap(False)
+        self.setStyleSheet("QHeaderView::section { padding: 1px 4px; } QTableView::item { padding: 0 2px; }")
+        columns, rows = self.horizontalHeader(), self.verticalHeader()
+        assert columns is not None
+        assert rows is not None
+        columns.setHighlightSections(False)
+        rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self._row_height = self.fontMetrics().height() + 6
+        rows.setMinimumSectionSize(self._row_height)
+        rows.setDefaultSectionSize(self._row_height)
+
+    def fill(self, columns: Sequence[Heading], rows: Sequence[Heading], cells: Sequence[Sequence[Any]]) -> None:
+        self.setColumnCount(len(columns))
+        self.setRowCount(len(rows))
+        for column, heading in enumerate(columns):
+            self.setHorizontalHeaderItem(column, _item(*heading))
+        for row, (heading, values) in enumerate(zip(rows, cells, strict=True)):
+            self.setVerticalHeaderItem(row, _item(*heading))
+            for column, value in enumerate(values):
+                item = _item(shown(value), columns[column][1] or heading[1])
+                side = Qt.AlignmentFlag.AlignLeft if isinstance(value, str) else Qt.AlignmentFlag.AlignRight
+                item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
+                self.setItem(row, column, item)
+        self.resizeColumnsToContents()
+
+    def fit_rows(self, most: int) -> None:
+        """Be just tall enough for the heading, up to `most` rows, and a scroll bar."""
+        self.setFixedHeight((min(max(self.rowCount(), 1), most) + 1) * self._row_height + 22)
+
+
+def _item(text: str, tip: str) -> QTableWidgetItem:
+    item = QTableWidgetItem(text)
+    item.setToolTip(tooltip(tip) if tip else "")
+    return item

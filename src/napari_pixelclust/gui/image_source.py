@@ -1,0 +1,92 @@
+"""From an Image layer to the pixels to segment, and to the place of their labels in the world."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Layer
+from napari.utils.transforms import CompositeAffine
+
+from ..core.errors import InputError
+from ..pixels.inputs import ChannelAxis, available_memory
+
+_WORKING_BYTES = 12  # a pixel, for its labels and for measuring them
+
+
+@dataclass(frozen=True)
+class ImageSource:
+    """What a run needs of a layer. It is taken when the run starts, so later changes to the layer do not matter."""
+
+    name: str
+    data: Any
+    level: int
+    channel_axis: ChannelAxis
+    label_shape: tuple[int, ...]
+    placement: dict[str, Any]
+
+
+def levels_of(layer: Layer) -> list[Any]:
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def finest_level_that_fits(layer: Image) -> int:
+    levels, budget = levels_of(layer), available_memory() / 2
+    for level, data in enumerate(levels):
+        pixels = math.prod(data.shape[: layer.ndim])
+        if math.prod(data.shape) * np.dtype(data.dtype).itemsize + pixels * _WORKING_BYTES <= budget:
+            return level
+    return len(levels) - 1
+
+
+def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> ImageSource:
+    if not isinstance(layer, Image):
+        raise InputError(f"image_layer must be a napari Image layer, not {type(layer).__name__}.")
+    levels = levels_of(layer)
+    level = finest_level_that_fits(layer) if level is None else level
+    if not isinstance(level, int | np.integer) or not 0 <= level < len(levels):
+        raise InputError(f"level must be from 0 to {len(levels) - 1} for this layer, not {level!r}.")
+    shape = list(levels[level].shape[: layer.ndim])
+    factors = np.array(layer.downsample_factors[level], float)
+    axes = list(range(layer.ndim))
+
+    if layer.rgb:
+        if channel_axis not in ("auto", -1, layer.ndim):
+            raise InputError("The layer is shown as RGB, so its last axis holds the channels. Set channel_axis to auto.")
+    elif channel_axis in ("auto", None):
+        channel_axis = None
+    elif layer.ndim < 3 or channel_axis not in range(-layer.ndim, layer.ndim):
+        raise InputError(f"channel_axis={channel_axis!r} does not fit a layer of shape {tuple(shape)}.")
+    elif (axis := int(channel_axis) % layer.ndim) == 0:
+        del axes[0], shape[0]
+    else:  # napari lines axes up from the last, so an inner one must stay: as one slice, as thick as all the channels
+        factors[axis], shape[axis] = factors[axis] * shape[axis], 1
+    return ImageSource(layer.name, levels[level], level, channel_axis, tuple(shape), _placement(layer, factors, axes))
+
+
+def _placement(layer: Image, factors: Any, axes: list[int]) -> dict[str, Any]:
+    """Arguments for a layer on these `axes`, each of whose pixels covers `factors` pixels of the image."""
+    physical = CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim)
+    physical.translate = physical((factors - 1) / 2)
+    physical.scale = np.asarray(layer.scale) * factors
+    physical = physical.set_slice(axes)
+    return {
+        "scale": physical.scale,
+        "translate": physical.translate,
+        "rotate": physical.rotate,
+        "shear": physical.shear,
+        "affine": np.array(layer.affine.set_slice(axes).affine_matrix),
+        "units": tuple(layer.units[axis] for axis in axes),
+        "axis_labels": tuple(layer.axis_labels[axis] for axis in axes),
+    }
+
+
+def mask_data(mask: Any, source: ImageSource) -> Any:
+    """The array of a mask that may be a layer: of a multiscale one, the level that is being segmented."""
+    if not isinstance(mask, Layer):
+        return mask
+    data = next((level for level in levels_of(mask) if level.shape == source.label_shape), levels_of(mask)[0])
+    if isinstance(source.channel_axis, int) and len(data.shape) == len(source.data.shape):
+        axis = source.channel_axis
+        return np.squeeze(data, axis) if data.shape[axis] == 1 else data
+    return data

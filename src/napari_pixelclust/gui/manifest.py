@@ -1,0 +1,37 @@
+"""The content of napari.yaml, from the registry. `scripts/generate` writes it."""
+
+from typing import Any
+
+import yaml
+
+from ..algorithms.registry import FAMILIES, registry
+
+PLUGIN = "napari-pixelclust"
+METRICS_TITLE = "Metrics"
+_SAMPLES = {"pap_smear": "Pap smear (synthetic)", "thin_film": "Malaria thin film (synthetic)"}
+
+
+def manifest_text() -> str:
+    def command(name: str, title: str, target: str) -> dict[str, str]:
+        return {"id": f"{PLUGIN}.{name}", "title": title, "python_name": f"{__package__}.{target}"}
+
+    methods = registry().values()
+    widgets = [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
+    widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
+    samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
+    menus: dict[str, list[dict[str, str]]] = {
+        "napari/layers/segment": [{"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES],
+        "napari/layers/measure": [{"command": f"{PLUGIN}.metrics"}],
+    }
+    for method in methods:
+        menus.setdefault(f"{PLUGIN}/{method.family}", []).append({"command": f"{PLUGIN}.{method.name}"})
+    contributions: dict[str, Any] = {
+        "commands": [*widgets, *samples.values()],
+        "widgets": [{"command": widget["id"], "display_name": widget["title"]} for widget in widgets],
+        "sample_data": [{"command": s["id"], "key": key, "display_name": s["title"]} for key, s in samples.items()],
+        "submenus": [{"id": f"{PLUGIN}/{family}", "label": title} for family, title in FAMILIES.items()],
+        "menus": menus,
+    }
+    # No display_name: with one, the menu and add_plugin_dock_widget would name a dock differently and open two.
+    manifest = {"name": PLUGIN, "categories": ["Segmentation"], "contributions": contributions}
+    return "# Written by scripts/generate. Do not edit.\n" + yaml.safe_dump(manifest, sort_keys=False)

@@ -1,0 +1,106 @@
+"""A widget for each method. The manifest names them as attributes of this module, which makes them on demand."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import napari
+from magicgui.widgets import CheckBox, ComboBox, Container, Widget
+from napari.layers import Image, Labels
+from qtpy.QtCore import QCoreApplication
+
+from ..algorithms.registry import Method, registry
+from ..core.errors import InputError
+from ..pipeline import COMMON_OPTIONS, USUAL_CLUSTERS
+from .controls import control_for, tooltip
+from .dock.panel import show_metrics_dock
+from .image_source import finest_level_that_fits, image_source, levels_of, mask_data
+from .jobs import Job
+from .layer_choice import LayerChoice
+from .run_bar import RunBar
+from .runs import Run, set_report
+
+_IN_VIEW = ("n_clusters", "features", "m")
+
+
+class MethodWidget(Container[Widget]):
+    """Choose an image, set the options, press Run."""
+
+    method: ClassVar[Method]
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        self._viewer, layers = napari_viewer, napari_viewer.layers
+        self._image = LayerChoice(layers, Image, "(choose one)", True, name="image", tooltip="The layer to segment.")
+        self._level = ComboBox(name="level", choices=self._levels, tooltip=tooltip("The resolution. The finest that fits in memory is preset."))
+        self._channel_axis = ComboBox(
+            name="channel_axis",
+            label="channels",
+            choices=self._channel_axes,
+            tooltip=tooltip("The axis of the channels. 'auto' takes an RGB layer as colour and any other as grey."),
+        )
+        self._mask = LayerChoice(
+            layers, Labels, "(none)", False, name="mask", tooltip="Cluster only where this layer is painted."
+        )
+        self._options = {
+            name: control_for(option, USUAL_CLUSTERS if name == "n_clusters" else option.default)
+            for name, option in (self.method.options | COMMON_OPTIONS).items()
+        }
+        self._more = CheckBox(name="more_options", text="More options", tooltip="The defaults suit most images.")
+        self._folded = [self._mask, self._channel_axis, *(c for n, c in self._options.items() if n not in _IN_VIEW)]
+        self._run_bar = RunBar(self._prepare, self._deliver)
+        in_view = [self._options[name] for name in _IN_VIEW if name in self._options]
+        super().__init__(widgets=[self._image, self._level, *in_view, self._more, *self._folded, *self._run_bar.widgets])
+        self.tooltip = tooltip(self.method.description)
+        self._image.changed.connect(self._describe_image)
+        self._more.changed.connect(self._fold)
+        self._describe_image()
+        self._fold()
+
+    def _fold(self) -> None:
+        for control in self._folded:
+            control.visible = self._more.value
+
+    def _levels(self, _: Widget) -> list[tuple[str, int]]:
+        layer = self._image.value
+        shapes = [data.shape[: layer.ndim] for data in levels_of(layer)] if layer else [()]
+        return [(" × ".join(map(str, shape)), level) for level, shape in enumerate(shapes)]
+
+    def _channel_axes(self, _: Widget) -> list[tuple[str, Any]]:
+        layer = self._image.value
+        sides = layer.level_shapes[0] if layer and layer.ndim > 2 and not layer.rgb else ()
+        return [("auto", "auto"), *((f"axis {axis} ({side} channels)", axis) for axis, side in enumerate(sides))]
+
+    def _describe_image(self) -> None:
+        layer = self._image.value
+        self._level.reset_choices()
+        self._level.value = finest_level_that_fits(layer) if layer else 0
+        self._level.visible = len(self._level.choices) > 1
+        self._channel_axis.reset_choices()
+        self._channel_axis.value = "auto"
+
+    def _prepare(self) -> Callable[[], Run]:
+        if (layer := self._image.value) is None:
+            raise InputError("Choose an image layer first.")
+        source = image_source(layer, self._level.value, self._channel_axis.value)
+        options = {name: control.value for name, control in self._options.items()}
+        return functools.partial(Run.of, source, self.method.name, options | {"mask": mask_data(self._mask.value, source)})
+
+    def _deliver(self, run: Run) -> str:
+        """The labels appear at once; their metrics follow."""
+        layer = run.labels_layer()
+        self._viewer.add_layer(layer)
+        show_metrics_dock(self._viewer)
+        Job(
+            QCoreApplication.instance(),  # it outlives this widget and the dock
+            run.measured,
+            lambda report: set_report(layer, report),
+            lambda problem: set_report(layer, run.unmeasured(f"Not measured. {problem}")),
+        )
+        return f"Done, with {len(run.result.notes)} note(s) in the metrics dock." if run.result.notes else "Done."
+
+
+@functools.cache
+def __getattr__(name: str) -> type[MethodWidget]:
+    if name not in registry():
+        raise AttributeError(name)
+    return type(name, (MethodWidget,), {"method": registry()[name], "__doc__": registry()[name].doc})

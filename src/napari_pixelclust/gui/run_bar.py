@@ -1,0 +1,74 @@
+"""Run, Cancel, progress and a message line."""
+
+from collections.abc import Callable
+from typing import Any
+
+from magicgui.widgets import Label, ProgressBar, PushButton, Widget
+from qtpy.QtCore import Qt, QTimer
+
+from ..core.errors import InputError
+from .jobs import Job
+
+
+class RunBar:
+    """The controls that run one job at a time.
+
+    `prepare` reads the form on the GUI thread and returns the work. `deliver` takes its answer and returns a message.
+    """
+
+    def __init__(self, prepare: Callable[[], Callable[[], Any]], deliver: Callable[[Any], str]) -> None:
+        self._prepare, self._deliver = prepare, deliver
+        self._job: Job | None = None
+        self._run = PushButton(name="run", text="Run", tooltip="Each run adds a new layer.")
+        self._cancel = PushButton(name="cancel", text="Cancel", tooltip="Stop this run.", visible=False)
+        self._progress = ProgressBar(name="progress", label="", max=100, visible=False)
+        self._status = Label(name="status", label="")
+        self._status.native.setTextFormat(Qt.TextFormat.PlainText)
+        self._status.native.setWordWrap(True)
+        self._timer = QTimer(self._run.native, interval=50)
+        self._timer.timeout.connect(self._show_progress)
+        self._run.changed.connect(self._start)
+        self._cancel.changed.connect(self._stop)
+
+    @property
+    def widgets(self) -> list[Widget]:
+        return [self._run, self._cancel, self._progress, self._status]
+
+    def _start(self) -> None:
+        if self._job:
+            return
+        try:
+            work = self._prepare()
+        except InputError as error:
+            self._status.value = str(error)
+            return
+        self._set_job(Job(self._run.native, work, self._done, self._end))
+        self._show_progress()
+
+    def _stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def _done(self, answer: Any) -> None:
+        self._end("")
+        self._status.value = self._deliver(answer)
+
+    def _end(self, message: str) -> None:
+        self._set_job(None)
+        self._status.value = message
+
+    def _set_job(self, job: Job | None) -> None:
+        self._job = job
+        self._run.enabled = job is None
+        self._cancel.visible = self._progress.visible = job is not None
+        if job:
+            self._timer.start()
+        else:
+            self._timer.stop()
+
+    def _show_progress(self) -> None:
+        if self._job:
+            stage, fraction = self._job.progress
+            self._status.value = f"{stage}…"
+            self._progress.native.setMaximum(0 if fraction is None else 100)  # 0 shows activity without a figure
+            self._progress.native.setValue(int(100 * (fraction or 0)))
