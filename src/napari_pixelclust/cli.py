@@ -30,7 +30,8 @@ def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
         users.setdefault(option.help, []).append(method)
     everywhere = len(users) == 1 and len(by_method) == len(registry())
     text = " ".join(
-        meaning if everywhere or not names[0] else f"For {', '.join(names)}: {meaning}" for meaning, names in users.items()
+        meaning if everywhere or not names[0] else f"For {', '.join(names)}: {meaning}"
+        for meaning, names in users.items()
     )
     flag = typer.Option(help=text, rich_help_panel="Clustering", metavar="NAME" if option.choices else None)
     annotation = Annotated[(str if option.choices else option.kind) | None, flag]  # type: ignore[valid-type]

@@ -63,7 +63,9 @@ class Model:
         """Write the model as JSON, for `load_model`."""
         from .core.model_file import write_model  # here, because pydantic is slow to import
 
-        write_model({**vars(self), "centers": self.centers.tolist(), "classes": np.asarray(self.classes).tolist()}, path)
+        write_model(
+            {**vars(self), "centers": self.centers.tolist(), "classes": np.asarray(self.classes).tolist()}, path
+        )
 
 
 def load_model(path: str | PathLike[str]) -> Model:

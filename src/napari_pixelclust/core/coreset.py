@@ -92,6 +92,8 @@ def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Fl
             continue
         stops[worst], starts[cells], stops[cells] = middle, middle, stop
         for cell in (worst, cells):
-            totals[cell], errors[cell], widest[cell] = _describe(points, weights, starts[cell], stops[cell], means[cell])
+            totals[cell], errors[cell], widest[cell] = _describe(
+                points, weights, starts[cell], stops[cell], means[cell]
+            )
         cells += 1
     return means[:cells], totals[:cells]

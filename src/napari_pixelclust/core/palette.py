@@ -14,7 +14,9 @@ def label_colors(count: int) -> Floats:
     """RGB in [0, 1] for labels 1 to `count`. No two are the same."""
     first = [[byte / 255 for byte in bytes.fromhex(code)] for code in _FIRST]
     later = [
-        colorsys.hsv_to_rgb((0.75 + i * 0.618034) % 1, 0.9 - 0.55 * (i * 0.414214 % 1), 0.55 + 0.45 * (i * 0.732051 % 1))
+        colorsys.hsv_to_rgb(
+            (0.75 + i * 0.618034) % 1, 0.9 - 0.55 * (i * 0.414214 % 1), 0.55 + 0.45 * (i * 0.732051 % 1)
+        )
         for i in range(count - len(first))
     ]
     return np.array([*first, *later][:count])

@@ -52,7 +52,9 @@ def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> 
 
     if layer.rgb:
         if channel_axis not in ("auto", -1, layer.ndim):
-            raise InputError("The layer is shown as RGB, so its last axis holds the channels. Set channel_axis to auto.")
+            raise InputError(
+                "The layer is shown as RGB, so its last axis holds the channels. Set channel_axis to auto."
+            )
     elif channel_axis in ("auto", None):
         channel_axis = None
     elif layer.ndim < 3 or channel_axis not in range(-layer.ndim, layer.ndim):

@@ -26,7 +26,11 @@ class Job(QObject):
     """
 
     def __init__(
-        self, parent: QObject | None, work: Callable[[], Any], on_done: Callable[[Any], None], on_failed: Callable[[str], None]
+        self,
+        parent: QObject | None,
+        work: Callable[[], Any],
+        on_done: Callable[[Any], None],
+        on_failed: Callable[[str], None],
     ) -> None:
         super().__init__(parent)
         self.progress: tuple[str, float | None] = ("Reading", None)

@@ -5,6 +5,7 @@ from typing import Any
 from magicgui.widgets import ComboBox
 from napari.components import LayerList
 from napari.layers import Layer
+from qtpy.QtWidgets import QComboBox
 
 
 class LayerChoice(ComboBox):
@@ -16,6 +17,8 @@ class LayerChoice(ComboBox):
     def __init__(self, layers: LayerList, kind: type[Layer], blank: str, pick_new: bool, **options: Any) -> None:
         self._layers, self._kind, self._blank, self._pick_new = layers, kind, blank, pick_new
         super().__init__(choices=[(blank, None)], **options)
+        # A long name must not widen the dock.
+        self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.reset_choices()
         candidates = [layer for layer in (*layers, layers.selection.active) if isinstance(layer, kind)]
         if pick_new and candidates:

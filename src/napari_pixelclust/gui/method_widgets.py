@@ -13,7 +13,7 @@ from ..algorithms.registry import Method, registry
 from ..core.errors import InputError
 from ..pipeline import COMMON_OPTIONS, USUAL_CLUSTERS
 from .controls import control_for, tooltip
-from .dock.panel import show_metrics_dock
+from .dock.panel import add_run
 from .image_source import finest_level_that_fits, image_source, levels_of, mask_data
 from .jobs import Job
 from .layer_choice import LayerChoice
@@ -31,7 +31,11 @@ class MethodWidget(Container[Widget]):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         self._viewer, layers = napari_viewer, napari_viewer.layers
         self._image = LayerChoice(layers, Image, "(choose one)", True, name="image", tooltip="The layer to segment.")
-        self._level = ComboBox(name="level", choices=self._levels, tooltip=tooltip("The resolution. The finest that fits in memory is preset."))
+        self._level = ComboBox(
+            name="level",
+            choices=self._levels,
+            tooltip=tooltip("The resolution. The finest that fits in memory is preset."),
+        )
         self._channel_axis = ComboBox(
             name="channel_axis",
             label="channels",
@@ -49,12 +53,19 @@ class MethodWidget(Container[Widget]):
         self._folded = [self._mask, self._channel_axis, *(c for n, c in self._options.items() if n not in _IN_VIEW)]
         self._run_bar = RunBar(self._prepare, self._deliver)
         in_view = [self._options[name] for name in _IN_VIEW if name in self._options]
-        super().__init__(widgets=[self._image, self._level, *in_view, self._more, *self._folded, *self._run_bar.widgets])
+        super().__init__()
+        self.extend([self._image, self._level, *in_view, self._more, *self._folded])
+        self._run_bar.add_to(self)
         self.tooltip = tooltip(self.method.description)
         self._image.changed.connect(self._describe_image)
         self._more.changed.connect(self._fold)
         self._describe_image()
         self._fold()
+
+    @property
+    def message(self) -> str:
+        """The line under Run: what is being done, or what went wrong."""
+        return self._run_bar.message
 
     def _fold(self) -> None:
         for control in self._folded:
@@ -83,13 +94,14 @@ class MethodWidget(Container[Widget]):
             raise InputError("Choose an image layer first.")
         source = image_source(layer, self._level.value, self._channel_axis.value)
         options = {name: control.value for name, control in self._options.items()}
-        return functools.partial(Run.of, source, self.method.name, options | {"mask": mask_data(self._mask.value, source)})
+        return functools.partial(
+            Run.of, source, self.method.name, options | {"mask": mask_data(self._mask.value, source)}
+        )
 
     def _deliver(self, run: Run) -> str:
         """The labels appear at once; their metrics follow."""
         layer = run.labels_layer()
-        self._viewer.add_layer(layer)
-        show_metrics_dock(self._viewer)
+        add_run(self._viewer, layer)
         Job(
             QCoreApplication.instance(),  # it outlives this widget and the dock
             run.measured,

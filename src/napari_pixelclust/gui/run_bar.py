@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import Label, ProgressBar, PushButton, Widget
+from magicgui.widgets import Container, PushButton, Widget
 from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QLabel, QProgressBar
 
 from ..core.errors import InputError
 from .jobs import Job
@@ -21,18 +22,25 @@ class RunBar:
         self._job: Job | None = None
         self._run = PushButton(name="run", text="Run", tooltip="Each run adds a new layer.")
         self._cancel = PushButton(name="cancel", text="Cancel", tooltip="Stop this run.", visible=False)
-        self._progress = ProgressBar(name="progress", label="", max=100, visible=False)
-        self._status = Label(name="status", label="")
-        self._status.native.setTextFormat(Qt.TextFormat.PlainText)
-        self._status.native.setWordWrap(True)
-        self._timer = QTimer(self._run.native, interval=50)
+        self._progress = QProgressBar()
+        self._progress.hide()
+        self._status = QLabel()
+        self._status.setTextFormat(Qt.TextFormat.PlainText)
+        self._status.setWordWrap(True)
+        self._timer = QTimer(self._run.native)
         self._timer.timeout.connect(self._show_progress)
         self._run.changed.connect(self._start)
         self._cancel.changed.connect(self._stop)
 
+    def add_to(self, form: Container[Widget]) -> None:
+        """The bar and the message go in by Qt, since magicgui would give each a caption."""
+        form.extend([self._run, self._cancel])
+        form.native.layout().addWidget(self._progress)
+        form.native.layout().addWidget(self._status)
+
     @property
-    def widgets(self) -> list[Widget]:
-        return [self._run, self._cancel, self._progress, self._status]
+    def message(self) -> str:
+        return self._status.text()
 
     def _start(self) -> None:
         if self._job:
@@ -40,7 +48,7 @@ class RunBar:
         try:
             work = self._prepare()
         except InputError as error:
-            self._status.value = str(error)
+            self._status.setText(str(error))
             return
         self._set_job(Job(self._run.native, work, self._done, self._end))
         self._show_progress()
@@ -51,24 +59,25 @@ class RunBar:
 
     def _done(self, answer: Any) -> None:
         self._end("")
-        self._status.value = self._deliver(answer)
+        self._status.setText(self._deliver(answer))
 
     def _end(self, message: str) -> None:
         self._set_job(None)
-        self._status.value = message
+        self._status.setText(message)
 
     def _set_job(self, job: Job | None) -> None:
         self._job = job
         self._run.enabled = job is None
-        self._cancel.visible = self._progress.visible = job is not None
+        self._cancel.visible = job is not None
+        self._progress.setVisible(job is not None)
         if job:
-            self._timer.start()
+            self._timer.start(50)
         else:
             self._timer.stop()
 
     def _show_progress(self) -> None:
         if self._job:
             stage, fraction = self._job.progress
-            self._status.value = f"{stage}…"
-            self._progress.native.setMaximum(0 if fraction is None else 100)  # 0 shows activity without a figure
-            self._progress.native.setValue(int(100 * (fraction or 0)))
+            self._status.setText(f"{stage}…")
+            self._progress.setMaximum(0 if fraction is None else 100)  # 0 shows activity without a figure
+            self._progress.setValue(int(100 * (fraction or 0)))

@@ -1,6 +1,6 @@
 """A run on a layer: its Labels layer, and the record on that layer which the metrics dock shows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,7 +60,9 @@ class Run:
         return Labels(
             result.labels.reshape(source.label_shape),
             name=f"{source.name} {result.settings['method']} k={result.settings['n_clusters']}",
-            colormap=CyclicLabelColormap(colors=np.vstack([np.zeros(4), np.column_stack([colors, np.ones(len(colors))])])),
+            colormap=CyclicLabelColormap(
+                colors=np.vstack([np.zeros(4), np.column_stack([colors, np.ones(len(colors))])])
+            ),
             opacity=0.55,
             features=features.reset_index(),
             metadata={
@@ -81,6 +83,13 @@ class Run:
 def report_of(layer: Layer) -> Report | None:
     report = layer.metadata.get(REPORT_KEY)
     return report if isinstance(report, Report) else None
+
+
+def show_alone(layer: Layer, layers: Iterable[Layer]) -> None:
+    """Hide the other runs on the same image: their colours would blend with this one's into something meaningless."""
+    for other in layers:
+        if report_of(other) and other.metadata.get("image") == layer.metadata.get("image"):
+            other.visible = other == layer
 
 
 def set_report(layer: Layer, report: Report) -> None:

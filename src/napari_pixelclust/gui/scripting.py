@@ -7,7 +7,7 @@ from napari.layers import Image, Labels
 
 from ..algorithms.registry import DEFAULT_METHOD
 from ..pixels.inputs import ChannelAxis
-from .dock.panel import show_metrics_dock
+from .dock.panel import add_run
 from .image_source import image_source, mask_data
 from .runs import Run, set_report
 
@@ -44,6 +44,5 @@ def segment_layer(
         set_report(layer, run.unmeasured("Not measured: the layer was made without a viewer."))
     else:
         set_report(layer, run.measured())
-        viewer.add_layer(layer)
-        show_metrics_dock(viewer)
+        add_run(viewer, layer)
     return layer

@@ -58,4 +58,6 @@ def _read_tiff(path: Path) -> ImageFile:
         return ImageFile(data, axes)
 
 
-_READERS = dict.fromkeys([".png", ".jpg", ".jpeg", ".bmp"], _read_picture) | dict.fromkeys([".tif", ".tiff"], _read_tiff)
+_READERS = dict.fromkeys([".png", ".jpg", ".jpeg", ".bmp"], _read_picture) | dict.fromkeys(
+    [".tif", ".tiff"], _read_tiff
+)

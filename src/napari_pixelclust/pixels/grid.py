@@ -76,7 +76,10 @@ def _window(columns: Floats, sides: Floats, possible: tuple[float, float]) -> tu
     def spans() -> Iterator[tuple[Floats, Floats]]:
         low, high = columns.min(axis=1), columns.max(axis=1)
         for margin in (0.25, 0.1, 0):
-            yield np.maximum(low - margin * (high - low), possible[0]), np.minimum(high + margin * (high - low), possible[1])
+            yield (
+                np.maximum(low - margin * (high - low), possible[0]),
+                np.minimum(high + margin * (high - low), possible[1]),
+            )
         ascending, last = np.sort(columns), columns.shape[1] - 1
         for share in (0.001, 0.004, 0.016, 0.06, 0.25):
             yield ascending[:, int(share * last)], ascending[:, last - int(share * last)]

@@ -106,7 +106,10 @@ def _grow(points: Floats, weights: Floats, stride: int, low: Floats, high: Float
             outside, least = outside + weights[i], min(least, gap)
         elif gap > 0:
             for feature in range(len(points)):
-                low[feature], high[feature] = min(low[feature], points[feature, i]), max(high[feature], points[feature, i])
+                low[feature], high[feature] = (
+                    min(low[feature], points[feature, i]),
+                    max(high[feature], points[feature, i]),
+                )
     return outside, least
 
 

@@ -58,7 +58,9 @@ def available_memory() -> int:
 
 def _real_array(data: Any, argument: str) -> Array:
     if not isinstance(data, np.ndarray) and getattr(data, "nbytes", 0) > available_memory():
-        raise InputError(f"The {argument} needs {data.nbytes / 1e9:.1f} GB, more than is free. Use a part or a coarser level.")
+        raise InputError(
+            f"The {argument} needs {data.nbytes / 1e9:.1f} GB, more than is free. Use a part or a coarser level."
+        )
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -4,15 +4,15 @@ from typing import Any
 
 import napari
 from napari.layers import Layer
-from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtCore import QSignalBlocker, QSize, Qt
 from qtpy.QtGui import QColor, QGuiApplication
-from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QLabel, QPushButton, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QLabel, QPushButton, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from ...core.palette import label_colors
 from ...io.tables import table_text, write_csv
 from ...metrics.catalogue import METRICS
 from ..manifest import METRICS_TITLE, PLUGIN
-from ..runs import Report, report_of
+from ..runs import Report, report_of, show_alone
 from .plot import DensityPlot
 from .table import Heading, Table, shown
 
@@ -25,8 +25,10 @@ _METRIC_HEADINGS = [
 ]
 
 
-def show_metrics_dock(viewer: Any) -> None:
-    """Bring up the viewer's one metrics dock, unless it has no window."""
+def add_run(viewer: Any, layer: Layer) -> None:
+    """Add a run's layer, and bring up the viewer's one metrics dock if it has a window."""
+    viewer.add_layer(layer)
+    show_alone(layer, viewer.layers)
     window = getattr(viewer, "window", None)
     if window is None:
         return
@@ -35,7 +37,7 @@ def show_metrics_dock(viewer: Any) -> None:
     window.dock_widgets[DOCK_NAME].parentWidget().show()
 
 
-class MetricsDock(QWidget):
+class MetricsDock(QScrollArea):
     """A row for each layer that carries a run, and the details of the selected one."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
@@ -79,19 +81,28 @@ class MetricsDock(QWidget):
         buttons = QHBoxLayout()
         buttons.addWidget(self.copy_button)
         buttons.addWidget(self.export_button)
-        column = QVBoxLayout(self)
+        content = QWidget()
+        column = QVBoxLayout(content)
         column.setContentsMargins(4, 2, 4, 2)
         column.addWidget(self.runs)
         column.addWidget(self.notes)
         column.addWidget(tabs, 1)
         column.addLayout(buttons)
+        self.setWidget(content)  # it scrolls rather than push the window off a small screen
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setMinimumWidth(300)
+
+    def sizeHint(self) -> QSize:
+        return QSize(350, 520)
 
     def _list_runs(self, *_: Any) -> None:
         self._listed = [(layer, report) for layer in self._viewer.layers if (report := report_of(layer))]
         for layer, _report in self._listed:
             layer.events.metadata.connect(self._list_runs)
-        headings = [(f"{report.row['method']} k={report.row['n_clusters']}", layer.name) for layer, report in self._listed]
+        headings = [
+            (f"{report.row['method']} k={report.row['n_clusters']}", layer.name) for layer, report in self._listed
+        ]
         cells = [[*_metric_cells(report), layer.name] for layer, report in self._listed]
         with QSignalBlocker(self.runs):
             self.runs.fill([*_METRIC_HEADINGS, ("Layer", "")], headings, cells)
@@ -111,7 +122,8 @@ class MetricsDock(QWidget):
 
     def _select_layer(self) -> None:
         if items := self.runs.selectedItems():
-            self._viewer.layers.selection.active = self._listed[items[0].row()][0]
+            layer = self._viewer.layers.selection.active = self._listed[items[0].row()][0]
+            show_alone(layer, self._viewer.layers)
 
     def _show_details(self, *_: Any) -> None:
         report = self._listed[self.runs.currentRow()][1] if self._listed else None  # no current row: the last

@@ -1,0 +1,78 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import napari_pixelclust as pc
+from napari_pixelclust.core.coreset import coreset
+from napari_pixelclust.core.palette import label_colors
+from napari_pixelclust.core.progress import reporting_to
+from napari_pixelclust.core.samples import Samples
+
+
+def test_several_threads_may_call_at_once(film):
+    expected = pc.segment(film.image).labels
+    with ThreadPoolExecutor(8) as pool:
+        assert all(np.array_equal(result.labels, expected) for result in pool.map(pc.segment, [film.image] * 16))
+
+
+def _centers(image):
+    return pc.segment(image).centers
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_forked_child_has_its_own_threads(film):
+    expected = _centers(film.image)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(_centers, [film.image]).get(60), expected)
+
+
+@pytest.mark.parametrize("stop_at", ["Summarising", "Fitting", "Labelling"])
+def test_a_listener_can_cancel_each_stage(method, film, stop_at):
+    def listen(stage, fraction):
+        if stage == stop_at:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError), reporting_to(listen):
+        pc.segment(film.image, method)
+
+
+def test_not_converging_is_noted(film):
+    assert "did not converge in 1 iterations" in pc.segment(film.image, "fcm", max_iter=1).notes[0]
+
+
+def test_scripts_import_no_gui_and_compiling_is_announced_once(tmp_path):
+    code = """
+import sys, napari_pixelclust as pc
+assert "numpy" not in sys.modules
+import numpy
+from napari_pixelclust.core.progress import reporting_to
+stages = set()
+with reporting_to(lambda stage, _: stages.add(stage.split()[0])):
+    result = pc.segment(numpy.arange(9, dtype="u1"))
+assert not {"napari", "qtpy", "magicgui", "pandas"} & set(sys.modules)
+assert pc.methods()["kmeans"]
+print("Compiling" in stages)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) for _ in range(2)]
+    assert [run.strip() for run in runs] == ["True", "False"]
+
+
+def test_a_coreset_keeps_weight_mean_and_a_rare_group(rng):
+    points = rng.normal(size=(5000, 4))
+    points[:2] += 100
+    weights = rng.integers(1, 5, 5000)
+    few = coreset(Samples.from_rows(points, weights), 50)
+    assert (len(few), few.weights.sum()) == (50, weights.sum())
+    assert np.average(few.points, 1, few.weights) == pytest.approx(np.average(points, 0, weights))
+    assert few.weights[few.points[0] > 90].sum() == weights[:2].sum()
+
+
+def test_no_two_labels_share_a_colour():
+    assert len(np.unique((label_colors(1024) * 255).round(), axis=0)) == 1024

@@ -1,0 +1,35 @@
+import pytest
+from qtpy.QtCore import QThreadPool
+
+from napari_pixelclust.algorithms.registry import registry
+from napari_pixelclust.gui.runs import report_of
+
+PATIENCE = 120_000  # milliseconds; kernels may have to compile
+
+
+@pytest.fixture
+def viewer(make_napari_viewer, qtbot):
+    yield make_napari_viewer(show=True)
+    QThreadPool.globalInstance().waitForDone()
+    qtbot.wait(1)
+
+
+@pytest.fixture
+def open_widget(viewer):
+    return lambda name="auto": viewer.window.add_plugin_dock_widget("napari-pixelclust", registry()[name].title)[1]
+
+
+@pytest.fixture
+def press_run(viewer, qtbot):
+    """Returns the new layer, measured, or None if the run added none."""
+
+    def press(widget):
+        before = len(viewer.layers)
+        widget.run.native.click()
+        qtbot.waitUntil(lambda: widget.run.enabled, timeout=PATIENCE)
+        if len(viewer.layers) == before:
+            return None
+        qtbot.waitUntil(lambda: not report_of(viewer.layers[-1]).pending, timeout=PATIENCE)
+        return viewer.layers[-1]
+
+    return press

@@ -1,0 +1,62 @@
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import napari_pixelclust as pc
+
+
+@pytest.fixture
+def rgb(film):
+    return film.image[:60, :80].copy()
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.bmp", "é b.TIF"])
+@pytest.mark.parametrize("mode", ["RGB", "L", "P"])
+def test_lossless_files(tmp_path, rgb, name, mode):
+    picture = Image.fromarray(rgb).convert(mode)
+    picture.save(tmp_path / name)
+    file = pc.read_image(tmp_path / name)
+    assert file.axes == ("YX" if mode == "L" else "YXS")
+    np.testing.assert_array_equal(file.data, picture.convert("L" if mode == "L" else "RGB"))
+
+
+def test_sixteen_bits_stay(tmp_path, rgb):
+    deep = rgb.astype(np.uint16) * 251
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(deep))
+    np.testing.assert_array_equal(pc.read_image(tmp_path / "a.png").data, deep)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "CMYK"])
+def test_a_jpeg_is_upright_rgb(tmp_path, rgb, mode):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(rgb).convert(mode).save(tmp_path / "a.jpg", quality=98, exif=exif)
+    assert np.abs(pc.read_image(tmp_path / "a.jpg").data - np.rot90(rgb, -1).astype(int)).mean() < 3
+
+
+def test_tiff_layouts(tmp_path, rgb):
+    def stored(data, **options):
+        tifffile.imwrite(tmp_path / "a.tif", data, **options)
+        file = pc.read_image(tmp_path / "a.tif")
+        return file.axes, file.data
+
+    planes, four = np.moveaxis(rgb, -1, 0), np.dstack([rgb, rgb[..., 0]])
+    np.testing.assert_equal(stored(planes, photometric="rgb", planarconfig="separate"), ("YXS", rgb))
+    np.testing.assert_equal(stored(planes, photometric="minisblack"), ("IYX", planes))
+    np.testing.assert_equal(stored(planes, imagej=True, metadata={"axes": "CYX"}), ("CYX", planes))
+    np.testing.assert_equal(stored(planes[0], photometric="miniswhite"), ("YX", 255 - planes[0]))
+    assert stored(four, photometric="rgb", extrasamples=["unassalpha"])[0] == "YXS"
+    assert stored(four, photometric="minisblack", planarconfig="contig")[0] == "YXC"
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.bmp", "a.txt"])
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut"])
+def test_a_bad_file_is_named(tmp_path, rgb, name, damage):
+    path = tmp_path / name
+    if damage != "missing":
+        Image.fromarray(rgb).save(path, format="png" if name == "a.txt" else None)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 if damage == "cut" else 0])
+    with pytest.raises(pc.InputError, match=f"Cannot read .*{name}"):
+        pc.read_image(path)

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from PIL import Image
+from typer.testing import CliRunner
+
+import napari_pixelclust as pc
+from napari_pixelclust.cli import app
+
+
+def pixelclust(*arguments):
+    return CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+
+
+@pytest.fixture
+def image(film, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(film.image[:200, :300]).save("a.png")
+    return film.image[:200, :300]
+
+
+def test_segment_writes_what_python_gives(image):
+    flags = "--method mkm --n-clusters 4 --features lab --no-refine --init spread"
+    run = pixelclust("segment", "a.png", "--out", "out", *flags.split())
+    expected = pc.segment(image, "mkm", 4, features="lab", refine=False, init="spread")
+    assert run.exit_code == 0
+    np.testing.assert_array_equal(tifffile.imread("out/a.png.labels.tif"), expected.labels)
+    np.testing.assert_array_equal(pc.load_model("out/a.png.model.json").centers, expected.centers)
+    overlay = pc.read_image("out/a.png.overlay.png").data
+    assert (np.diff(overlay[expected.labels == 1].astype(int)) > 0).all()  # blue
+    row = pd.read_csv("out/summary.csv").iloc[0]
+    assert (row["file"], row["status"], row["vxb_kind"]) == ("a.png", "ok", "hard")
+    assert row["q"] == pytest.approx(expected.metrics()["q"])
+
+
+def test_a_bad_file_fails_alone_and_names_stay_apart_and_inert(image, tmp_path):
+    (tmp_path / "b").mkdir()
+    (tmp_path / "=1+1.png").write_text("not an image")
+    tifffile.imwrite("a.tif", np.stack([image[..., 0]] * 5))
+    Image.fromarray(image).save("b/a.png")
+    run = pixelclust("segment", "=1+1.png", "a.png", "a.tif", "b/a.png", "--out", "out", "--no-metrics")
+    summary = pd.read_csv("out/summary.csv")
+    assert run.exit_code == 1
+    assert summary["status"].tolist() == ["failed", "ok", "ok", "ok"]
+    assert summary["file"][0] == "'=1+1.png"
+    assert "Cannot read" in summary["reason"][0]
+    assert len(list(tmp_path.glob("out/**/*.labels.tif"))) == 3
+
+
+def test_an_input_is_never_overwritten(image, tmp_path):
+    Image.fromarray(image).save("a.png.overlay.png")
+    run = pixelclust("segment", "a.png", "a.png.overlay.png", "--out", ".")
+    assert run.exit_code == 2
+    np.testing.assert_array_equal(pc.read_image("a.png.overlay.png").data, image)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--method fmc", "Did you mean 'fcm'"), ("--m 2", "Unknown option of auto"), ("--channel-axis x", "whole number")],
+)
+def test_a_mistake_is_one_line(image, tmp_path, flags, message):
+    run = pixelclust("segment", "a.png", "--out", "out", *flags.split())
+    assert (run.exit_code, run.output.count("\n")) == (2, 1)
+    assert message in run.output
+    assert not (tmp_path / "out").exists()
+
+
+def test_methods_lists_them_all():
+    assert set(pc.methods()) <= set(pixelclust("methods").output.split())
