@@ -51,10 +51,10 @@ class Model:
                 f"The model was fitted to {self.channels} channel(s), but the image has {pixels.channels}. "
                 "Check channel_axis, or fit a model to this kind of image."
             )
-        if pixels.array.dtype.name != self.dtype and pixels.white != self.white:
+        if pixels.dtype_name != self.dtype and pixels.white != self.white:
             raise InputError(
                 f"The model was fitted to {self.dtype} values up to {self.white:g}, but the image has "
-                f"{pixels.array.dtype.name} values up to {pixels.white:g}. Convert the image, or fit a model to it."
+                f"{pixels.dtype_name} values up to {pixels.white:g}. Convert the image, or fit a model to it."
             )
         pixels = replace(pixels, features=self.features, stated_white=self.white)
         return label_pixels(pixels, self.centers, np.asarray(self.classes))[0]

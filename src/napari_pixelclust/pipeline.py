@@ -122,8 +122,7 @@ def segment(
         notes.append(f"The fit did not converge in {options['max_iter']} iterations. Raise max_iter or tol.")
 
     classes = np.arange(1, len(centers) + 1)
-    dtype = pixels.array.dtype.name
-    model = Model(method, centers, classes, features, pixels.channels, dtype, pixels.white, fit.fuzziness)
+    model = Model(method, centers, classes, features, pixels.channels, pixels.dtype_name, pixels.white, fit.fuzziness)
     settings = {"method": method, **settings, "channel_axis": channel_axis}
     return Result(labels, model, tuple(notes), settings, working_clock() - started, pixels, summary)
 

@@ -43,7 +43,7 @@ def test_fcm_on_every_value_is_scikit_fuzzys(pap, m):
         image.reshape(-1, 3).astype(float),
         np.array([[100.5, 160, 180], [220.5, 140, 160], [240.5, 240, 235]]),
     )
-    centers, degrees, *_ = skfuzzy.cmeans(points.T, 3, m, 1e-9, 1000, naive.fcm_memberships(points, init, m).T)
+    centers, degrees, *_ = skfuzzy.cmeans(points.T, 3, m, 1e-9, 1000, init=naive.fcm_memberships(points, init, m).T)
     ours = pc.segment(image, "fcm", init=init, m=m, exact=True, tol=1e-10)
     order = naive.squared_distances(ours.centers, centers).argmin(axis=1)
     np.testing.assert_allclose(ours.centers, centers[order], atol=1e-5)

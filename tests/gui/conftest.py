@@ -15,8 +15,13 @@ def viewer(make_napari_viewer, qtbot):
 
 
 @pytest.fixture
-def open_widget(viewer):
-    return lambda name="auto": viewer.window.add_plugin_dock_widget("napari-pixelclust", registry()[name].title)[1]
+def open_widget(viewer, qtbot):
+    def opened(name="auto"):
+        _, widget = viewer.window.add_plugin_dock_widget("napari-pixelclust", registry()[name].title)
+        qtbot.waitUntil(lambda: widget.run.visible)
+        return widget
+
+    return opened
 
 
 @pytest.fixture

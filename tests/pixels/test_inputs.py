@@ -91,7 +91,7 @@ def test_pixels_that_are_left_out_have_no_say(film, way, features):
     result = pc.segment(**arguments.get(way, {"image": image}), features=features, exact=True)
     np.testing.assert_array_equal(result.labels, np.pad(expected.labels, ((0, 0), (0, 100))))
     assert result.notes[0].startswith("20,000 pixel(s) were left out")
-    names = ["mse", "q", "silhouette", "structural_content"]
+    names = ["mse", "q", "simplified_silhouette", "structural_content"]
     assert result.metrics(*names) == pytest.approx(expected.metrics(*names))
     assert not result.memberships()[:, out].any()
 

@@ -42,7 +42,9 @@ def test_a_fit_on_the_summary_is_within_a_thousandth_of_one_on_all_pixels(images
         return distances.min(axis=1).sum() if name == "kmeans" else (1 / (1 / (distances + 1e-99)).sum(axis=1)).sum()
 
     for kind, image in images.items():
-        quick, exact = (pc.segment(image, name, init=init, channel_axis=-1, exact=exact) for exact in (False, True))
+        quick = pc.segment(image, name, init=init, channel_axis=-1)
+        same_start = quick.centers if init == "best" else init  # a search on other samples would start elsewhere
+        exact = pc.segment(image, name, init=same_start, channel_axis=-1, exact=True)
         assert objective(image, quick.centers) < 1.001 * objective(image, exact.centers), kind
 
 
@@ -106,7 +108,7 @@ def test_blocks_cover_the_image_in_order(shape, channels):
     shape = (min(shape[0], 4), *shape[1:]) if len(shape) == 3 else tuple(shape)
     positions, covered = np.arange(np.prod(shape)).reshape(shape), 0
     for block in blocks_of(shape, channels):
-        np.testing.assert_array_equal(positions[block.index].ravel(), np.arange(covered, block.flat.stop))
+        np.testing.assert_array_equal(positions[block.where].ravel(), np.arange(covered, block.flat.stop))
         assert block.flat.start == covered < block.flat.stop <= covered + BLOCK_PIXELS
         covered = block.flat.stop
     assert covered == positions.size

@@ -91,7 +91,7 @@ def _with_interiors_pooled(points: Floats, weights: Floats, centers: Floats, lea
 def lloyd_steps(
     points: Floats, weights: Floats, centers: Floats, most_steps: int, least_move: float, leash: float
 ) -> tuple[int, float, float]:
-    """Iterate until the moves are small, or add up to `leash`. Returns the steps, the last move and the error before it."""
+    """Until a move is small, or they add up to `leash`. Returns the steps, the last move and the error before it."""
     labels, errors = np.empty(len(weights), np.int64), np.empty(len(weights))
     steps, move = 0, np.inf
     while steps < most_steps and move > least_move and leash > 0:

@@ -27,7 +27,7 @@ def start_centers(problem: Problem, init: object) -> Floats:
 def best_fit(
     problem: Problem, n_init: int = STARTS, max_iter: int = MAX_ITER, tol: float = TOL, rival: Floats | None = None
 ) -> Fit:
-    """Exact for one feature. For more: search on a coreset, then polish its best answers, and `rival`, on all samples."""
+    """Exact for one feature. For more: search on a coreset, then polish its best answers and any `rival`."""
     samples = problem.samples
     if len(samples.points) == 1:
         return Fit(optimal_centers(samples, problem.n_clusters))

@@ -59,7 +59,7 @@ def unrolled(values: Array) -> Any:
     return tuple(values) if len(values) <= 8 else values
 
 
-class _CompileNotice(event.Listener):
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, event: object) -> None:
         report(COMPILING)
 
@@ -67,7 +67,7 @@ class _CompileNotice(event.Listener):
         pass
 
 
-class _CompileTimer(event.Listener):
+class _CompileTimer(event.Listener):  # type: ignore[misc]
     """Adds up the time during which any thread compiles or loads a kernel."""
 
     def __init__(self) -> None:

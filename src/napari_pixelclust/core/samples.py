@@ -29,7 +29,7 @@ class Samples:
     @classmethod
     def from_rows(cls, rows: Array, weights: Array, eight_bit: bool = False) -> "Samples":
         """Build from (samples, features), in the one dtype and layout for which the kernels are compiled."""
-        return cls(np.require(rows.T, np.float64, "CW"), np.array(weights, np.float64), eight_bit)
+        return cls(np.require(rows.T, np.float64, ["C", "W"]), np.array(weights, np.float64), eight_bit)
 
     def __len__(self) -> int:
         return len(self.weights)

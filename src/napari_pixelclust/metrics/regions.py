@@ -43,7 +43,7 @@ def _regions(
 ) -> tuple[Indices, Floats]:
     """The area and summed error of each region that is connected by faces.
 
-    Works on runs of one cluster along the last axis: they are far fewer than pixels, and need no image of region numbers.
+    Runs of one cluster along the last axis are far fewer than pixels, and need no image of region numbers.
     """
     flat, width = clusters.reshape(-1), clusters.shape[-1]
 

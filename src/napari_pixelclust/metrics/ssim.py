@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def ssim(pixels: Pixels, clusters: Array, centers: Floats, data_range: float) ->
     origin = np.median(centers, axis=0)  # variances lose no digits to a large offset
     table = np.vstack([origin, centers]).T.copy()
 
-    def of_tile(index: tuple[int | slice, ...]) -> tuple[float, int]:
+    def of_tile(index: tuple[Any, ...]) -> tuple[float, int]:
         labels = np.ascontiguousarray(clusters[index])
         counted = np.zeros(labels.shape, bool)
         inner = (slice(_RADIUS, -_RADIUS),) * labels.ndim

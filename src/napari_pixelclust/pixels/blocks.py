@@ -16,7 +16,7 @@ _MOST_VALUES = 1 << 21  # bounds a block's copy where there are many channels
 class Block(NamedTuple):
     """The same pixels as an index into the image, and as a range of its flattened form."""
 
-    index: tuple[int | slice, ...]
+    where: tuple[int | slice, ...]
     flat: slice
 
 

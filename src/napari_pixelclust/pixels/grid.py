@@ -48,25 +48,24 @@ def grid_samples(pixels: Pixels, pilot: Array, most_loners: int, most_strays: in
     """
     columns = np.array(pilot.T, np.float64, order="C")
     sides = _finest_sides(columns, most_loners, 0 if pixels.whole_numbers else -1000)
-    possible = (0, np.iinfo(pilot.dtype).max) if pilot.dtype.kind == "u" else (-np.inf, np.inf)
+    possible = (0, 256**pilot.itemsize - 1) if pilot.dtype.kind == "u" else (-np.inf, np.inf)
     with np.errstate(all="ignore"):  # a wild value overflows, and then no window over it fits
         corner, shape = _window(columns, sides, possible)
     single = pilot.itemsize <= 4 and sides.min() > 2.0**-60 and sides.max() < 2.0**60
-    precision = np.float32 if single else np.float64
+    precision: Any = np.float32 if single else np.float64
     shift = (-corner * _STEPS).astype(precision)
     window = _Window(*(unrolled(part.astype(precision)) for part in (_STEPS / sides, shift, shape * _STEPS)))
 
-    quantum = sides.min() / 4
+    quantum = sides / 4
     while True:
         cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays)
         if not strays or not strays.overflowed:
             break
-        quantum *= 4
-    places, counts = _cell_means(cells, words, shape)
-    means = (places - shift[:, None]) * (sides / _STEPS)[:, None]
+        quantum *= 2
+    means, counts = _cell_means(cells, words, shape, shift.astype(np.float64), sides / _STEPS)
     if strays:
         stray_means, stray_counts = strays.counted()
-        return np.concatenate([means, stray_means.T], axis=1).T, np.concatenate([counts, stray_counts])
+        return np.hstack([means, stray_means.T]).T, np.concatenate([counts, stray_counts])
     return means.T, counts
 
 
@@ -81,8 +80,10 @@ def _window(columns: Floats, sides: Floats, possible: tuple[float, float]) -> tu
                 np.minimum(high + margin * (high - low), possible[1]),
             )
         ascending, last = np.sort(columns), columns.shape[1] - 1
-        for share in (0.001, 0.004, 0.016, 0.06, 0.25):
+        for share in (0.001, 0.004, 0.016, 0.06):
             yield ascending[:, int(share * last)], ascending[:, last - int(share * last)]
+        reach = sides * (_WINDOW_CELLS[len(columns)] ** (1 / len(columns)) / 2 - 2)
+        yield ascending[:, last // 2] - reach, ascending[:, last // 2] + reach
         yield ascending[:, last // 2], ascending[:, last // 2]
 
     for low, high in spans():
@@ -94,7 +95,7 @@ def _window(columns: Floats, sides: Floats, possible: tuple[float, float]) -> tu
 
 
 def _count(
-    pixels: Pixels, window: _Window, n_cells: int, quantum: float, most_strays: int
+    pixels: Pixels, window: _Window, n_cells: int, quantum: Floats, most_strays: int
 ) -> tuple[Array, Array, ValueCounts | None]:
     """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
 
@@ -117,43 +118,40 @@ def _count(
     return cells, words, ValueCounts.joined(tables) if tables else None
 
 
-def _cell_means(cells: Array, words: Array, shape: Indices) -> tuple[Floats, Array]:
-    """For each occupied cell in order, its pixels' mean place in steps, and their number."""
-    seen = np.zeros(shape.prod(), bool)
-    seen[cells.view(np.int64)] = True
-    occupied = np.flatnonzero(seen)
-    return _unpack(cells, words, occupied, shape)
-
-
 @kernel
-def _count_loners(columns: Floats, inverse: Floats) -> int:
-    """About how many pixels are alone in their cell, since cells may share a counter. An inverse side of 0 stands for exact values."""
+def _count_loners(columns: Floats, sides: Floats) -> int:
+    """About how many pixels are alone in their cell. A side of 0 stands for exact values."""
     keys, seen = np.zeros(columns.shape[1], _U), np.zeros(16 * columns.shape[1], np.uint8)
     for feature in range(len(columns)):
-        column, scale = columns[feature], inverse[feature]
+        column, scale = columns[feature], 1 / sides[feature] if sides[feature] else 0.0
         for i in range(len(keys)):
             keys[i] = mixed(keys[i], np.floor(column[i] * scale) if scale else column[i])
     loners = 0
     for key in keys:
         counter = ((key >> _U(32)) * _U(len(seen))) >> _U(32)
-        loners += np.int64(seen[counter] == 0) - np.int64(seen[counter] == 1)
+        loners += int(seen[counter] == 0) - int(seen[counter] == 1)
         seen[counter] = min(seen[counter] + 1, 2)
     return loners
 
 
+@kernel
 def _finest_sides(columns: Floats, most_loners: int, finest_power: int) -> Floats:
     """A level doubles the side of one feature, so that the number of cells changes gently."""
-    n_features = len(columns)
-    turns = np.arange(n_features)
-    power = math.frexp(np.abs(columns).max())[1]
+    n_features, largest = len(columns), 0.0
+    for value in columns.reshape(-1):
+        largest = abs(value) if abs(value) > largest else largest
+    power, sides = min(math.frexp(largest)[1], 1000), np.empty(n_features)
     fine, coarse = max(power - 256, finest_power) * n_features - 1, power * n_features
-    while coarse - fine > 1:
-        level = (fine + coarse) // 2
-        if _count_loners(columns, 0.5 ** ((level + turns) // n_features)) <= most_loners:
+    while True:
+        level = (fine + coarse + 1) // 2
+        for feature in range(n_features):
+            sides[feature] = math.ldexp(1.0, (level + feature) // n_features)
+        if level == coarse:
+            return sides
+        if _count_loners(columns, sides) <= most_loners:
             coarse = level
         else:
             fine = level
-    return np.asarray(2.0 ** ((coarse + turns) // n_features))
 
 
 @kernel
@@ -217,26 +215,37 @@ def _filled(table: Array) -> Array:
 
 
 @kernel
-def _rounded(values: Floats, quantum: float) -> Floats:
-    flat = values.reshape(-1)
-    for i in range(len(flat)):
-        rounded = np.rint(flat[i] / quantum) * quantum
-        flat[i] = rounded if np.isfinite(rounded) else flat[i]
-    return values
+def _rounded(rows: Floats, quantum: Floats) -> Floats:
+    for i in range(len(rows)):
+        for feature in range(len(quantum)):
+            rounded = np.rint(rows[i, feature] / quantum[feature]) * quantum[feature]
+            rows[i, feature] = rounded if np.isfinite(rounded) else rows[i, feature]
+    return rows
 
 
 @kernel
-def _unpack(cells: Array, words: Array, occupied: Indices, shape: Indices) -> tuple[Floats, Array]:
-    rows, sums = np.empty(occupied[-1] + 1 if len(occupied) else 0, _U32), np.zeros((len(occupied), 4), _U)
-    for row in range(len(occupied)):
-        rows[occupied[row]] = row
+def _cell_means(cells: Array, words: Array, shape: Indices, shift: Floats, step: Floats) -> tuple[Floats, Floats]:
+    """The means (features, cells) and counts of the occupied cells, in order."""
+    n_cells = 1
+    for side in shape:
+        n_cells *= side
+    seen, rows, found = np.zeros(n_cells // 8 + 1, _U), np.empty(n_cells + 8, _U32), 0
+    flags, occupied = seen.view(np.uint8), np.empty(len(cells) + 1, _U32)
+    for cell in cells:
+        flags[cell] = 1
+    for eight in range(len(seen)):
+        if seen[eight]:
+            for cell in range(8 * eight, 8 * eight + 8):
+                rows[cell], occupied[found] = found, cell
+                found += flags[cell]
+    sums = np.zeros((4, found))
     for i in range(len(cells)):
         for field in range(4):
-            sums[rows[cells[i]], field] += (words[i] >> _U(16 * field)) & _U(0xFFFF)
-    places = np.empty((len(shape), len(occupied)))
-    for row in range(len(occupied)):
-        cell = _U32(occupied[row])
-        for feature in range(len(shape) - 1, -1, -1):
-            places[feature, row] = cell % _U32(shape[feature]) * _STEPS + sums[row, feature] / sums[row, 3]
-            cell = _U32(cell // _U32(shape[feature]))
-    return places, sums[:, 3]
+            sums[field, rows[cells[i]]] += np.int32((words[i] >> _U(16 * field)) & _U(0xFFFF))
+    means, rest = np.empty((len(shape), found)), occupied[:found].astype(np.float64)
+    for feature in range(len(shape) - 1, -1, -1):
+        for row in range(found):
+            before = np.floor(rest[row] / shape[feature])
+            place = (rest[row] - before * shape[feature]) * _STEPS + sums[feature, row] / sums[3, row]
+            means[feature, row], rest[row] = (place - shift[feature]) * step[feature], before
+    return means, sums[3]

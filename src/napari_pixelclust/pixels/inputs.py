@@ -40,8 +40,8 @@ def as_pixels(
                 f"The mask has shape {keep[-1].shape}, but the image has {shape} without its channels. "
                 "Change mask or channel_axis."
             )
-    if (hidden := getattr(data, "_mask", np.False_)).ndim:  # what np.ma.getmask reads, without its slow import
-        drop.append(_channels_last(hidden, axis))
+    if np.ndim(hidden := getattr(data, "_mask", False)):  # what np.ma.getmask reads, without its slow import
+        drop.append(_channels_last(np.asarray(hidden), axis))
     feature_names(features, array.shape[-1])
 
     if array.flags.c_contiguous and all(part.flags.c_contiguous for part in keep) and not drop:

@@ -11,7 +11,7 @@ from ..core.threads import map_items
 from .blocks import Block
 from .source import Pixels
 
-_RUN, _TILE = 4096, 1024
+_RUN = 4096
 
 
 def label_pixels(pixels: Pixels, centers: Floats, classes: Indices) -> tuple[Array, int]:
@@ -34,7 +34,7 @@ def label_pixels(pixels: Pixels, centers: Floats, classes: Indices) -> tuple[Arr
 
 
 def label_clusters(pixels: Pixels, centers: Floats) -> Array:
-    """Each pixel's cluster, from 1, whatever its class. Measurements use this, since people paint on a result's labels."""
+    """Each pixel's cluster, from 1. Measurements use this, since people paint on a result's labels."""
     return label_pixels(pixels, centers, np.arange(1, len(centers) + 1))[0]
 
 
@@ -53,13 +53,31 @@ def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[
 
 
 def _by_scores(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Array, Array], None]:
-    """Rank centres by ``offset + slopes . x``: half the arithmetic of a distance, and right for enormous values too."""
-    origin = np.sort(centers, axis=0)[len(centers) // 2]  # near most centres, so that few digits are lost
-    padded = np.arange(-(-len(centers) // 4) * 4).clip(max=len(centers) - 1)
-    slopes = origin - centers[padded]
-    offsets = (slopes * (slopes / 2 - origin)).sum(axis=1)
-    unroll, classes = unrolled(origin), classes[padded]
-    return lambda values, out: _label_by_scores(values, unroll, slopes, offsets, classes, out)
+    """Rank centres by ``offset + slopes . x``, in single precision if the image is, and settle close calls exactly."""
+    precision = np.promote_types(pixels.channel_dtype, np.float32)
+    padded = -(-len(centers) // 4) * 4
+    slopes, offsets = np.zeros((padded, centers.shape[1]), precision), np.full(padded, np.inf, precision)
+    largest = precision.type(_linear_scores(centers, slopes, offsets))
+    rounding = precision.type(np.finfo(precision).eps * (centers.shape[1] + 4))  # bounds the error of two scores
+    classes = classes.take(np.arange(padded), mode="clip")
+    scorer = unrolled(slopes[0]), slopes, offsets, rounding, largest, centers, classes
+    return lambda values, out: _label_by_scores(values, *scorer, np.empty(_RUN, precision) if padded > 4 else None, out)
+
+
+@kernel
+def _linear_scores(centers: Floats, slopes: Array, offsets: Array) -> float:
+    """Fill in scores that rank as the distances do, with no slope above 1. Returns the largest offset."""
+    origin, spread, largest = centers[len(centers) // 2], 1e-300, 0.0
+    for cluster in range(len(centers)):
+        for f in range(len(origin)):
+            spread = max(spread, abs(centers[cluster, f] - origin[f]))
+    for cluster in range(len(centers)):
+        offset = 0.0
+        for f in range(len(origin)):
+            slopes[cluster, f] = slope = (origin[f] - centers[cluster, f]) / spread
+            offset -= slope * (origin[f] / 2 + centers[cluster, f] / 2)
+        offsets[cluster], largest = offset, max(largest, abs(offset))
+    return largest
 
 
 @kernel
@@ -78,25 +96,65 @@ def _label_by_thresholds(values: Array, thresholds: Array, classes: Array, out: 
 
 
 @kernel_with_sums
-def _label_by_scores(values: Array, unroll: Any, slopes: Floats, offsets: Floats, classes: Array, out: Array) -> None:
-    """Four centres at a time, which stay in registers. No score of a pixel that is not finite can win."""
-    n_features, best = len(unroll), np.empty(_TILE)
-    for start in range(0, len(out), _TILE):
-        tile, label = values[start * n_features :], out[start : start + _TILE]
-        for i in range(len(label)):
-            best[i], label[i] = np.inf, 0
+def _label_by_scores(
+    values: Array,
+    unroll: Any,
+    slopes: Array,
+    offsets: Array,
+    rounding: float,
+    largest: float,
+    centers: Floats,
+    classes: Array,
+    best: Array | None,
+    out: Array,
+) -> None:
+    """Four centres at a time, which stay in registers. A close call is marked 0 until it is settled."""
+    n_features = len(unroll)
+    for start in range(0, len(out), _RUN):
+        tile, label = values[start * n_features :], out[start : start + _RUN]
+        if best is not None:
+            best[:] = np.inf
         for j in range(0, len(offsets), 4):
             slope_a, slope_b, slope_c, slope_d = slopes[j], slopes[j + 1], slopes[j + 2], slopes[j + 3]
             class_a, class_b, class_c, class_d = classes[j], classes[j + 1], classes[j + 2], classes[j + 3]
             four_offsets = offsets[j], offsets[j + 1], offsets[j + 2], offsets[j + 3]
             for i in range(len(label)):
-                a, b, c, d = four_offsets
+                (a, b, c, d), size = four_offsets, largest
                 for f in range(n_features):
-                    x = np.float64(tile[i * n_features + f])
+                    x = tile[i * n_features + f]
                     a, b, c, d = a + slope_a[f] * x, b + slope_b[f] * x, c + slope_c[f] * x, d + slope_d[f] * x
-                first, first_class = (b, class_b) if b < a else (a, class_a)
-                second, second_class = (d, class_d) if d < c else (c, class_c)
-                score, winner = (second, second_class) if second < first else (first, first_class)
-                better = (score < best[i]) & (score > -np.inf)
-                label[i] = winner if better else label[i]
-                best[i] = score if better else best[i]
+                    size += abs(x * np.float32(1))
+                a, b, first = (b, a, class_b) if b < a else (a, b, class_a)
+                c, d, second = (d, c, class_d) if d < c else (c, d, class_c)
+                a, b, c, winner = (c, d, a, second) if c < a else (a, b, c, first)
+                margin = rounding * size
+                wins = (b > a + margin) & (c > a + margin)
+                if best is None:
+                    label[i] = winner if wins else 0
+                else:
+                    label[i] = winner if wins & (best[i] > a + margin) else label[i] if a > best[i] + margin else 0
+                    best[i] = a if a < best[i] else best[i]
+        for part in range(0, len(label), 256):
+            lowest, some = label[part], label[part : part + 256]
+            for i in range(len(some)):
+                lowest = min(lowest, some[i])
+            if lowest == 0:
+                _settle(tile[part * n_features :], centers, classes, some)
+
+
+@kernel
+def _settle(values: Array, centers: Floats, classes: Array, labels: Array) -> None:
+    """Label the finite pixels that have 0 by their side of each bisector, which is precise at any distance."""
+    n_features = centers.shape[1]
+    for i in range(len(labels)):
+        if labels[i] == 0:
+            finite, nearest = True, 0
+            for f in range(n_features):
+                finite &= np.isfinite(values[i * n_features + f])
+            for other in range(1, len(centers) if finite else 0):
+                side = 0.0
+                for f in range(n_features):
+                    midpoint = centers[nearest, f] / 2 + centers[other, f] / 2
+                    side += (values[i * n_features + f] - midpoint) * (centers[other, f] - centers[nearest, f])
+                nearest = other if side > 0 else nearest
+            labels[i] = classes[nearest] if finite else 0

@@ -58,6 +58,11 @@ class Pixels:
     def blocks(self) -> tuple[Block, ...]:
         return blocks_of(self.array.shape[:-1], self.channels)
 
+    @property
+    def dtype_name(self) -> str:
+        """Such as "uint8". NumPy takes long to spell `dtype.name`."""
+        return self.array.dtype.type.__name__
+
     @cached_property
     def converted(self) -> bool:
         """Whether the features differ from the channels."""
@@ -75,7 +80,7 @@ class Pixels:
             return np.dtype(f"{'u' if kind == 'b' else kind}{size}")
         return np.dtype(np.float32 if kind == "f" and size <= 4 else np.float64)
 
-    @property
+    @cached_property
     def whole_numbers(self) -> bool:
         """Whether the features are integers of up to 16 bits."""
         return self.channel_dtype.kind != "f" and not self.converted
@@ -101,14 +106,14 @@ class Pixels:
         values, valid = self._read_channels(index)
         if self.converted:
             if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-                valid = _both(valid, finite.all(axis=1))
+                valid = _both(valid, np.all(finite, axis=1))
             values = FEATURES[self.features].convert(values, self.white)
             values = _contiguous(values, values.dtype)
         return values, valid
 
     def read_block(self, block: Block) -> tuple[Array, Array | None]:
         """Like `read`, without the hot pixels."""
-        values, valid = self.read(block.index)
+        values, valid = self.read(block.where)
         if len(self.hot):
             first, last = np.searchsorted(self.hot, (block.flat.start, block.flat.stop))
             if first < last:
@@ -129,7 +134,11 @@ class Pixels:
             valid = _both(valid, keep[index].astype(bool, order="C").reshape(-1))
         for drop in self.drop:
             valid = _both(valid, ~drop[index].any(axis=-1).reshape(-1))
-        return _contiguous(self.array[index], self.channel_dtype), None if valid is None or valid.all() else valid
+        scattered_rows = len(index) == 1 and isinstance(index[0], np.ndarray) and self.array.flags.c_contiguous
+        part = (
+            self.array.take(index[0], axis=0) if scattered_rows else self.array[index]
+        )  # take is several times faster
+        return _contiguous(part, self.channel_dtype), None if valid is None or valid.all() else valid
 
 
 def kept(values: Array, valid: Array | None) -> Array:

@@ -16,7 +16,7 @@ def tally(pixels: Pixels, labels: Array, highest: int) -> tuple[Floats, Floats]:
     native, flat = replace(pixels, features="native"), labels.reshape(-1)
 
     def add_block(block: Block) -> Floats:
-        return _sums(native.read(block.index)[0], flat[block.flat], highest + 1)
+        return _sums(native.read(block.where)[0], flat[block.flat], highest + 1)
 
     with np.errstate(all="ignore"):  # label 0 holds the pixels that are not finite
         sums = np.sum(map_items(add_block, native.blocks, "Measuring"), axis=(0, 1))

@@ -48,7 +48,7 @@ class Slide:
 
     def near(self, place: Floats, distance: float) -> Floats:
         angle = self.random.uniform(0, 2 * np.pi)
-        return place + distance * np.array([np.sin(angle), np.cos(angle)])
+        return np.asarray(place + distance * np.array([np.sin(angle), np.cos(angle)]))
 
     def blob(self, place: Floats, radius: float, roughness: float, corners: int = 0) -> Blob:
         """An ellipse, or a polygon with so many `corners`, with a wavy outline."""

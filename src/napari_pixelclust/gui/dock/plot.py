@@ -19,7 +19,7 @@ class DensityPlot(FigureCanvasQTAgg):
     """Each cluster has the colour of its label."""
 
     def __init__(self) -> None:
-        super().__init__(Figure(figsize=(3, 1.6), layout="constrained"))
+        super().__init__(Figure(figsize=(3, 1.6), layout="constrained"))  # type: ignore[no-untyped-call]
         self.setMinimumHeight(150)
 
     def show_density(self, density: Density | None, theme_name: str) -> None:
@@ -37,7 +37,7 @@ class DensityPlot(FigureCanvasQTAgg):
             axes.tick_params(which="both", colors=ink, labelsize=8, length=2, pad=1)
             axes.spines[["top", "right"]].set_visible(False)
             axes.spines[["bottom", "left"]].set_color(ink)
-        self.draw_idle()
+        self.draw_idle()  # type: ignore[no-untyped-call]
 
 
 def _histogram(axes: Axes, density: Density, colors: Floats, ink: str) -> None:
