@@ -38,7 +38,9 @@ def fill_memberships(points: Floats, start: int, centers: Floats, m: float, deca
         row = out[cluster, :count]
         if decay:
             for i in range(count):
-                row[i] = np.exp(decay * (np.sqrt(least[i]) - np.sqrt(row[i])))
+                row[i] = decay * (np.sqrt(least[i]) - np.sqrt(row[i]))
+            for i in range(count):
+                row[i] = 1.0 if row[i] == 0 else np.exp(row[i]) if row[i] > -36 else 0.0  # below 1 ulp of the total
         else:
             for i in range(count):
                 row[i] = 1.0 if row[i] == least[i] else least[i] / row[i]

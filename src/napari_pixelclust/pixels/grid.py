@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
+from ..core.errors import InputError
 from ..core.kernel import kernel, unrolled
 from ..core.threads import map_shares
 from .blocks import Block
@@ -41,22 +42,22 @@ def has_few_values(pilot: Array, most_loners: int) -> bool:
     return _count_loners(np.array(pilot.T, np.float64, order="C"), np.zeros(pilot.shape[1])) <= most_loners
 
 
-def grid_samples(pixels: Pixels, pilot: Array, most_loners: int, most_strays: int) -> tuple[Floats, Array]:
+def grid_samples(
+    pixels: Pixels, pilot: Array, most_loners: int, most_strays: int, may_coarsen: bool
+) -> tuple[Floats, Array]:
     """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
 
-    Those loners foretell how many more cells the whole image fills (Good 1953).
+    Those loners foretell how many more cells the whole image fills (Good 1953). With `may_coarsen`, cells double
+    in size if that brings all of the pilot into the window, as for a field with a black surround: strays are slow.
     """
-    columns = np.array(pilot.T, np.float64, order="C")
-    sides = _finest_sides(columns, most_loners, 0 if pixels.whole_numbers else -1000)
-    possible = (0, 256**pilot.itemsize - 1) if pilot.dtype.kind == "u" else (-np.inf, np.inf)
     with np.errstate(all="ignore"):  # a wild value overflows, and then no window over it fits
-        corner, shape = _window(columns, sides, possible)
+        sides, corner, shape, many_strays = _plan(pilot, most_loners, pixels.whole_numbers, may_coarsen)
     single = pilot.itemsize <= 4 and sides.min() > 2.0**-60 and sides.max() < 2.0**60
     precision: Any = np.float32 if single else np.float64
     shift = (-corner * _STEPS).astype(precision)
     window = _Window(*(unrolled(part.astype(precision)) for part in (_STEPS / sides, shift, shape * _STEPS)))
 
-    quantum = sides / 4
+    quantum = sides / (1 if many_strays else 4)
     while True:
         cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays)
         if not strays or not strays.overflowed:
@@ -69,29 +70,36 @@ def grid_samples(pixels: Pixels, pilot: Array, most_loners: int, most_strays: in
     return means.T, counts
 
 
-def _window(columns: Floats, sides: Floats, possible: tuple[float, float]) -> tuple[Floats, Indices]:
-    """The first cell and the shape of the widest window that fits: over the pilot and a margin, or over its middle."""
+def _plan(
+    pilot: Array, most_loners: int, whole_numbers: bool, may_coarsen: bool
+) -> tuple[Floats, Floats, Indices, bool]:
+    """The cells' sides, the window's first cell and its shape, and whether much of the pilot lies outside."""
+    columns = np.array(pilot.T, np.float64, order="C")
+    sides, most_cells = _finest_sides(columns, most_loners, 0 if whole_numbers else -1000), _WINDOW_CELLS[len(columns)]
+    least, greatest = (0, 256**pilot.itemsize - 1) if pilot.dtype.kind == "u" else (-np.inf, np.inf)
 
-    def spans() -> Iterator[tuple[Floats, Floats]]:
+    def choices() -> Iterator[tuple[Floats, Floats, Floats, bool]]:
+        """Sides and the span to cover, best first."""
         low, high = columns.min(axis=1), columns.max(axis=1)
         for margin in (0.25, 0.1, 0):
-            yield (
-                np.maximum(low - margin * (high - low), possible[0]),
-                np.minimum(high + margin * (high - low), possible[1]),
-            )
+            spare = margin * (high - low) if margin else 0
+            yield sides, np.maximum(low - spare, least), np.minimum(high + spare, greatest), False
         ascending, last = np.sort(columns), columns.shape[1] - 1
-        for share in (0.001, 0.004, 0.016, 0.06):
-            yield ascending[:, int(share * last)], ascending[:, last - int(share * last)]
-        reach = sides * (_WINDOW_CELLS[len(columns)] ** (1 / len(columns)) / 2 - 2)
-        yield ascending[:, last // 2] - reach, ascending[:, last // 2] + reach
-        yield ascending[:, last // 2], ascending[:, last // 2]
+        for trim in (last // 1000, last // 250):
+            yield sides, ascending[:, trim], ascending[:, last - trim], False
+        if may_coarsen:
+            yield np.maximum(sides, 2 * sides.min()), low, high, False
+            yield 2 * sides, low, high, False
+        reach, median = sides * (most_cells ** (1 / len(sides)) / 2 - 2), ascending[:, last // 2]
+        yield sides, median - reach, median + reach, True
+        yield sides, median, median, True
 
-    for low, high in spans():
-        corner = np.floor(low / sides)
-        shape = np.floor(high / sides) - corner + 1
-        if shape.prod() <= _WINDOW_CELLS[len(columns)]:
-            break
-    return corner, shape.astype(np.int64)
+    for chosen, low, high, many_strays in choices():
+        corner = np.floor(low / chosen)
+        shape = np.floor(high / chosen) - corner + 1
+        if shape.prod() <= most_cells:
+            return chosen, corner, shape.astype(np.int64), many_strays
+    raise InputError("The image's values are too far apart in size to be clustered. Mask its extreme pixels.")
 
 
 def _count(
@@ -103,11 +111,11 @@ def _count(
         table, set_aside, strays = np.zeros(n_cells + 1, _U), [], None
         for block in blocks:
             values = kept(*pixels.read_block(block))
-            full, outside = _add_pixels(values.reshape(-1), window, table)
+            full, outside, repeats = _add_pixels(values.reshape(-1), window, table)
             set_aside.append(full)
             if len(outside):
                 strays = strays or ValueCounts(values.shape[1], min(most_strays, pixels.size))
-                strays.add(_rounded(values.take(outside, axis=0).astype(np.float64), quantum))
+                strays.add(_rounded(values.take(outside, axis=0).astype(np.float64), quantum), repeats)
                 if strays.overflowed:
                     break
         return [*set_aside, _filled(table[:-1])], strays
@@ -174,29 +182,38 @@ def _locate(values: Array, window: _Window, stray: np.uint32, cells: Array, halv
 
 
 @kernel
-def _add_pixels(values: Array, window: _Window, table: Array) -> tuple[Array, Array]:
-    """Returns the (cell, word) pairs that were set aside as full, and the numbers of the strays."""
+def _add_pixels(values: Array, window: _Window, table: Array) -> tuple[Array, Array, Array]:
+    """Returns the (cell, word) pairs that were set aside as full, and the start and length of each run of a stray."""
     n_features, stray = len(window.scale), _U32(len(table) - 1)
     count = len(values) // n_features
     full, n_full = np.empty((min(count, len(table) + count // 1023), 2), _U), 0
-    strays, n_strays = np.empty(count, _U32), 0
+    strays, repeats, n_strays, previous = np.empty(count, _U32), np.empty(count, _U), 0, -1
     all_cells, words = np.empty(_TILE, _U32), np.empty(_TILE, _U)
     halves = words.view(_U32)
     for start in range(0, count, _TILE):
         cells = all_cells[: min(_TILE, count - start)]
         _locate(values[start * n_features :], window, stray, cells, halves)
-        for i in range(len(cells)):
-            word = table[cells[i]]
-            if word >= _FULL:
-                full[n_full, 0], full[n_full, 1] = cells[i], word
-                n_full, word = n_full + 1, _U(0)
-            table[cells[i]] = word + words[i]
+        for i in range(len(cells), _TILE):
+            all_cells[i], words[i] = stray, 0
+        for first in range(_TILE // 4):
+            for quarter in range(4):  # neighbours often share a cell, and each would wait for the last one's sum
+                i = first + quarter * (_TILE // 4)
+                word = table[all_cells[i]]
+                if word >= _FULL:
+                    full[n_full, 0], full[n_full, 1] = all_cells[i], word
+                    n_full, word = n_full + 1, _U(0)
+                table[all_cells[i]] = word + words[i]
         if table[stray]:
             table[stray] = 0
             for i in range(len(cells)):
                 if cells[i] == stray:
-                    strays[n_strays], n_strays = start + i, n_strays + 1
-    return full[:n_full].copy(), strays[:n_strays]
+                    same, here = previous >= 0, (start + i) * n_features
+                    for feature in range(n_features):
+                        same &= values[_U(here + feature)] == values[_U(max(previous, 0) + feature)]
+                    if not same:
+                        strays[n_strays], repeats[n_strays], n_strays, previous = start + i, 0, n_strays + 1, here
+                    repeats[n_strays - 1] += _U(1)
+    return full[:n_full].copy(), strays[:n_strays], repeats[:n_strays]
 
 
 @kernel

@@ -73,7 +73,7 @@ def _samples(pixels: Pixels, detail: float, exact: bool) -> Samples:
         pilot = np.concatenate([pilot[::2], values[:: 2 * len(values) // pilot_size].astype(pilot.dtype)])
     if n_features > MOST_FEATURES:
         return sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
-    return _as_samples(*grid_samples(pixels, pilot, most_loners, capacity), pixels)
+    return _as_samples(*grid_samples(pixels, pilot, most_loners, capacity, may_coarsen=detail < 4), pixels)
 
 
 def _as_samples(rows: Floats, counts: Array, pixels: Pixels, in_order: bool = False) -> Samples:

@@ -130,12 +130,20 @@ def balance(
 
 
 def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: float, decay: float) -> None:
+    ratios: dict[int, float] = {}  # least over greatest fitness, for each state in the order reached
     while fraction >= _LEAST_ALPHA:
         report(STAGE)
         fitness, sizes = clusters.fitness(), clusters.sizes()
         largest, smallest = int(fitness.argmax()), int(fitness.argmin() if sizes.all() else sizes.argmin())
         if fitness[smallest] >= fraction * fitness[largest]:
             return
+        state = hash((clusters.labels.tobytes(), clusters.centers.tobytes()))
+        if state in ratios:  # transfers go round in a circle, so skip the turns in which they cannot stop
+            circle = list(ratios.values())[list(ratios).index(state) :]
+            while fraction * decay ** len(circle) > max(*circle, _LEAST_ALPHA):
+                fraction *= decay ** len(circle)
+            ratios.clear()
+        ratios[state] = fitness[smallest] / fitness[largest]
         move = (transfer if sizes[smallest] else replace_weakest)(clusters, largest, smallest)
         if move.moved.all() or not move.moved.any():
             return

@@ -33,7 +33,8 @@ def add_run(viewer: Any, layer: Layer) -> None:
     if window is None:
         return
     if DOCK_NAME not in window.dock_widgets:
-        window.add_dock_widget(MetricsDock(viewer), name=DOCK_NAME, add_vertical_stretch=False)
+        frame = window.add_dock_widget(MetricsDock(viewer), name=DOCK_NAME, add_vertical_stretch=False)
+        frame.parentWidget().resizeDocks([frame], [2000], Qt.Orientation.Vertical)  # all the height that is spare
     window.dock_widgets[DOCK_NAME].parentWidget().show()
 
 
@@ -91,7 +92,7 @@ class MetricsDock(QScrollArea):
         self.setWidget(content)  # it scrolls rather than push the window off a small screen
         self.setWidgetResizable(True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setMinimumWidth(300)
+        self.setMinimumWidth(340)
 
     def sizeHint(self) -> QSize:
         return QSize(350, 520)
