@@ -20,7 +20,7 @@ class _CancelledError(Exception):
 
 
 class Job(QObject):
-    """Runs `work` at once. Exactly one of `on_done` and `on_failed` follows on the GUI thread, unless `parent` is gone.
+    """Runs `work` at once. Unless `parent` is gone, `on_done` follows on the GUI thread, or on any error `on_failed`.
 
     It is a function worker because a generator worker loses some errors.
     """
@@ -69,7 +69,7 @@ class Job(QObject):
         on_done, on_failed = self._on_done, self._on_failed
         del self._worker, self._on_done, self._on_failed  # they hold the image
         self.deleteLater()
-        if problem or self._stop.is_set():
-            on_failed(problem or CANCELLED)
-        else:
-            on_done(answer)
+        if not problem:
+            problem = CANCELLED if self._stop.is_set() else self._attempt(lambda: on_done(answer))[1]
+        if problem:
+            on_failed(problem)

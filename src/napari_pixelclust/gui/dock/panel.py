@@ -33,8 +33,9 @@ def add_run(viewer: Any, layer: Layer) -> None:
     if window is None:
         return
     if DOCK_NAME not in window.dock_widgets:
-        frame = window.add_dock_widget(MetricsDock(viewer), name=DOCK_NAME, add_vertical_stretch=False)
-        frame.parentWidget().resizeDocks([frame], [2000], Qt.Orientation.Vertical)  # all the height that is spare
+        dock: Any = MetricsDock(viewer)
+        window.add_dock_widget(dock, name=DOCK_NAME, add_vertical_stretch=False)
+        dock.window().resizeDocks([dock.parentWidget()], [2000], Qt.Orientation.Vertical)  # all the spare height
     window.dock_widgets[DOCK_NAME].parentWidget().show()
 
 
