@@ -52,7 +52,10 @@ def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_
 
 
 def _samples(pixels: Pixels, detail: float, exact: bool) -> Samples:
-    n_features, capacity = len(pixels.feature_names), int(_CAPACITY * detail)
+    n_features = len(pixels.feature_names)
+    if 1 < n_features <= MOST_FEATURES and pixels.array.itemsize > 1:
+        detail *= 3  # deeper data can have long tails, which the pilot hardly sees but which decide the fit
+    capacity = int(_CAPACITY * detail)
     if n_features == 1 and pixels.whole_numbers:
         return histogram(pixels)
     if exact or pixels.size <= 2 * _PILOT * detail:

@@ -33,9 +33,7 @@ def add_run(viewer: Any, layer: Layer) -> None:
     if window is None:
         return
     if DOCK_NAME not in window.dock_widgets:
-        dock: Any = MetricsDock(viewer)
-        window.add_dock_widget(dock, name=DOCK_NAME, add_vertical_stretch=False)
-        dock.window().resizeDocks([dock.parentWidget()], [2000], Qt.Orientation.Vertical)  # all the spare height
+        window.add_dock_widget(MetricsDock(viewer), name=DOCK_NAME, add_vertical_stretch=False)
     window.dock_widgets[DOCK_NAME].parentWidget().show()
 
 
@@ -52,9 +50,9 @@ class MetricsDock(QScrollArea):
         self.notes.setTextFormat(Qt.TextFormat.PlainText)
         self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.notes.setWordWrap(True)
-        self.copy_button, self.export_button = QPushButton("Copy"), QPushButton("Export CSV…")
+        self.copy_button, self.export_button = QPushButton("Copy"), QPushButton("CSV…")
         self.copy_button.setToolTip("Copy every run's settings and metrics, to paste into a spreadsheet.")
-        self.export_button.setToolTip("Save every run's settings and metrics.")
+        self.export_button.setToolTip("Export every run's settings and metrics as CSV.")
         self._lay_out()
 
         self.runs.itemSelectionChanged.connect(self._select_layer)
@@ -80,16 +78,18 @@ class MetricsDock(QScrollArea):
         tabs = QTabWidget()
         tabs.addTab(overview, "Clusters")
         tabs.addTab(self.metrics, "All metrics")
-        buttons = QHBoxLayout()
+        corner = QWidget()
+        buttons = QHBoxLayout(corner)
+        buttons.setContentsMargins(0, 0, 0, 0)
         buttons.addWidget(self.copy_button)
         buttons.addWidget(self.export_button)
+        tabs.setCornerWidget(corner)
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(4, 2, 4, 2)
         column.addWidget(self.runs)
         column.addWidget(self.notes)
         column.addWidget(tabs, 1)
-        column.addLayout(buttons)
         self.setWidget(content)  # it scrolls rather than push the window off a small screen
         self.setWidgetResizable(True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
