@@ -44,7 +44,7 @@ def test_another_kind_of_image_is_refused(film):
     with pytest.raises(pc.InputError, match=r"3 channel\(s\), but the image has 1"):
         result.model.predict(film.image[..., 0])
     for other in (film.image.astype(np.uint16) * 257, film.image / 255):
-        with pytest.raises(pc.InputError, match="uint8 values up to 255"):
+        with pytest.raises(pc.InputError, match="uint8 values on a scale of 255"):
             result.model.predict(other)
     np.testing.assert_array_equal(result.model.predict(film.image.astype(float)), result.labels)
 
@@ -75,3 +75,12 @@ def test_a_file_that_is_no_model(tmp_path, content):
         (tmp_path / "model.json").write_bytes(content)
     with pytest.raises(pc.InputError, match="Cannot load the model"):
         pc.load_model(tmp_path / "model.json")
+
+
+def test_the_scale_is_judged_by_dtype_before_content(film):
+    dim = film.image.astype(np.uint16)
+    model = pc.segment(dim).model
+    assert (model.predict(dim.astype(np.float32) * 10) == 3).mean() > 0.9  # the same camera, more light
+    for fitted, other in ((model, film.image), (pc.segment(film.image / 255).model, film.image.astype(float))):
+        with pytest.raises(pc.InputError, match="scale"):
+            fitted.predict(other)

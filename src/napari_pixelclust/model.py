@@ -12,6 +12,7 @@ from .core.memberships import Fuzziness
 from .pixels.features import FEATURES, feature_names
 from .pixels.inputs import ChannelAxis, as_pixels
 from .pixels.labelling import label_pixels
+from .pixels.source import Pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +52,22 @@ class Model:
                 f"The model was fitted to {self.channels} channel(s), but the image has {pixels.channels}. "
                 "Check channel_axis, or fit a model to this kind of image."
             )
-        if pixels.dtype_name != self.dtype and pixels.white != self.white:
+        if self._has_another_scale(pixels):
             raise InputError(
-                f"The model was fitted to {self.dtype} values up to {self.white:g}, but the image has "
-                f"{pixels.dtype_name} values up to {pixels.white:g}. Convert the image, or fit a model to it."
+                f"The model was fitted to {self.dtype} values on a scale of {self.white:g}, but the image has "
+                f"{pixels.dtype_name} values on a scale of {pixels.white:g}. Convert the image, or fit a model to it."
             )
         pixels = replace(pixels, features=self.features, stated_white=self.white)
         return label_pixels(pixels, self.centers, np.asarray(self.classes))[0]
+
+    def _has_another_scale(self, pixels: Pixels) -> bool:
+        """White is judged from the values, so it differs between dim and bright images of one camera too."""
+        dtypes = {self.dtype, pixels.dtype_name}
+        if len(dtypes) == 1:
+            return self.white == 1 < pixels.white and np.abs(self.centers).max() <= 2 and "float" in self.dtype
+        if dtypes & {"uint8", "int8"}:
+            return bool(dtypes & {"uint16", "int16"}) or self.white != pixels.white
+        return (self.white == 1) != (pixels.white == 1)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`."""

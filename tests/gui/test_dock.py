@@ -26,7 +26,7 @@ def dock(request, viewer, film):
 
 
 def test_a_row_a_run_with_directions_and_tooltips(dock):
-    assert [dock.runs.verticalHeaderItem(row).text() for row in range(2)] == ["fcm k=3", "auto k=4"]
+    assert [dock.runs.verticalHeaderItem(row).text() for row in range(2)] == ["fcm k=3", "auto gray k=4"]
     assert "&lt;b&gt;" in dock.runs.verticalHeaderItem(0).toolTip()
     for column, metric in enumerate(METRICS.values()):
         heading = dock.runs.horizontalHeaderItem(column)
@@ -86,3 +86,12 @@ def test_degenerate_images_plot(viewer, data):
     dock = viewer.window.dock_widgets[DOCK_NAME]
     dock.plot.draw()
     assert "fewer distinct values" in dock.notes.text()
+
+
+def test_images_are_told_apart_by_identity_not_name(dock, viewer, film):
+    first = viewer.layers[0]
+    name, first.name = first.name, "renamed"
+    other = pc.segment_layer(viewer.add_image(film.image[:50, :50], name=name), viewer=viewer)
+    again = pc.segment_layer(first, viewer=viewer)
+    assert (viewer.layers[2].visible, other.visible, again.visible) == (False, True, True)
+    assert [dock.runs.verticalHeaderItem(row).text()[0] for row in range(4)] == list("1121")

@@ -171,3 +171,13 @@ def test_the_demo(viewer, image, tmp_path, monkeypatch, qtbot):
     demo.open_demo(tmp_path / "a.png")
     qtbot.waitUntil(lambda: DOCK_NAME in viewer.window.dock_widgets, timeout=60_000)
     np.testing.assert_array_equal(viewer.layers[-1].data, pc.segment(image).labels)
+
+
+def test_a_removed_mask_is_not_dropped_in_silence(viewer, open_widget, press_run, image):
+    viewer.add_image(image)
+    widget = open_widget()
+    widget.mask.value = viewer.add_labels(np.tri(300, 400, dtype=np.uint8))
+    viewer.layers.pop()
+    assert press_run(widget) is None
+    assert "mask layer was removed" in widget.message
+    assert press_run(widget).data.all()

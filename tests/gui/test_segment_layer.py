@@ -88,3 +88,24 @@ def test_refusals(image, options, message):
         pc.segment_layer(Image(image), **options)
     with pytest.raises(pc.InputError, match="Image layer"):
         pc.segment_layer(image)
+
+
+def test_a_mask_layer_applies_where_it_is_seen(rng):
+    painted = np.zeros((40, 40), np.uint8)
+    painted[:10] = 5
+    expected = np.roll(painted, 20, axis=0) > 0
+    mask, plane = Labels(painted, translate=(20, 0)), rng.random((40, 40))
+
+    def covered(layer, mask=mask, **options):
+        return pc.segment_layer(layer, mask=mask, **options).data > 0
+
+    np.testing.assert_array_equal(covered(Image(plane)), expected)
+    np.testing.assert_array_equal(covered(Image([plane, plane[::2, ::2]]), level=1), expected[::2, ::2])
+    np.testing.assert_array_equal(covered(Image(rng.random((2, 40, 40)))), [expected] * 2)
+    on_one_channel = Labels(np.stack([0 * painted, painted]))
+    np.testing.assert_array_equal(covered(Image(rng.random((2, 40, 40))), on_one_channel, channel_axis=0), painted > 0)
+
+
+def test_alpha_is_never_a_channel_of_an_rgb_layer(image):
+    layer = Image(np.dstack([image, image[..., 0]]))
+    assert pc.segment_layer(layer, channel_axis=-1).metadata["model"].channels == 3

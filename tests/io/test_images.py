@@ -60,3 +60,16 @@ def test_a_bad_file_is_named(tmp_path, rgb, name, damage):
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 if damage == "cut" else 0])
     with pytest.raises(pc.InputError, match=f"Cannot read .*{name}"):
         pc.read_image(path)
+
+
+def test_planes_written_one_by_one_are_a_stack(tmp_path, rgb):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        for plane in np.moveaxis(rgb, -1, 0):
+            writer.write(plane)
+    np.testing.assert_array_equal(pc.read_image(tmp_path / "a.tif").data, np.moveaxis(rgb, -1, 0))
+
+
+def test_ycbcr_is_not_taken_for_rgb(tmp_path, rgb):
+    Image.fromarray(rgb).convert("YCbCr").save(tmp_path / "a.tif")
+    with pytest.raises(pc.InputError, match="YCbCr"):
+        pc.read_image(tmp_path / "a.tif")

@@ -47,3 +47,17 @@ def test_twelve_bit_data_has_its_own_white_despite_a_hot_pixel(film):
     image = (film.image * (4095 / 255)).round().astype(np.uint16)
     image[0, 0] = 65535
     assert pc.segment(image, features="od").model.white == 4095
+
+
+def test_a_small_mask_finds_white(film):
+    mask = np.zeros(film.classes.shape, bool)
+    mask[300:304, 500:505] = True
+    deep, plain = (pc.segment(x, mask=mask, features="lab") for x in (film.image.astype("u2") * 257, film.image))
+    np.testing.assert_allclose(deep.centers, plain.centers, atol=1e-3)
+
+
+def test_gray_of_very_many_channels(rng):
+    image = rng.random((4, 4, 1100))
+    assert pc.segment(image, n_clusters=1, features="gray", channel_axis=-1).centers[0, 0] == pytest.approx(
+        image.mean()
+    )

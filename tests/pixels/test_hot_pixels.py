@@ -96,3 +96,9 @@ def test_the_rule_is_off_when_the_specks_are_all_there_is(specks):
     image = np.zeros((100, 100), np.uint8)
     image[10, 10 : 10 + 5 * len(specks) : 5] = specks
     np.testing.assert_array_equal(pc.segment(image, n_clusters=2).labels, (image > 0) + 1)
+
+
+def test_a_band_of_the_lowest_float_is_a_cluster(film):
+    image = film.image[:100, :100].astype(np.float32)
+    image[:10] = np.finfo(np.float32).min
+    np.testing.assert_array_equal(pc.segment(image, n_clusters=2).labels == 1, image[..., 0] < 0)

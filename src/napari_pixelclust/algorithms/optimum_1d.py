@@ -4,7 +4,9 @@ import numpy as np
 
 from ..core.arrays import Floats, Indices
 from ..core.kernel import kernel, kernel_with_sums
+from ..core.progress import report
 from ..core.samples import Samples
+from .iteration import STAGE
 
 _GROUPS = 384
 
@@ -28,7 +30,7 @@ def _promising_cuts(values: Floats, sums: Floats, n_clusters: int) -> Indices:
     every optimal cut lies beside an edge of some solution within `slack` of the grouped optimum.
     """
     extent = values[-1] - values[0]
-    area = (sums[-1, 0] - sums[0, 0]) * extent / max(_GROUPS, 32 * n_clusters) ** 2
+    area = (sums[-1, 0] - sums[0, 0]) * extent / max(_GROUPS, n_clusters * len(values) ** 0.5 / 2) ** 2
     edges = _group_edges(values, sums, area)
     if len(edges) <= n_clusters:
         return np.arange(len(sums))
@@ -84,33 +86,37 @@ def _error(sums: Floats, start: np.uint64, stop: np.uint64) -> float:
     return float(error) if error > 0 else 0.0
 
 
-@kernel
 def _least_errors(sums: Floats, n_clusters: int) -> tuple[Floats, Indices]:
-    """[j, b]: the least error of j + 1 clusters on what precedes place b, and where the last of them starts.
+    """[j, b]: the least error of j + 1 clusters on what precedes place b, and where the last of them starts."""
+    errors, starts = np.full((n_clusters, len(sums)), np.inf), np.zeros((n_clusters, len(sums)), np.int64)
+    for j in range(n_clusters):
+        report(STAGE, j / n_clusters)
+        _add_cluster(sums, j, errors, starts)
+    return errors, starts
 
-    That start never falls as b grows, so places are solved in halving strides, each between two solved ones.
-    """
-    last = len(sums) - 1
-    errors, starts = np.full((n_clusters, last + 1), np.inf), np.zeros((n_clusters, last + 1), np.int64)
-    for stop in range(1, last + 1):
-        errors[0, stop] = _error(sums, np.uint64(0), np.uint64(stop))
-    widest = 1
+
+@kernel
+def _add_cluster(sums: Floats, j: int, errors: Floats, starts: Indices) -> None:
+    """Fill row j. The start never falls as b grows, so places are solved in halving strides, between solved ones."""
+    last, widest = len(sums) - 1, 1
+    if j == 0:
+        for stop in range(1, last + 1):
+            errors[0, stop] = _error(sums, np.uint64(0), np.uint64(stop))
+        return
     while widest <= last:
         widest *= 2
-    for j in range(1, n_clusters):
-        previous, stride = errors[j - 1], widest
-        while stride >= (widest if j == n_clusters - 1 else 1):  # the last cluster can only end at the end
-            for stop in range(last if stride == widest else last - stride, j, -2 * stride):
-                low = starts[j, stop - stride] if stop - stride > j else j
-                high = stop - 1 if stop == last else min(stop - 1, starts[j, stop + stride])
-                least, best = np.inf, low
-                for start in range(low, high + 1):
-                    error = previous[np.uint64(start)] + _error(sums, np.uint64(start), np.uint64(stop))
-                    if error < least:
-                        least, best = error, start
-                errors[j, stop], starts[j, stop] = least, best
-            stride //= 2
-    return errors, starts
+    previous, stride = errors[j - 1], widest
+    while stride >= (widest if j == len(errors) - 1 else 1):  # the last cluster can only end at the end
+        for stop in range(last if stride == widest else last - stride, j, -2 * stride):
+            low = starts[j, stop - stride] if stop - stride > j else j
+            high = stop - 1 if stop == last else min(stop - 1, starts[j, stop + stride])
+            least, best = np.inf, low
+            for start in range(low, high + 1):
+                error = previous[np.uint64(start)] + _error(sums, np.uint64(start), np.uint64(stop))
+                if error < least:
+                    least, best = error, start
+            errors[j, stop], starts[j, stop] = least, best
+        stride //= 2
 
 
 @kernel_with_sums

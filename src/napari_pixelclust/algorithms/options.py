@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt, Lt
+from annotated_types import Ge, Gt, Le, Lt
 from numpy.typing import ArrayLike
 
 MAX_ITER = 300
@@ -15,7 +15,9 @@ Init = Annotated[
 ]
 MaxIter = Annotated[int, Ge(1), "The most iterations to run."]
 Tol = Annotated[float, Ge(0), "Stop when no centre moves by more than this fraction of the data's range."]
-Fuzzifier = Annotated[float, Gt(1), "The fuzzifier: near 1 memberships are crisp, and higher values blend them."]
+Fuzzifier = Annotated[
+    float, Gt(1), Le(100), "The fuzzifier: near 1 memberships are crisp, and higher values blend them."
+]
 Alpha = Annotated[
     float, Gt(0), Lt(1 / 3), "Clusters are balanced when the least fitness is this fraction of the greatest."
 ]

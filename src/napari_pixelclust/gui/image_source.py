@@ -1,6 +1,7 @@
 """From an Image layer to the pixels to segment, and to the place of their labels in the world."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ class ImageSource:
     """What a run needs of a layer. It is taken when the run starts, so later changes to the layer do not matter."""
 
     name: str
+    image_id: Hashable
     data: Any
     level: int
     channel_axis: ChannelAxis
@@ -55,6 +57,7 @@ def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> 
             raise InputError(
                 "The layer is shown as RGB, so its last axis holds the channels. Set channel_axis to auto."
             )
+        channel_axis = "auto"
     elif channel_axis in ("auto", None):
         channel_axis = None
     elif layer.ndim < 3 or channel_axis not in range(-layer.ndim, layer.ndim):
@@ -63,7 +66,9 @@ def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> 
         del axes[0], shape[0]
     else:  # napari lines axes up from the last, so an inner one must stay: as one slice, as thick as all the channels
         factors[axis], shape[axis] = factors[axis] * shape[axis], 1
-    return ImageSource(layer.name, levels[level], level, channel_axis, tuple(shape), _placement(layer, factors, axes))
+    return ImageSource(
+        layer.name, layer.unique_id, levels[level], level, channel_axis, tuple(shape), _placement(layer, factors, axes)
+    )
 
 
 def _placement(layer: Image, factors: Any, axes: list[int]) -> dict[str, Any]:
@@ -81,14 +86,3 @@ def _placement(layer: Image, factors: Any, axes: list[int]) -> dict[str, Any]:
         "units": tuple(layer.units[axis] for axis in axes),
         "axis_labels": tuple(layer.axis_labels[axis] for axis in axes),
     }
-
-
-def mask_data(mask: Any, source: ImageSource) -> Any:
-    """The array of a mask that may be a layer: of a multiscale one, the level that is being segmented."""
-    if not isinstance(mask, Layer):
-        return mask
-    data = next((level for level in levels_of(mask) if level.shape == source.label_shape), levels_of(mask)[0])
-    if isinstance(source.channel_axis, int) and len(data.shape) == len(source.data.shape):
-        axis = source.channel_axis
-        return np.squeeze(data, axis) if data.shape[axis] == 1 else data
-    return data

@@ -16,6 +16,7 @@ class LayerChoice(ComboBox):
 
     def __init__(self, layers: LayerList, kind: type[Layer], blank: str, pick_new: bool, **options: Any) -> None:
         self._layers, self._kind, self._blank, self._pick_new = layers, kind, blank, pick_new
+        self._lost = False
         super().__init__(choices=[(blank, None)], **options)
         # A long name must not widen the dock.
         self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -35,7 +36,13 @@ class LayerChoice(ComboBox):
             self.choices = [(self._blank, None), *((layer.name, layer) for layer in layers)]
             self.value = before if before in layers else None
         if self.value != before:
+            self._lost = True
             self.changed.emit(self.value)
+
+    def take_loss(self) -> bool:
+        """Whether it is blank because its layer was removed. It says so once."""
+        lost, self._lost = self._lost and self.value is None, False
+        return lost
 
     def _on_inserted(self, event: Any) -> None:
         self.reset_choices()

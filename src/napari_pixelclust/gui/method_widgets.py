@@ -14,9 +14,10 @@ from ..core.errors import InputError
 from ..pipeline import COMMON_OPTIONS, USUAL_CLUSTERS
 from .controls import control_for, tooltip
 from .dock.panel import add_run
-from .image_source import finest_level_that_fits, image_source, levels_of, mask_data
+from .image_source import finest_level_that_fits, image_source, levels_of
 from .jobs import Job
 from .layer_choice import LayerChoice
+from .layer_mask import mask_reader
 from .run_bar import RunBar
 from .runs import Run, set_report
 
@@ -83,6 +84,8 @@ class MethodWidget(Container[Widget]):
 
     def _describe_image(self) -> None:
         layer = self._image.value
+        if layer:
+            layer.events.data.connect(self.reset_choices)
         self._level.reset_choices()
         self._level.value = finest_level_that_fits(layer) if layer else 0
         self._level.visible = len(self._level.choices) > 1
@@ -94,9 +97,10 @@ class MethodWidget(Container[Widget]):
             raise InputError("Choose an image layer first.")
         source = image_source(layer, self._level.value, self._channel_axis.value)
         options = {name: control.value for name, control in self._options.items()}
-        return functools.partial(
-            Run.of, source, self.method.name, options | {"mask": mask_data(self._mask.value, source)}
-        )
+        if self._mask.take_loss():
+            raise InputError("The mask layer was removed. Press Run again to segment the whole image.")
+        mask = mask_reader(self._mask.value, layer, source)
+        return lambda: Run.of(source, self.method.name, options | {"mask": mask()})
 
     def _deliver(self, run: Run) -> str:
         """The labels appear at once; their metrics follow."""

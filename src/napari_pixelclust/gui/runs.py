@@ -1,6 +1,6 @@
 """A run on a layer: its Labels layer, and the record on that layer which the metrics dock shows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,8 @@ _SPARE_COLORS = 24  # for labels that a person paints in
 class Report:
     """What the dock shows of a run. Until it is measured, `row` has no metrics and `pending` says why."""
 
+    title: str
+    image_id: Hashable
     row: dict[str, Any]
     clusters: pd.DataFrame
     density: Density | None = None
@@ -43,13 +45,19 @@ class Run:
         result = segment(source.data, method, channel_axis=source.channel_axis, **options)
         return cls(source, result, result.clusters())
 
+    @property
+    def title(self) -> str:
+        settings = self.result.settings
+        features = "" if settings["features"] == "native" else f" {settings['features']}"
+        return f"{settings['method']}{features} k={settings['n_clusters']}"
+
     def measured(self) -> Report:
         result = self.result
         spread = density(result.pixels, result.summary.samples, result.centers)
-        return Report(self._row(measured=True), self.clusters, spread)
+        return Report(self.title, self.source.image_id, self._row(measured=True), self.clusters, spread)
 
     def unmeasured(self, reason: str) -> Report:
-        return Report(self._row(measured=False), self.clusters, pending=reason)
+        return Report(self.title, self.source.image_id, self._row(measured=False), self.clusters, pending=reason)
 
     def labels_layer(self) -> Labels:
         source, result = self.source, self.result
@@ -59,7 +67,7 @@ class Run:
         features["pixels"] = features["pixels"].fillna(result.labels.size - self.clusters["pixels"].sum()).astype(int)
         return Labels(
             result.labels.reshape(source.label_shape),
-            name=f"{source.name} {result.settings['method']} k={result.settings['n_clusters']}",
+            name=f"{source.name} {self.title}",
             colormap=CyclicLabelColormap(
                 colors=np.vstack([np.zeros(4), np.column_stack([colors, np.ones(len(colors))])])
             ),
@@ -87,8 +95,9 @@ def report_of(layer: Layer) -> Report | None:
 
 def show_alone(layer: Layer, layers: Iterable[Layer]) -> None:
     """Hide the other runs on the same image: their colours would blend with this one's into something meaningless."""
+    own = report_of(layer)
     for other in layers:
-        if report_of(other) and other.metadata.get("image") == layer.metadata.get("image"):
+        if own and (report := report_of(other)) and report.image_id == own.image_id:
             other.visible = other == layer
 
 

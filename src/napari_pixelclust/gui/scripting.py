@@ -8,7 +8,8 @@ from napari.layers import Image, Labels
 from ..algorithms.registry import DEFAULT_METHOD
 from ..pixels.inputs import ChannelAxis
 from .dock.panel import add_run
-from .image_source import image_source, mask_data
+from .image_source import image_source
+from .layer_mask import mask_reader
 from .runs import Run, set_report
 
 
@@ -38,7 +39,7 @@ def segment_layer(
         As for `segment`. The mask may also be a Labels layer.
     """
     source = image_source(image_layer, level, channel_axis)
-    run = Run.of(source, method, {"mask": mask_data(mask, source), **options})
+    run = Run.of(source, method, {"mask": mask_reader(mask, image_layer, source)(), **options})
     layer = run.labels_layer()
     if viewer is None:
         set_report(layer, run.unmeasured("Not measured: the layer was made without a viewer."))

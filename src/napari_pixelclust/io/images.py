@@ -35,9 +35,10 @@ def _picture(data: Array) -> ImageFile:
 
 
 def _read_picture(path: Path) -> ImageFile:
+    content = path.read_bytes()
+    if imagecodecs.png_check(content):  # Pillow would cut 16-bit colour to 8 bits
+        return _picture(imagecodecs.png_decode(content))
     with Image.open(path) as picture:
-        if picture.format == "PNG":  # Pillow would cut 16-bit colour to 8 bits
-            return _picture(imagecodecs.png_decode(path.read_bytes()))
         upright = ImageOps.exif_transpose(picture)
         return _picture(np.array(upright.convert({"1": "L", "L": "L", "RGBA": "RGBA"}.get(upright.mode, "RGB"))))
 
@@ -46,6 +47,12 @@ def _read_tiff(path: Path) -> ImageFile:
     with tifffile.TiffFile(path) as file:
         series = file.series[0]
         data, axes, page = series.asarray(), series.axes.replace("Q", "I"), series.keyframe
+        if (
+            len(file.series) > 1 and file.is_shaped and all(other.shape == series.shape for other in file.series)
+        ):  # planes that were written one by one
+            data, axes = np.stack([other.asarray() for other in file.series]), "I" + axes
+        if page.photometric == _PHOTOMETRIC.YCBCR and page.compression not in (6, 7):  # only JPEG converts it
+            raise ValueError("it holds YCbCr samples; save it as RGB")
         if page.photometric == _PHOTOMETRIC.PALETTE and page.colormap is not None and not file.is_imagej:
             data, axes = (page.colormap.T >> 8).astype(np.uint8)[data.astype(np.uint16)], axes + "S"
         elif page.photometric == _PHOTOMETRIC.MINISWHITE and data.dtype.kind in "bu" and not file.is_imagej:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats
 from ..core.errors import InputError
-from ..core.kernel import kernel
+from ..core.kernel import kernel, unrolled
 
 FeatureName = Literal["native", "gray", "lab", "ab", "hsv", "saturation", "od"]
 
@@ -24,7 +24,7 @@ def luminance_weights(channels: int) -> Floats:
 
 def _gray(block: Array, white: float) -> Array:
     out = np.empty((len(block), 1), np.float64 if block.dtype == np.float64 else _F)
-    _mix(block.reshape(-1), tuple(luminance_weights(block.shape[1])), out.reshape(-1))
+    _mix(block.reshape(-1), unrolled(luminance_weights(block.shape[1])), out.reshape(-1))
     return out
 
 
@@ -111,7 +111,7 @@ def look_up(values: Array, table: Array, out: Array) -> None:
 
 
 @kernel
-def _mix(values: Array, weights: tuple[float, ...], out: Array) -> None:
+def _mix(values: Array, weights: Floats, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
         for channel in range(len(weights)):

@@ -57,7 +57,8 @@ def _by_scores(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Arr
     precision = np.promote_types(pixels.channel_dtype, np.float32)
     padded = -(-len(centers) // 4) * 4
     slopes, offsets = np.zeros((padded, centers.shape[1]), precision), np.full(padded, np.inf, precision)
-    largest = precision.type(_linear_scores(centers, slopes, offsets))
+    with np.errstate(over="ignore"):  # then every pixel is a close call
+        largest = precision.type(_linear_scores(centers, slopes, offsets))
     rounding = precision.type(np.finfo(precision).eps * (centers.shape[1] + 4))  # bounds the error of two scores
     classes = classes.take(np.arange(padded), mode="clip")
     scorer = unrolled(slopes[0]), slopes, offsets, rounding, largest, centers, classes

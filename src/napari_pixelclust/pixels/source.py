@@ -13,6 +13,7 @@ from .blocks import Block, blocks_of, scattered
 from .features import FEATURES, feature_names
 
 _RUN = 4096
+_PROBES = 1024
 _WHITES = (1, 255, 4095, 65535)
 
 
@@ -92,8 +93,10 @@ class Pixels:
             return self.stated_white
         if self.array.itemsize == 1:
             return 1.0 if self.array.dtype == bool else 255.0
-        values = kept(*self._read_channels(scattered(self.array.shape[:-1], 1024))).reshape(-1)
-        values = np.sort(values[np.isfinite(values)])
+        values = self._finite_channels(scattered(self.array.shape[:-1], _PROBES))
+        if len(values) < min(self.size, _PROBES) // 8:  # the probes missed a small mask
+            values = np.concatenate([self._finite_channels(block.where) for block in self.blocks])
+        values = np.sort(values)
         bright = float(values[len(values) * 99 // 100]) if len(values) else 1.0
         overshoot = 2 if self.array.dtype.kind == "f" else 1  # filters and noise push floats past white
         return float(next((white for white in _WHITES if bright <= white * overshoot), bright))
@@ -127,6 +130,11 @@ class Pixels:
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             values = values[finite.all(axis=1)]
         return values
+
+    def _finite_channels(self, index: tuple[Any, ...]) -> Array:
+        values = kept(*self._read_channels(index)).reshape(-1)
+        values = values[np.isfinite(values)]
+        return np.asarray(values[:: 1 + len(values) // (64 * _PROBES)])
 
     def _read_channels(self, index: tuple[Any, ...]) -> tuple[Array, Array | None]:
         valid = None

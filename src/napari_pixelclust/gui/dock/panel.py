@@ -102,8 +102,10 @@ class MetricsDock(QScrollArea):
         self._listed = [(layer, report) for layer in self._viewer.layers if (report := report_of(layer))]
         for layer, _report in self._listed:
             layer.events.metadata.connect(self._list_runs)
+        images = list(dict.fromkeys(report.image_id for _, report in self._listed))
         headings = [
-            (f"{report.row['method']} k={report.row['n_clusters']}", layer.name) for layer, report in self._listed
+            (f"{images.index(report.image_id) + 1}: {report.title}" if images[1:] else report.title, layer.name)
+            for layer, report in self._listed
         ]
         cells = [[*_metric_cells(report), layer.name] for layer, report in self._listed]
         with QSignalBlocker(self.runs):
