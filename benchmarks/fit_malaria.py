@@ -1,0 +1,141 @@
+"""Fit the two scorers of the malaria analysis, and write their weights into the package. Needs scikit-learn."""
+
+import argparse
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from malaria_data import BOXES_ON_PARASITES, CUT_OUT_SET, FIELD_SETS, read_sets, within
+from scipy import ndimage
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+
+import napari_pixelclust as pc
+from napari_pixelclust.smears.malaria.analysis import CUT_OUT_WEIGHTS, FIELD_WEIGHTS
+from napari_pixelclust.smears.malaria.examination import examine
+from napari_pixelclust.smears.malaria.field import DIAMETER
+from napari_pixelclust.smears.objects import blurred
+from napari_pixelclust.smears.photograph import Photograph
+from napari_pixelclust.smears.scorer import Scorer
+
+PARASITE, OTHER, UNSURE = 1, 0, -1
+VARIATIONS = 4
+CUT_OUT_MEASURES = ["stain", "dot", "small tint", "wide tint", "darkness", "blue share", "purple share", "patch", "depth"]
+Q=dict(ratio=10,hidden=12,alpha=.1,C=.05,mix=.6,bias=-.6,nets=1,it=15)
+
+
+def another_laboratory(found, random):
+    """The same cells with the stain's hue and strength, the focus and the noise all changed."""
+    field = found.field
+    red_cell = field.colour[found.cells > 0][::9].mean(axis=0)
+    plain = field.density[..., None] * red_cell / red_cell.mean()
+    turn = cv2.Rodrigues(np.full(3, random.normal(0, 0.45) / 3**0.5))[0] * random.lognormal(0, 0.3)
+    colour, focus = cv2.transform(field.colour - plain, turn) + plain, random.uniform(-1, 1.2)
+    soft = blurred(colour, max(abs(focus), 0.4))
+    colour = soft if focus > 0 else colour + 0.8 * (colour - soft)
+    colour += blurred(random.standard_normal(colour.shape, np.float32), 0.7) * np.float32(random.uniform(0, 0.06))
+    typical = field.typical * random.lognormal(0, 0.25)
+    return found.restained(replace(field, colour=colour, density=colour.mean(axis=2), typical=typical))
+
+
+def truth_of_candidates(found, infected, ignored, boxes_on_parasites):
+    """The strongest candidate of each box is a parasite; the box's others could be parts of it, or not."""
+    candidates, zoom = found.candidates, DIAMETER / found.diameter
+    origin = np.array([side.start for side in found.photograph.box])
+    points = (np.column_stack(np.divmod(candidates.places, found.cells.shape[1])) + 0.5) / zoom + origin
+    truth = np.where(within(points, ignored, 2 / zoom).any(axis=1), UNSURE, OTHER)
+    if not boxes_on_parasites and not found.cut_out:  # these sets leave cells at the edge unlabelled
+        outside = ndimage.binary_dilation(~found.field.lit, border_value=1)
+        truth[np.bincount(found.cells[outside], minlength=found.cells.max() + 1)[candidates.hosts] > 0.64 * DIAMETER] = UNSURE
+    for box in infected:
+        members = within(points, box[None], 2 / zoom)[:, 0]
+        if not boxes_on_parasites:
+            middle, reach = ((box[:2] + box[2:]) / 2 - origin) * zoom, 0.27 * (box[2] - box[0]) * zoom
+            (top, left), (bottom, right) = (middle - reach).clip(0).astype(int), (middle + reach).astype(int)
+            sizes = np.bincount(found.cells[top:bottom, left:right].ravel(), minlength=found.cells.max() + 1)
+            members = sizes[candidates.hosts] > 0.3 * sizes[1:].max()
+        truth[members & (truth == OTHER)] = UNSURE
+        if members.any():
+            truth[np.where(members, candidates.measures["stain"], -np.inf).argmax()] = PARASITE
+    return truth
+
+
+def examples(image, seed, single_cell, *truth):
+    """A row for each candidate, in the image as it is and in some variations of it."""
+    found, random = examine(Photograph.of(image), single_cell, None, "auto"), np.random.default_rng(seed)
+    versions = [found, *(another_laboratory(found, random) for _ in range(VARIATIONS))]
+    return pd.concat(pd.DataFrame(each.candidates.measures).assign(truth=truth_of_candidates(each, *truth)) for each in versions)
+
+
+def real_examples(labelled, seed):
+    truth = labelled.corners("infected"), labelled.corners("ignore"), labelled.set in BOXES_ON_PARASITES
+    return examples(labelled.image(), seed, labelled.set == CUT_OUT_SET, *truth).assign(set=labelled.set, slide=labelled.slide)
+
+
+def synthetic_examples(seed):
+    """Generated films have exact truth for platelets and white cells. Tests use other seeds."""
+    film = pc.synthetic_thin_film(seed=seed)
+    boxes = [(y.start, x.start, y.stop, x.stop) for y, x in ndimage.find_objects(ndimage.label(film.classes == 2)[0])]
+    rows = examples(film.image, seed, False, np.array(boxes, float), np.empty((0, 4)), True)
+    return rows.assign(set="synthetic", slide="synthetic")
+
+
+def all_examples(images):
+    jobs = [delayed(real_examples)(labelled, seed) for seed, labelled in enumerate(images)]
+    jobs += [delayed(synthetic_examples)(seed) for seed in range(1000, 1004)]
+    rows = pd.concat(Parallel(n_jobs=-1)(jobs), ignore_index=True)
+    return rows[rows["truth"] != UNSURE]
+
+
+def standardised(rows, names):
+    values = rows[names].to_numpy()
+    mean, spread = values.mean(axis=0), values.std(axis=0) + 1e-6
+    return (values - mean) / spread, mean, spread
+
+
+def as_scorer(names, mean, spread, weights, biases, outputs):
+    weights = weights / spread[:, None]
+    return Scorer(names, weights, biases - mean @ weights, outputs)
+
+
+def fit_field_scorer(rows):
+    """The mean of a logistic regression, which carries over to new slides, and a network, which fits odd ones."""
+    rows = rows[rows["set"] != CUT_OUT_SET]
+    # Each slide gets the same odds, or the model would learn to recognise slides with high parasitaemia.
+    slides, is_parasite = [rows["set"], rows["slide"]], rows["truth"] == PARASITE
+    parasites, others = (kind.groupby(slides).transform("sum") for kind in (is_parasite, ~is_parasite))
+    weights = np.sqrt(parasites.clip(upper=300) + 60 * (parasites == 0)) * np.where(is_parasite, 1 / parasites, Q['ratio'] / others)
+    dull = ~is_parasite & (rows[["stain, relative", "dot, relative", "cell's texture, relative"]] < 0.3).all(axis=1)
+    used = ~dull | (np.random.default_rng(0).random(len(rows)) < 0.1)
+    rows, weights = rows[used], (weights * np.where(dull, 10, 1))[used]
+
+    names = [name for name in rows.columns[:-3] if f"{name}, relative" not in rows]
+    values, mean, spread = standardised(rows, names)
+    data = values, rows["truth"], weights / weights.mean()
+    linear = LogisticRegression(C=Q['C'], max_iter=500).fit(*data)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is the intent
+        network = MLPClassifier((Q['hidden'],), alpha=Q['alpha'], max_iter=Q['it'], learning_rate_init=0.004, random_state=0).fit(*data)
+    mix=Q['mix']
+    bias = (1 - mix) * linear.intercept_ + mix * network.intercepts_[1] + Q['bias']
+    weights = np.hstack([(1 - mix) * linear.coef_.T, network.coefs_[0]])
+    return as_scorer(names, mean, spread, weights, np.append(bias, network.intercepts_[0]), mix * network.coefs_[1][:, 0])
+
+
+def fit_cut_out_scorer(rows):
+    rows = rows[rows["set"] == CUT_OUT_SET]
+    values, mean, spread = standardised(rows, CUT_OUT_MEASURES)
+    linear = LogisticRegression(C=0.3).fit(values, rows["truth"])
+    return as_scorer(CUT_OUT_MEASURES, mean, spread, linear.coef_.T, linear.intercept_, np.empty(0))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the labelled sets")
+    rows = all_examples(read_sets(parser.parse_args().data, (*FIELD_SETS, CUT_OUT_SET)))
+    fit_field_scorer(rows).save(FIELD_WEIGHTS)
+    fit_cut_out_scorer(rows).save(CUT_OUT_WEIGHTS)

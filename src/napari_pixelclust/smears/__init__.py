@@ -1,0 +1,1 @@
+"""Analyses of stained smears, and what they share."""

@@ -1,0 +1,200 @@
+"""Judge what was found in a film, and count it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from annotated_types import Ge, Le
+from scipy.special import expit
+
+from ...algorithms.registry import DEFAULT_METHOD, find_method
+from ...core.arrays import Array, Floats
+from ...core.options import options_of
+from ...core.progress import report
+from ..objects import LEAST, MEAN, MOST, depth, describe, grown, renumbered, sizes_and_centres
+from ..photograph import Photograph
+from ..scorer import Scorer, load_scorer
+from ..tables import AreaUnit, PixelSize, area_unit, object_table
+from .examination import Examination, examine
+from .field import CELL_AREA, DIAMETER
+from .notes import NO_CELLS, notes_on
+from .parasites import outline_parasites, with_prevalence
+from .summary import summary_of
+from .white_cells import platelets, white_cell_bodies
+
+CLASS_NAMES = ("background", "red cell", "parasite", "white cell or platelet")
+RED_CELL, PARASITE, WHITE = 1, 2, 3
+FIELD_WEIGHTS, CUT_OUT_WEIGHTS = (Path(__file__).with_name(f"{name}_weights.json") for name in ("field", "cut_out"))
+
+P=dict(tau=.42)
+
+SingleCell = Annotated[bool, "The image is one red cell, cut out on black."]
+CellDiameter = Annotated[
+    float | None, Ge(12), Le(1000), "The diameter of a red cell, in pixels. By default it is found, from 25 to 200."
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    """What `analyze_malaria` found.
+
+    Attributes
+    ----------
+    classes
+        0 background, 1 red cell, 2 parasite, 3 white cell or platelet.
+    cells, parasites
+        Instance labels. A red cell includes its parasites.
+    table, parasite_table
+        A row for each red cell, and for each parasite.
+    summary
+        The counts, the parasitaemia with its 95 % interval, the cells' diameter, and the notes.
+    """
+
+    classes: Array
+    cells: Array
+    parasites: Array
+    table: pd.DataFrame
+    parasite_table: pd.DataFrame
+    summary: dict[str, Any]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Plain sentences on what limits the result."""
+        return tuple(self.summary["notes"])
+
+
+def analyze_malaria(
+    image: Any,
+    *,
+    single_cell: SingleCell = False,
+    cell_diameter: CellDiameter = None,
+    pixel_size: PixelSize = None,
+    method: str = DEFAULT_METHOD,
+) -> Film:
+    """Count the red cells of a stained thin film, and mark the infected ones. See docs/malaria.md.
+
+    Parameters
+    ----------
+    image : array or ImageFile
+        One RGB(A) field, of any real dtype.
+    single_cell : bool
+        The image is one cell, cut out on black. It is counted even if it touches the edge.
+    cell_diameter : float, optional
+        Of a red cell, in pixels. By default it is found.
+    pixel_size : float or dict, optional
+        Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
+    method : str
+        The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
+    """
+    find_method(method)
+    single_cell = OPTIONS["single_cell"].checked(single_cell)
+    if cell_diameter is not None:
+        cell_diameter = OPTIONS["cell_diameter"].checked(cell_diameter)
+    unit, photograph = area_unit(image, pixel_size), Photograph.of(image)
+    found = examine(photograph, single_cell, cell_diameter, method)
+    if found is None:
+        return _no_cells(photograph, unit)
+    return conclude(found, load_scorer(CUT_OUT_WEIGHTS if found.cut_out else FIELD_WEIGHTS), single_cell, unit, method)
+
+
+OPTIONS = options_of(analyze_malaria)
+
+
+def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUnit, method: str) -> Film:
+    """Apart from `analyze_malaria` so that cross-validation can bring its own scorer."""
+    report("Finding parasites", 0.8)
+    cells, candidates, nuclei, n_cells = found.cells, found.candidates, found.nuclei, int(found.cells.max())
+    scores = scorer(candidates.measures)
+    scores = scores if single_cell else with_prevalence(scores, candidates.hosts)
+    places = candidates.places[scores > 0]
+    parasites = outline_parasites(found.stain, places, found.field.lit if found.cut_out else grown(cells > 0, 3), method)
+    parasite_scores = _greatest(parasites.take(places), scores[scores > 0], int(parasites.max()))
+    hosts = _hosts(parasites, cells)
+    cells = np.where(parasites > 0, hosts.take(parasites), cells)
+
+    is_white = nuclei.could_be_white & (not single_cell)
+    is_white[nuclei.labels.take(places)] = False
+    white = white_cell_bodies(is_white.take(nuclei.labels), found.stain) & (parasites == 0)
+    is_cut = _cut_by_the_edge(cells, found.field.lit, n_cells)
+    is_red = _are_red_cells(cells, white, found, is_cut) | single_cell
+    is_red[hosts] = True
+    is_red &= np.bincount(cells.reshape(-1), minlength=n_cells + 1) > 0
+    is_red[0] = False
+    cells = renumbered(cells, is_red) * ~white
+
+    classes = (cells > 0).astype(np.uint8)
+    classes[white | platelets(found.field, found.stain, (cells == 0) & found.field.lit)] = WHITE
+    classes[parasites > 0] = PARASITE
+    classes, cells, parasites = (found.photograph.full_size(labels) for labels in (classes, cells, parasites))
+
+    parasite_table = object_table(parasites, len(hosts) - 1, unit)
+    parasite_table = parasite_table.assign(cell=np.cumsum(is_red)[hosts[1:]], confidence=expit(parasite_scores[1:]))
+    doubts = _greatest(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
+    table = _cell_table(object_table(cells, int(is_red.sum()), unit), parasite_table, doubts, is_cut[is_red])
+    counted = table if single_cell else table[~table["touches_border"]]
+    summary = summary_of(len(counted), int(counted["infected"].sum()), int(is_white.sum()))
+    notes = [] if single_cell else notes_on(found, len(counted))
+    summary |= {"cell_diameter_px": found.diameter, "notes": notes}
+    return Film(classes, cells, parasites, table, parasite_table, summary)
+
+
+def _no_cells(photograph: Photograph, unit: AreaUnit) -> Film:
+    classes, cells, parasites = np.zeros((3, *photograph.rgb.shape[:2]), np.uint8)
+    nothing = object_table(cells, 0, unit)
+    parasite_table = nothing.assign(cell=np.empty(0, int), confidence=np.empty(0))
+    table = _cell_table(nothing, parasite_table, np.empty(0), np.empty(0, bool))
+    summary = summary_of(0, 0, 0) | {"cell_diameter_px": math.nan, "notes": [NO_CELLS]}
+    return Film(classes, cells, parasites, table, parasite_table, summary)
+
+
+def _greatest(labels: Array, values: Floats, count: int) -> Floats:
+    greatest = np.full(count + 1, -np.inf)
+    np.maximum.at(greatest, labels, values)
+    return greatest
+
+
+def _hosts(parasites: Array, cells: Array) -> Array:
+    """For each parasite, from 0, the cell that holds most of it."""
+    inside = np.flatnonzero((parasites > 0) & (cells > 0))
+    pairs, sizes = np.unique([parasites.take(inside), cells.take(inside)], axis=1, return_counts=True)
+    hosts = np.zeros(parasites.max() + 1, np.int32)
+    for parasite, cell in pairs.T[np.argsort(sizes, kind="stable")]:
+        hosts[parasite] = cell
+    return hosts
+
+
+def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
+    """Of the image or of the eyepiece. A cell that only grazes it, and so is nearly whole, is not cut."""
+    inward = depth(np.pad(lit, 1))[1:-1, 1:-1].copy()
+    _, y, x = sizes_and_centres(cells, count)
+    at_centre = inward[y.round().astype(int), x.round().astype(int)]
+    return np.asarray((describe(cells, inward, count)[LEAST] < 1.5) & (at_centre < P["tau"] * DIAMETER))
+
+
+def _are_red_cells(cells: Array, white: Array, found: Examination, is_cut: Array) -> Array:
+    """Not a piece of a white cell, not a large platelet, and not a speck."""
+    count = len(is_cut) - 1
+    sizes, white_share = describe(cells, white.astype(np.float32), count)[:2]
+    stains = describe(cells, found.stain.amount, count)[MEAN]
+    areas = sizes * (1 - white_share) / CELL_AREA
+    return np.asarray((white_share < 0.45) & ((areas > 0.3) | is_cut) & ((areas > 0.6) | (stains < 0.7)))
+
+
+def _cell_table(cells: pd.DataFrame, parasites: pd.DataFrame, doubts: Floats, is_cut: Array) -> pd.DataFrame:
+    """`doubts` are each cell's highest rejected score."""
+    area, hosts = str(cells.columns[-1]), parasites["cell"].to_numpy()
+    counts = np.bincount(hosts, minlength=len(cells) + 1)[1:]
+    areas = np.bincount(hosts, parasites[area], len(cells) + 1)[1:]
+    sure = _greatest(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
+    columns = {
+        "infected": counts > 0,
+        "confidence": np.where(counts > 0, sure, expit(-doubts)),
+        "parasites": counts,
+        f"parasite_{area}": areas.astype(cells[area].to_numpy().dtype),
+        "touches_border": is_cut,
+    }
+    return cells.assign(**columns)

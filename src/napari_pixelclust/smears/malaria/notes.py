@@ -1,0 +1,37 @@
+"""Say when a field's figures mean little."""
+
+import cv2
+import numpy as np
+
+from ..objects import grown, shrunk
+from .examination import Examination
+from .field import LEAST_DIAMETER, MOST_DIAMETER
+
+NO_CELLS = "No red cells were found, so the parasitaemia is undefined."
+_FEW_CELLS = 100
+_CROWDED = 0.62  # of the field covered by cells
+_BLURRED = 0.13  # the steepness of outlines, in a cell's density a pixel
+
+
+def notes_on(found: Examination, counted: int) -> list[str]:
+    notes, field, covered = [], found.field, found.cells > 0
+    if not counted:
+        notes.append(NO_CELLS)
+    elif counted < _FEW_CELLS:
+        notes.append(f"Too few red cells ({counted}) for the parasitaemia to mean much. Pool more fields.")
+    if (share := covered.sum() / field.lit.sum()) > _CROWDED:
+        notes.append(f"The field is overcrowded: cells cover {share:.0%} of it. Choose a thinner part of the film.")
+    if sharpness(found) < _BLURRED:
+        notes.append("The field is blurred, so small parasites may be missed.")
+    if not 0.9 * LEAST_DIAMETER <= found.diameter <= 1.1 * MOST_DIAMETER:
+        notes.append(
+            f"Red cells are {found.diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."
+        )
+    return notes
+
+
+def sharpness(found: Examination) -> float:
+    covered = found.cells > 0
+    outlines = np.flatnonzero(covered & ~shrunk(covered, 1) & ~grown(~found.field.lit, 2))
+    down, across = (cv2.Sobel(found.field.density, cv2.CV_32F, dx, 1 - dx, scale=1 / 8).take(outlines) for dx in (0, 1))
+    return float(np.percentile(np.hypot(down, across), 75)) if len(outlines) else np.inf

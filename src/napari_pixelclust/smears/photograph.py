@@ -1,0 +1,125 @@
+"""A colour photograph of a smear: which part of it shows the slide, and that part at any size."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..pixels.inputs import as_pixels
+from .objects import grown
+
+Box = tuple[slice, slice]
+
+_THUMBNAIL_PIXELS = 60_000
+_SURROUND = 0.22  # of the glass's brightness, in the brightest channel
+
+
+@dataclass(frozen=True, eq=False)
+class Photograph:
+    """RGB pixels, and the part of them that is lit.
+
+    Attributes
+    ----------
+    rgb
+        uint8, uint16 or float32, with black where a pixel is transparent or not finite.
+    glass
+        The brightness of the brightest areas, in the units of `rgb`.
+    box
+        Around the lit part: the whole image, unless it has a black surround.
+    """
+
+    rgb: Array
+    glass: float
+    box: Box
+
+    @classmethod
+    def of(cls, image: Any) -> "Photograph":
+        rgb = _colour_pixels(image)
+        step = max(1, math.isqrt(rgb.shape[0] * rgb.shape[1] // _THUMBNAIL_PIXELS))
+        thumbnail = rgb[::step, ::step].astype(np.float32)
+        brightness = thumbnail.max(axis=2)
+        glass = float(np.percentile(brightness, 99))
+        rows, columns = np.nonzero(brightness > _SURROUND * glass)
+        if glass <= 0 or not len(rows):
+            return cls(rgb, 1.0, (slice(0, None), slice(0, None)))
+        if np.ptp(thumbnail, axis=2).max() <= 0.005 * glass < np.ptp(brightness) / 20:
+            raise InputError("The image is grey in all three channels. Colour is needed to tell the stains apart.")
+        y, x = (slice(max(0, (line.min() - 1) * step), (line.max() + 2) * step) for line in (rows, columns))
+        return cls(rgb, glass, (y, x))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the lit part."""
+        return self.rgb[self.box].shape[:2]
+
+    def middle(self, side: int) -> "Photograph":
+        """The same with a box of at most this side."""
+        y, x = (
+            slice(start + max(0, length - side) // 2, start + min(length, (length + side) // 2))
+            for start, length in zip((self.box[0].start, self.box[1].start), self.shape, strict=True)
+        )
+        return replace(self, box=(y, x))
+
+    def resized(self, zoom: float) -> tuple[Array, Array]:
+        """The lit part in float32, with the glass near 1 and scale bars painted over; and where it is not the black surround."""
+        size = [max(2, round(side * zoom)) for side in self.shape[::-1]]
+        rgb = self.rgb[self.box]
+        while min(rgb.shape[1] / size[0], rgb.shape[0] / size[1]) >= 3:  # halving is many times faster than any ratio
+            rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+        light = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+        light = np.multiply(light, np.float32(1 / self.glass), dtype=np.float32)
+        surround, marks = _surround_and_marks(light)
+        if marks.any():
+            holes = grown(marks, 3).view(np.uint8)
+            light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
+        return light, ~surround
+
+    def full_size(self, labels: Array) -> Array:
+        """Labels of the resized lit part, on the pixels of the whole image."""
+        labels = labels.astype(np.int32 if labels.max() > 65535 else np.min_scalar_type(labels.max()))
+        out = np.zeros(self.rgb.shape[:2], labels.dtype)
+        out[self.box] = cv2.resize(labels, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return out
+
+
+def _colour_pixels(image: Any) -> Array:
+    pixels = as_pixels(image)
+    if pixels.channels != 3:
+        raise InputError(
+            f"The image has {pixels.channels} channel(s). Colour (RGB) is needed to tell the stains apart."
+        )
+    if len(pixels.shape) != 2:
+        raise InputError(f"The image is a stack of shape {pixels.shape}. Give one field at a time.")
+    values, valid = pixels.read((slice(None),))
+    if values.dtype.kind != "u":
+        values = values.astype(np.float32, copy=False)
+        if not np.isfinite(values).all():
+            values = np.where(np.isfinite(values).all(axis=1, keepdims=True), values, 0)
+    return (values if valid is None else values * valid[:, None]).reshape(*pixels.shape, 3)
+
+
+def _surround_and_marks(light: Array) -> tuple[Array, Array]:
+    """Black areas that reach the edge, and long, thin ones that do not, such as scale bars. No stain is that black."""
+    red, green, blue = cv2.split(light)
+    brightest = cv2.max(cv2.max(red, green), blue)
+    black = brightest < _SURROUND
+    if not black.any():
+        return black, black
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(black.view(np.uint8))
+    left, top, width, height, area = boxes.T
+    at_edge = (left == 0) | (top == 0) | (left + width == black.shape[1]) | (top + height == black.shape[0])
+    is_bar = ~at_edge & (np.maximum(width, height) > np.maximum(2.2 * np.sqrt(area), black.shape[1] / 40))
+    marks = black & is_bar.take(labels)
+    for bar in np.flatnonzero(is_bar[1:] & (width > 3 * height)[1:]) + 1:  # its caption lies just above or below
+        around = (
+            slice(max(top[bar] - width[bar] * 2 // 3, 0), top[bar] + height[bar] + width[bar] * 2 // 3),
+            slice(left[bar], left[bar] + width[bar]),
+        )
+        marks[around] |= (light[around].max(axis=2) < 0.55) & (np.ptp(light[around], axis=2) < 0.1)
+    surround = black & at_edge.take(labels)
+    halo = cv2.dilate(surround.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool)  # its edge may be out of focus
+    return halo & (brightest < 2 * _SURROUND) if surround.any() else surround, marks
