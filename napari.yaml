@@ -4,6 +4,9 @@ categories:
 - Segmentation
 contributions:
   commands:
+  - id: napari-pixelclust.malaria
+    title: Malaria thin film
+    python_name: napari_pixelclust.gui.malaria_widget:MalariaWidget
   - id: napari-pixelclust.auto
     title: Automatic clustering
     python_name: napari_pixelclust.gui.method_widgets:auto
@@ -47,6 +50,8 @@ contributions:
     title: Malaria thin film (synthetic)
     python_name: napari_pixelclust.gui.sample_layers:thin_film
   widgets:
+  - command: napari-pixelclust.malaria
+    display_name: Malaria thin film
   - command: napari-pixelclust.auto
     display_name: Automatic clustering
   - command: napari-pixelclust.kmeans
@@ -87,6 +92,7 @@ contributions:
     label: Fuzzy clustering
   menus:
     napari/layers/segment:
+    - command: napari-pixelclust.malaria
     - submenu: napari-pixelclust/hard
     - submenu: napari-pixelclust/moving
     - submenu: napari-pixelclust/fuzzy

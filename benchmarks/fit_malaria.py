@@ -1,6 +1,7 @@
 """Fit the two scorers of the malaria analysis, and write their weights into the package. Needs scikit-learn."""
 
 import argparse
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +11,12 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from malaria_data import BOXES_ON_PARASITES, CUT_OUT_SET, FIELD_SETS, read_sets, within
+from painted_films import painted_film, with_cut_outs
 from scipy import ndimage
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-import napari_pixelclust as pc
 from napari_pixelclust.smears.malaria.analysis import CUT_OUT_WEIGHTS, FIELD_WEIGHTS
 from napari_pixelclust.smears.malaria.examination import examine
 from napari_pixelclust.smears.malaria.field import DIAMETER
@@ -77,17 +78,18 @@ def real_examples(labelled, seed):
     return examples(labelled.image(), seed, labelled.set == CUT_OUT_SET, *truth).assign(set=labelled.set, slide=labelled.slide)
 
 
-def synthetic_examples(seed):
-    """Generated films have exact truth for platelets and white cells. Tests use other seeds."""
-    film = pc.synthetic_thin_film(seed=seed)
-    boxes = [(y.start, x.start, y.stop, x.stop) for y, x in ndimage.find_objects(ndimage.label(film.classes == 2)[0])]
-    rows = examples(film.image, seed, False, np.array(boxes, float), np.empty((0, 4)), True)
-    return rows.assign(set="synthetic", slide="synthetic")
+def generated_examples(seed, cut_outs):
+    image, infected, boxes_on_parasites = with_cut_outs(seed, cut_outs) if cut_outs else painted_film(seed)
+    rows = examples(image, seed, False, np.reshape(infected, (-1, 4)), np.empty((0, 4)), boxes_on_parasites)
+    return rows.assign(set="nih_fields" if cut_outs else "painted", slide=f"generated {seed % 2}")
 
 
 def all_examples(images):
     jobs = [delayed(real_examples)(labelled, seed) for seed, labelled in enumerate(images)]
-    jobs += [delayed(synthetic_examples)(seed) for seed in range(1000, 1004)]
+    jobs += [delayed(generated_examples)(seed, []) for seed in range(24)]
+    patients = {re.match(r"C\d+", labelled.slide)[0] for labelled in images if labelled.set == "nih_fields"}
+    cut_outs = [labelled for labelled in images if labelled.set == CUT_OUT_SET and labelled.slide not in patients]
+    jobs += [delayed(generated_examples)(seed, cut_outs) for seed in range(12)]
     rows = pd.concat(Parallel(n_jobs=-1)(jobs), ignore_index=True)
     return rows[rows["truth"] != UNSURE]
 

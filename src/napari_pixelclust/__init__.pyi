@@ -1,6 +1,7 @@
 from .algorithms.registry import methods as methods
 from .core.errors import InputError as InputError
 from .core.image_file import ImageFile as ImageFile
+from .gui.scripting import analyze_layer as analyze_layer
 from .gui.scripting import segment_layer as segment_layer
 from .io.images import read_image as read_image
 from .model import Model as Model
@@ -9,6 +10,6 @@ from .pipeline import segment as segment
 from .result import Result as Result
 from .sample_data.pap_smear import synthetic_pap_smear as synthetic_pap_smear
 from .sample_data.thin_film import synthetic_thin_film as synthetic_thin_film
-from .smears.malaria.analysis import Film as Film
+from .smears.malaria.results import Film as Film
 from .smears.malaria.analysis import analyze_malaria as analyze_malaria
 from .smears.malaria.summary import pool_malaria as pool_malaria

@@ -22,6 +22,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+Inputs = Annotated[list[Path], typer.Argument(help="PNG, JPEG, BMP or TIFF files.", readable=False)]
+Out = Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)]
+MethodName = Annotated[str, typer.Option(help="A name from `pixelclust methods`.")]
+
 
 def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
     """One flag for an option of this name. Its help says what it means to which methods."""
@@ -54,28 +58,55 @@ def _with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., 
 @app.command()
 @_with_a_flag_for_each_option
 def segment(
-    inputs: Annotated[list[Path], typer.Argument(help="PNG, JPEG, BMP or TIFF files.", readable=False)],
-    out: Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)],
-    method: Annotated[str, typer.Option(help="A name from `pixelclust methods`.")] = DEFAULT_METHOD,
+    inputs: Inputs,
+    out: Out,
+    method: MethodName = DEFAULT_METHOD,
     channel_axis: Annotated[str, typer.Option(help="The axis of the channels, 'none', or 'auto'.")] = "auto",
     metrics: Annotated[bool, typer.Option(help="Add the twelve metrics to summary.csv.")] = True,
     **options: Any,
 ) -> None:
     """Write labels, an overlay and a model for each image, and summary.csv with a row for each."""
-    from .batch.files import SUMMARY, segment_files  # the decoders are slow to import
+    from .batch.jobs import segment_job  # the decoders are slow to import
 
     given = {name: value for name, value in options.items() if value is not None}
-    failed = False
+    _, status = _process(inputs, out, lambda: segment_job(method, _channel_axis(channel_axis), given, metrics))
+    raise typer.Exit(status)
+
+
+@app.command()
+def malaria(
+    inputs: Inputs,
+    out: Out,
+    single_cell: Annotated[bool, typer.Option(help="Each image is one red cell, cut out on black.")] = False,
+    cell_diameter: Annotated[float | None, typer.Option(help="Of a red cell, in pixels. By default it is found.")] = None,
+    pixel_size: Annotated[float | None, typer.Option(help="Micrometres a pixel, for areas in µm².")] = None,
+    method: MethodName = DEFAULT_METHOD,
+) -> None:
+    """Count red cells and infected ones in thin-film photographs, and pool them as the fields of one slide."""
+    from .batch.jobs import malaria_job
+    from .smears.malaria.summary import in_words, pool_malaria
+
+    options = {"single_cell": single_cell, "cell_diameter": cell_diameter, "pixel_size": pixel_size}
+    rows, status = _process(inputs, out, lambda: malaria_job(method, options))
+    typer.echo(f"Parasitaemia over {len(rows)} field(s): {in_words(pool_malaria(rows))}")
+    raise typer.Exit(status)
+
+
+def _process(inputs: list[Path], out: Path, make_job: Callable[[], Any]) -> tuple[list[dict[str, Any]], int]:
+    """The rows of the files that did not fail, and the exit status."""
+    from .batch.files import SUMMARY, process_files
+
+    rows = []
     try:
-        for row in segment_files(inputs, out, method, _channel_axis(channel_axis), given, metrics):
-            failed |= row["status"] != "ok"
-            remarks = row["reason"] or row["notes"]
-            typer.echo(f"{row['status']:7}{typer.format_filename(row['file'])}  {remarks}".rstrip())
+        for row in process_files(inputs, out, make_job()):
+            rows.append(row)
+            typer.echo(f"{row['status']:7}{typer.format_filename(row['file'])}  {row['reason'] or row['notes']}".rstrip())
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from error
     typer.echo(f"Results are in {out.resolve()}; start with {SUMMARY}.")
-    raise typer.Exit(int(failed))
+    done = [row for row in rows if row["status"] == "ok"]
+    return done, int(len(done) < len(rows))
 
 
 @app.command()

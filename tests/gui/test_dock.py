@@ -22,7 +22,7 @@ def dock(request, viewer, film):
     pc.segment_layer(image, "fcm", viewer, max_iter=1)
     pc.segment_layer(image, "auto", viewer, n_clusters=4, features="gray")
     assert list(viewer.window.dock_widgets) == [DOCK_NAME]
-    return viewer.window.dock_widgets[DOCK_NAME]
+    return viewer.window.dock_widgets[DOCK_NAME].clustering
 
 
 def test_a_row_a_run_with_directions_and_tooltips(dock):
@@ -50,9 +50,9 @@ def test_it_follows_the_layers_and_can_be_closed(dock, viewer):
     viewer.layers[2].name = "kept"
     viewer.layers.pop(1)
     assert [row["layer"] for row in dock.rows()] == ["kept"]
-    viewer.window.remove_dock_widget(dock)
+    viewer.window.remove_dock_widget(viewer.window.dock_widgets[DOCK_NAME])
     pc.segment_layer(viewer.layers[0], "okm", viewer)
-    reopened = viewer.window.dock_widgets[DOCK_NAME]
+    reopened = viewer.window.dock_widgets[DOCK_NAME].clustering
     assert [row["method"] for row in reopened.rows()] == ["auto", "okm"]
     viewer.layers.clear()
     assert (reopened.runs.rowCount(), reopened.clusters.rowCount()) == (0, 0)
@@ -60,8 +60,8 @@ def test_it_follows_the_layers_and_can_be_closed(dock, viewer):
 
 def test_copy_and_export_keep_names_as_text(dock, tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "m.csv"), ""))
-    dock.export_button.click()
-    dock.copy_button.click()
+    dock.export.save.click()
+    dock.export.copy.click()
     saved = pd.read_csv(tmp_path / "m.csv")
     pd.testing.assert_frame_equal(saved, pd.read_csv(io.StringIO(QGuiApplication.clipboard().text()), sep="\t"))
     assert saved["image"].tolist() == ["'=SUM(1)<b>é"] * 2
@@ -77,13 +77,13 @@ def test_the_plot_follows_the_theme_and_the_dock_fits_350_pixels(dock, viewer, t
     assert tuple(picture[0, 0]) == get_theme(theme).background.as_rgb_tuple()
     for color in label_colors(4):
         assert (np.abs(picture - 255 * color).max(axis=2) < 2).sum() > 50
-    assert dock.widget().minimumSizeHint().width() < 330
+    assert dock.minimumSizeHint().width() < 330
 
 
 @pytest.mark.parametrize("data", [np.zeros((5, 5)), np.ones((40, 40, 3), np.uint8), np.eye(6, dtype=bool)])
 def test_degenerate_images_plot(viewer, data):
     pc.segment_layer(viewer.add_image(data), viewer=viewer)
-    dock = viewer.window.dock_widgets[DOCK_NAME]
+    dock = viewer.window.dock_widgets[DOCK_NAME].clustering
     dock.plot.draw()
     assert "fewer distinct values" in dock.notes.text()
 

@@ -31,7 +31,7 @@ def test_each_widget_does_what_its_function_does(viewer, open_widget, press_run,
         if name != "method":
             assert widget[name].value == default
             assert widget[name].tooltip
-    assert viewer.window.dock_widgets[DOCK_NAME].rows()[0]["mse"] == expected.metrics()["mse"]
+    assert viewer.window.dock_widgets[DOCK_NAME].clustering.rows()[0]["mse"] == expected.metrics()["mse"]
 
 
 def test_options_fold_away_and_take_effect(viewer, open_widget, press_run, image):

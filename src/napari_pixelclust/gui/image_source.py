@@ -86,3 +86,13 @@ def _placement(layer: Image, factors: Any, axes: list[int]) -> dict[str, Any]:
         "units": tuple(layer.units[axis] for axis in axes),
         "axis_labels": tuple(layer.axis_labels[axis] for axis in axes),
     }
+
+
+def pixel_size_of(source: ImageSource) -> dict[str, float] | None:
+    """In micrometres, if the last two axes have units of length."""
+    units, scale, affine = (source.placement[key] for key in ("units", "scale", "affine"))
+    if not all(unit.is_compatible_with("um") for unit in units[-2:]):
+        return None
+    stretch = math.sqrt(abs(np.linalg.det(affine[-3:-1, -3:-1])))
+    sides = (abs(step) * stretch * (1 * unit).to("um").magnitude for step, unit in zip(scale[-2:], units[-2:], strict=True))
+    return dict(zip("YX", map(float, sides), strict=True))

@@ -16,11 +16,12 @@ def manifest_text() -> str:
         return {"id": f"{PLUGIN}.{name}", "title": title, "python_name": f"{__package__}.{target}"}
 
     methods = registry().values()
-    widgets = [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
+    widgets = [command("malaria", "Malaria thin film", "malaria_widget:MalariaWidget")]
+    widgets += [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
     widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
     samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
     menus: dict[str, list[dict[str, str]]] = {
-        "napari/layers/segment": [{"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES],
+        "napari/layers/segment": [{"command": f"{PLUGIN}.malaria"}, *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES)],
         "napari/layers/measure": [{"command": f"{PLUGIN}.metrics"}],
     }
     for method in methods:

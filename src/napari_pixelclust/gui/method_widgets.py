@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import napari
-from magicgui.widgets import CheckBox, ComboBox, Container, Widget
+from magicgui.widgets import ComboBox, Widget
 from napari.layers import Image, Labels
 from qtpy.QtCore import QCoreApplication
 
@@ -13,25 +13,25 @@ from ..algorithms.registry import Method, registry
 from ..core.errors import InputError
 from ..pipeline import COMMON_OPTIONS, USUAL_CLUSTERS
 from .controls import control_for, tooltip
-from .dock.panel import add_run
+from .dock.panel import add_result
 from .image_source import finest_level_that_fits, image_source, levels_of
+from .image_widget import ImageWidget
 from .jobs import Job
 from .layer_choice import LayerChoice
 from .layer_mask import mask_reader
-from .run_bar import RunBar
 from .runs import Run, set_report
 
 _IN_VIEW = ("n_clusters", "features", "m")
 
 
-class MethodWidget(Container[Widget]):
-    """Choose an image, set the options, press Run."""
+class MethodWidget(ImageWidget):
+    """The options of one method."""
 
     method: ClassVar[Method]
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
-        self._viewer, layers = napari_viewer, napari_viewer.layers
-        self._image = LayerChoice(layers, Image, "(choose one)", True, name="image", tooltip="The layer to segment.")
+        super().__init__(napari_viewer)
+        layers = napari_viewer.layers
         self._level = ComboBox(
             name="level",
             choices=self._levels,
@@ -50,27 +50,12 @@ class MethodWidget(Container[Widget]):
             name: control_for(option, USUAL_CLUSTERS if name == "n_clusters" else option.default)
             for name, option in (self.method.options | COMMON_OPTIONS).items()
         }
-        self._more = CheckBox(name="more_options", text="More options", tooltip="The defaults suit most images.")
-        self._folded = [self._mask, self._channel_axis, *(c for n, c in self._options.items() if n not in _IN_VIEW)]
-        self._run_bar = RunBar(self._prepare, self._deliver)
         in_view = [self._options[name] for name in _IN_VIEW if name in self._options]
-        super().__init__()
-        self.extend([self._image, self._level, *in_view, self._more, *self._folded])
-        self._run_bar.add_to(self)
+        folded = [control for name, control in self._options.items() if name not in _IN_VIEW]
+        self._lay_out([self._level, *in_view], [self._mask, self._channel_axis, *folded])
         self.tooltip = tooltip(self.method.description)
         self._image.changed.connect(self._describe_image)
-        self._more.changed.connect(self._fold)
         self._describe_image()
-        self._fold()
-
-    @property
-    def message(self) -> str:
-        """The line under Run: what is being done, or what went wrong."""
-        return self._run_bar.message
-
-    def _fold(self) -> None:
-        for control in self._folded:
-            control.visible = self._more.value
 
     def _levels(self, _: Widget) -> list[tuple[str, int]]:
         layer = self._image.value
@@ -92,9 +77,7 @@ class MethodWidget(Container[Widget]):
         self._channel_axis.reset_choices()
         self._channel_axis.value = "auto"
 
-    def _prepare(self) -> Callable[[], Run]:
-        if (layer := self._image.value) is None:
-            raise InputError("Choose an image layer first.")
+    def _prepare(self, layer: Image) -> Callable[[], Run]:
         source = image_source(layer, self._level.value, self._channel_axis.value)
         options = {name: control.value for name, control in self._options.items()}
         if self._mask.take_loss():
@@ -105,7 +88,7 @@ class MethodWidget(Container[Widget]):
     def _deliver(self, run: Run) -> str:
         """The labels appear at once; their metrics follow."""
         layer = run.labels_layer()
-        add_run(self._viewer, layer)
+        add_result(self._viewer, [layer])
         Job(
             QCoreApplication.instance(),  # it outlives this widget and the dock
             run.measured,

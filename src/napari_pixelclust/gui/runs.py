@@ -1,6 +1,6 @@
 """A run on a layer: its Labels layer, and the record on that layer which the metrics dock shows."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..pipeline import segment
 from ..result import Result
 from .image_source import ImageSource
 
-REPORT_KEY = "pixelclust_report"
+REPORT_KEY, IMAGE_KEY = "pixelclust_report", "pixelclust_image"
 _SPARE_COLORS = 24  # for labels that a person paints in
 
 
@@ -25,7 +25,6 @@ class Report:
     """What the dock shows of a run. Until it is measured, `row` has no metrics and `pending` says why."""
 
     title: str
-    image_id: Hashable
     row: dict[str, Any]
     clusters: pd.DataFrame
     density: Density | None = None
@@ -54,10 +53,10 @@ class Run:
     def measured(self) -> Report:
         result = self.result
         spread = density(result.pixels, result.summary.samples, result.centers)
-        return Report(self.title, self.source.image_id, self._row(measured=True), self.clusters, spread)
+        return Report(self.title, self._row(measured=True), self.clusters, spread)
 
     def unmeasured(self, reason: str) -> Report:
-        return Report(self.title, self.source.image_id, self._row(measured=False), self.clusters, pending=reason)
+        return Report(self.title, self._row(measured=False), self.clusters, pending=reason)
 
     def labels_layer(self) -> Labels:
         source, result = self.source, self.result
@@ -76,6 +75,7 @@ class Run:
             metadata={
                 **plain_settings(result),
                 "image": source.name,
+                IMAGE_KEY: source.image_id,
                 "level": source.level,
                 "notes": list(result.notes),
                 "model": result.model,
@@ -93,12 +93,12 @@ def report_of(layer: Layer) -> Report | None:
     return report if isinstance(report, Report) else None
 
 
-def show_alone(layer: Layer, layers: Iterable[Layer]) -> None:
-    """Hide the other runs on the same image: their colours would blend with this one's into something meaningless."""
-    own = report_of(layer)
-    for other in layers:
-        if own and (report := report_of(other)) and report.image_id == own.image_id:
-            other.visible = other == layer
+def show_alone(result: Sequence[Layer], layers: Iterable[Layer]) -> None:
+    """Hide other results on the same image: their colours would blend with this one's into something meaningless."""
+    image = result[0].metadata.get(IMAGE_KEY)
+    for layer in layers:
+        if image is not None and layer.metadata.get(IMAGE_KEY) == image:
+            layer.visible = layer in result
 
 
 def set_report(layer: Layer, report: Report) -> None:

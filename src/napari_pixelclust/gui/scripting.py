@@ -3,11 +3,13 @@
 from typing import Any
 
 from napari import Viewer
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 
 from ..algorithms.registry import DEFAULT_METHOD
+from ..core.errors import require_known
 from ..pixels.inputs import ChannelAxis
-from .dock.panel import add_run
+from .dock.panel import add_result
+from .films import film_work
 from .image_source import image_source
 from .layer_mask import mask_reader
 from .runs import Run, set_report
@@ -45,5 +47,27 @@ def segment_layer(
         set_report(layer, run.unmeasured("Not measured: the layer was made without a viewer."))
     else:
         set_report(layer, run.measured())
-        add_run(viewer, layer)
+        add_result(viewer, [layer])
     return layer
+
+
+def analyze_layer(image_layer: Image, analysis: str, viewer: Viewer | None = None, **options: Any) -> list[Layer]:
+    """Analyse a smear, and return layers that sit exactly on it: its classes, its cells and the infected ones.
+
+    Parameters
+    ----------
+    image_layer : napari.layers.Image
+        An RGB field. If it has units of length, areas are in µm².
+    analysis : {"malaria"}
+    viewer : napari.Viewer, optional
+        If given, the layers are added to it, and the summary and tables appear in the metrics dock.
+    **options
+        As for `analyze_malaria`.
+    """
+    require_known(analysis, ["malaria"], "analysis")
+    for name in options:
+        require_known(name, ["single_cell", "cell_diameter", "pixel_size", "method"], "option")
+    layers = film_work(image_layer, options)().layers()
+    if viewer is not None:
+        add_result(viewer, layers)
+    return layers

@@ -10,7 +10,7 @@ from ..core.atomic import replacing
 from ..metrics.catalogue import METRICS
 from ..result import Result
 
-Row = Mapping[str, Any]
+Row = Mapping[Any, Any]
 
 
 def plain_settings(result: Result) -> dict[str, Any]:
@@ -27,18 +27,23 @@ def run_row(result: Result, measured: bool) -> dict[str, Any]:
     return row | {"notes": " ".join(result.notes)}
 
 
-def table_text(rows: Sequence[Row], delimiter: str = ",") -> str:
-    """A header and the rows. The columns are those of all rows, in order of first use."""
+def film_row(summary: Row) -> dict[str, Any]:
+    """A film's summary, with its notes as one text."""
+    return {**summary, "notes": " ".join(summary["notes"])}
+
+
+def table_text(rows: Sequence[Row], delimiter: str = ",", columns: Sequence[str] = ()) -> str:
+    """A header and the rows. After the given `columns` come any others, in order of first use."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}), delimiter=delimiter)
+    writer = csv.DictWriter(text, list({column: None for row in (columns, *rows) for column in row}), delimiter=delimiter)
     writer.writeheader()
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-def write_csv(rows: Sequence[Row], path: str | PathLike[str]) -> None:
+def write_csv(rows: Sequence[Row], path: str | PathLike[str], columns: Sequence[str] = ()) -> None:
     with replacing(path) as temporary:  # Excel needs the byte-order mark to read accents
-        temporary.write_text(table_text(rows), encoding="utf-8-sig", errors="backslashreplace", newline="")
+        temporary.write_text(table_text(rows, columns=columns), encoding="utf-8-sig", errors="backslashreplace", newline="")
 
 
 def _inert(value: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
 from ..controls import tooltip
 
@@ -21,25 +21,30 @@ def shown(value: Any) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e13 else f"{value:.4g}"
 
 
+def make_compact(table: QTableView) -> tuple[QHeaderView, QHeaderView]:
+    """Read-only, selecting whole rows, and tight enough for a narrow dock. Returns the headers of columns and rows."""
+    table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+    table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    table.setWordWrap(False)
+    table.setStyleSheet("QHeaderView::section { padding: 1px 4px; } QTableView::item { padding: 0 2px; }")
+    columns, rows = table.horizontalHeader(), table.verticalHeader()
+    assert columns is not None
+    assert rows is not None
+    columns.setHighlightSections(False)
+    rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+    rows.setMinimumSectionSize(table.fontMetrics().height() + 6)
+    rows.setDefaultSectionSize(rows.minimumSectionSize())
+    return columns, rows
+
+
 class Table(QTableWidget):
-    """It selects whole rows, and keeps their headings in view while it scrolls sideways."""
+    """It keeps the rows' headings in view while it scrolls sideways."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.setWordWrap(False)
-        self.setStyleSheet("QHeaderView::section { padding: 1px 4px; } QTableView::item { padding: 0 2px; }")
-        columns, rows = self.horizontalHeader(), self.verticalHeader()
-        assert columns is not None
-        assert rows is not None
-        columns.setHighlightSections(False)
-        rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self._row_height = self.fontMetrics().height() + 6
-        rows.setMinimumSectionSize(self._row_height)
-        rows.setDefaultSectionSize(self._row_height)
+        self._row_height = make_compact(self)[1].defaultSectionSize()
 
     def fill(self, columns: Sequence[Heading], rows: Sequence[Heading], cells: Sequence[Sequence[Any]]) -> None:
         self.setColumnCount(len(columns))

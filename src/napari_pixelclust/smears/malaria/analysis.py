@@ -20,51 +20,21 @@ from ..photograph import Photograph
 from ..scorer import Scorer, load_scorer
 from ..tables import AreaUnit, PixelSize, area_unit, object_table
 from .examination import Examination, examine
-from .field import CELL_AREA, DIAMETER
+from .field import CELL_AREA, DIAMETER, SOFT_EDGE
 from .notes import NO_CELLS, notes_on
 from .parasites import outline_parasites, with_prevalence
+from .results import PARASITE, WHITE, Film
 from .summary import summary_of
 from .white_cells import platelets, white_cell_bodies
 
-CLASS_NAMES = ("background", "red cell", "parasite", "white cell or platelet")
-RED_CELL, PARASITE, WHITE = 1, 2, 3
 FIELD_WEIGHTS, CUT_OUT_WEIGHTS = (Path(__file__).with_name(f"{name}_weights.json") for name in ("field", "cut_out"))
 
-P=dict(tau=.42)
+_WHOLE_ENOUGH = 0.44  # of a diameter, from a cell's centre to the edge
 
 SingleCell = Annotated[bool, "The image is one red cell, cut out on black."]
 CellDiameter = Annotated[
     float | None, Ge(12), Le(1000), "The diameter of a red cell, in pixels. By default it is found, from 25 to 200."
 ]
-
-
-@dataclass(frozen=True, eq=False)
-class Film:
-    """What `analyze_malaria` found.
-
-    Attributes
-    ----------
-    classes
-        0 background, 1 red cell, 2 parasite, 3 white cell or platelet.
-    cells, parasites
-        Instance labels. A red cell includes its parasites.
-    table, parasite_table
-        A row for each red cell, and for each parasite.
-    summary
-        The counts, the parasitaemia with its 95 % interval, the cells' diameter, and the notes.
-    """
-
-    classes: Array
-    cells: Array
-    parasites: Array
-    table: pd.DataFrame
-    parasite_table: pd.DataFrame
-    summary: dict[str, Any]
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """Plain sentences on what limits the result."""
-        return tuple(self.summary["notes"])
 
 
 def analyze_malaria(
@@ -169,10 +139,10 @@ def _hosts(parasites: Array, cells: Array) -> Array:
 
 def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
     """Of the image or of the eyepiece. A cell that only grazes it, and so is nearly whole, is not cut."""
-    inward = depth(np.pad(lit, 1))[1:-1, 1:-1].copy()
+    inward = depth(np.pad(grown(lit, SOFT_EDGE), 1))[1:-1, 1:-1].copy()
     _, y, x = sizes_and_centres(cells, count)
     at_centre = inward[y.round().astype(int), x.round().astype(int)]
-    return np.asarray((describe(cells, inward, count)[LEAST] < 1.5) & (at_centre < P["tau"] * DIAMETER))
+    return np.asarray((describe(cells, inward, count)[LEAST] < 1.5 + SOFT_EDGE * (not lit.all())) & (at_centre < _WHOLE_ENOUGH * DIAMETER))
 
 
 def _are_red_cells(cells: Array, white: Array, found: Examination, is_cut: Array) -> Array:

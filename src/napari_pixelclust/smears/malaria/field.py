@@ -15,6 +15,7 @@ from .circles import common_radius, edges_of
 DIAMETER = 44
 CELL_AREA = math.pi * DIAMETER**2 / 4
 LEAST_DIAMETER, MOST_DIAMETER = 25, 200
+SOFT_EDGE = 3  # pixels beside a black surround that count as part of it
 
 _PREVIEW_PIXELS = 130_000
 _USUAL_CELL, _USUAL_DENSITY = np.array([0.6, 1.3, 1.1], np.float32), 0.1
@@ -47,7 +48,7 @@ class Field:
 def field_at(photograph: Photograph, zoom: float, method: str) -> Field:
     light, lit = photograph.resized(zoom)
     if not lit.all():
-        lit = shrunk(lit, 3)  # the surround's edge is soft
+        lit = shrunk(lit, SOFT_EDGE)
     logs = log_light(light)
     colour = optical_density(logs, glass_level(logs, lit))
     colour[~lit] = 0

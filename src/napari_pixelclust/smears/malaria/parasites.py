@@ -37,11 +37,9 @@ def outline_parasites(stain: Stain, places: Indices, allowed: Array, method: str
         top, left = max(y - _REACH, 0), max(x - _REACH, 0)
         window = np.s_[top : y + _REACH + 1, left : x + _REACH + 1]
         here = (y - top, x - left)
-        values = np.minimum(amount[window], P["cap"] * amount[y, x])  # pigment must not take the cluster for itself
+        values = np.minimum(amount[window], 0.42 * amount[y, x])  # pigment must not take the cluster for itself
         stained = (values >= segment(values, method, 2, outliers="keep").centers.mean()) & allowed[window]
         cv2.circle(stained.view(np.uint8), (int(here[1]), int(here[0])), 2, 1, -1)
-        pieces, _ = components(shrunk(grown(stained, P["close"]), P["close"]))
+        pieces, _ = components(shrunk(grown(stained, 2), 2))
         mask[window] |= filled(pieces == pieces[here])
     return components(mask)[0]
-
-P=dict(cap=0.6,close=2)

@@ -1,0 +1,78 @@
+"""A sortable view of a DataFrame. Only the rows in sight cost anything, so it serves thousands of cells."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtWidgets import QTableView
+
+from .table import make_compact, shown
+
+
+class _FrameModel(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame = pd.DataFrame()
+
+    def replace(self, frame: pd.DataFrame) -> None:
+        self.beginResetModel()
+        self.frame = frame
+        self.endResetModel()
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.frame)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self.frame.columns)
+
+    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        value = self.frame.iat[index.row(), index.column()]
+        return ("yes" if value else "") if isinstance(value, bool | np.bool_) else shown(value)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole or orientation != Qt.Orientation.Horizontal:
+            return None
+        return str(self.frame.columns[section]).replace("_um2", " µm²").replace("_percent", " %").replace("_", " ")
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        if 0 <= column < self.columnCount():
+            ascending = order == Qt.SortOrder.AscendingOrder
+            self.replace(self.frame.sort_values(self.frame.columns[column], ascending=ascending, kind="stable"))
+
+
+class FrameTable(QTableView):
+    """`chosen` gives a row, as a dict, when it is clicked or reached with the keys."""
+
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._model = _FrameModel()
+        self.setModel(self._model)
+        self._columns, rows = make_compact(self)
+        rows.hide()
+        self._columns.setResizeContentsPrecision(20)
+        self.setSortingEnabled(True)
+        self.clicked.connect(self._choose)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """In the order shown."""
+        return self._model.frame
+
+    def show_frame(self, frame: pd.DataFrame) -> None:
+        self._columns.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self._model.replace(frame)
+        self.resizeColumnsToContents()
+
+    def currentChanged(self, current: Any, previous: Any) -> None:
+        super().currentChanged(current, previous)
+        if previous.isValid() and current.row() != previous.row():
+            self._choose(current)
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self.chosen.emit(self.frame.iloc[index.row()].to_dict())

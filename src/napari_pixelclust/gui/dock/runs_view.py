@@ -1,0 +1,130 @@
+"""The clustering runs that the viewer's layers carry."""
+
+from typing import Any
+
+import napari
+from napari.layers import Layer
+from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+
+from ...core.palette import label_colors
+from ...metrics.catalogue import METRICS
+from ..runs import IMAGE_KEY, Report, report_of, show_alone
+from .export import ExportButtons, Notes
+from .plot import DensityPlot
+from .table import Heading, Table, shown
+
+_ARROWS = {"lower": "↓", "higher": "↑", "nearer 1": "→1"}
+_METRIC_HEADINGS = [
+    (f"{metric.title} {_ARROWS[metric.better]}", f"{metric.meaning} Better: {metric.better}.")
+    for metric in METRICS.values()
+]
+
+
+class RunsView(QWidget):
+    """A row for each layer that carries a run, and the details of the selected one."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        self._viewer = napari_viewer
+        self._listed: list[tuple[Layer, Report]] = []
+        self._detailed: tuple[Report | None, str] | None = None
+        self.runs, self.clusters, self.metrics, self.plot = Table(), Table(), Table(), DensityPlot()
+        self.notes = Notes()
+        self.export = ExportButtons(self.rows, "every run's settings and metrics", self.notes)
+        self._lay_out()
+
+        self.runs.itemSelectionChanged.connect(self._select_layer)
+        events = napari_viewer.layers.events
+        for emitter in (events.inserted, events.removed, events.renamed):
+            emitter.connect(self._list_runs)
+        napari_viewer.layers.selection.events.active.connect(self._follow_selection)
+        napari_viewer.events.theme.connect(self._show_details)
+        self._list_runs()
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Each run's layer name, settings and metrics."""
+        return [{"layer": layer.name, **report.row} for layer, report in self._listed]
+
+    def _lay_out(self) -> None:
+        overview = QWidget()
+        stack = QVBoxLayout(overview)
+        stack.setContentsMargins(0, 2, 0, 0)
+        stack.addWidget(self.plot, 1)
+        stack.addWidget(self.clusters)
+        tabs = QTabWidget()
+        tabs.addTab(overview, "Clusters")
+        tabs.addTab(self.metrics, "All metrics")
+        tabs.setCornerWidget(self.export)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(4, 2, 4, 2)
+        column.addWidget(self.runs)
+        column.addWidget(self.notes)
+        column.addWidget(tabs, 1)
+
+    def _list_runs(self, *_: Any) -> None:
+        self._listed = [(layer, report) for layer in self._viewer.layers if (report := report_of(layer))]
+        for layer, _report in self._listed:
+            layer.events.metadata.connect(self._list_runs)
+        images = list(dict.fromkeys(layer.metadata.get(IMAGE_KEY) for layer, _ in self._listed))
+        headings = [
+            (f"{images.index(layer.metadata.get(IMAGE_KEY)) + 1}: {report.title}" if images[1:] else report.title, layer.name)
+            for layer, report in self._listed
+        ]
+        cells = [[*_metric_cells(report), layer.name] for layer, report in self._listed]
+        with QSignalBlocker(self.runs):
+            self.runs.fill([*_METRIC_HEADINGS, ("Layer", "")], headings, cells)
+        self.runs.fit_rows(most=4)
+        self.export.setEnabled(bool(cells))
+        self._follow_selection()
+
+    def _follow_selection(self, *_: Any) -> None:
+        layers, active = [layer for layer, _report in self._listed], self._viewer.layers.selection.active
+        with QSignalBlocker(self.runs):
+            if active in layers:
+                self.runs.selectRow(layers.index(active))
+            else:  # so that a click on any row selects its layer
+                self.runs.clearSelection()
+        self._show_details()
+
+    def _select_layer(self) -> None:
+        if items := self.runs.selectedItems():
+            layer = self._viewer.layers.selection.active = self._listed[items[0].row()][0]
+            show_alone([layer], self._viewer.layers)
+
+    def _show_details(self, *_: Any) -> None:
+        report = self._listed[self.runs.currentRow()][1] if self._listed else None  # no current row: the last
+        if self._detailed == (report, self._viewer.theme):
+            return
+        self._detailed = report, self._viewer.theme
+        self.plot.show_density(report.density if report else None, self._viewer.theme)
+        self.notes.say(f"{report.pending} {report.row['notes']}" if report else "Run a method from Layers > Segment.")
+        self._show_clusters(report)
+        self.metrics.fill([("Value", "")], *(_all_metrics(report) if report else ([], [])))
+
+    def _show_clusters(self, report: Report | None) -> None:
+        table = report.clusters.to_dict("split")["data"] if report else []
+        features = list(report.clusters.columns[3:]) if report else []
+        columns = [("", ""), ("Share", "Of the labelled pixels."), *((name, "The centre.") for name in features)]
+        rows = [(str(label), f"Label {label}: {pixels:,} pixels") for label, pixels, *_ in table]
+        self.clusters.fill(columns, rows, [["", f"{share:.3g} %", *center] for _, _, share, *center in table])
+        self.clusters.setColumnWidth(0, 24)
+        for row, color in enumerate(label_colors(len(table))):
+            if swatch := self.clusters.item(row, 0):
+                swatch.setData(Qt.ItemDataRole.DecorationRole, QColor.fromRgbF(*color))
+        self.clusters.fit_rows(most=5)
+
+
+def _metric_cells(report: Report) -> list[Any]:
+    """VXB and PSNR mean little without their convention."""
+    row = report.row
+    cells = {name: row.get(name) for name in METRICS}
+    if row.get("vxb_kind") == "hard":
+        cells["vxb"] = f"{shown(row['vxb'])} hard"
+    return list(cells.values())
+
+
+def _all_metrics(report: Report) -> tuple[list[Heading], list[list[Any]]]:
+    peak = ("Peak value", "The L of PSNR and SSIM: 255 for 8-bit images, otherwise the range of the data.")
+    return [*_METRIC_HEADINGS, peak], [[shown(cell)] for cell in (*_metric_cells(report), report.row.get("data_range"))]
