@@ -13,8 +13,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import napari_pixelclust as pc
-from napari_pixelclust.smears.malaria.analysis import CUT_OUT_WEIGHTS, FIELD_WEIGHTS, PARASITE, conclude
+from napari_pixelclust.smears.malaria.analysis import CUT_OUT_WEIGHTS, FIELD_WEIGHTS, conclude
 from napari_pixelclust.smears.malaria.examination import examine
+from napari_pixelclust.smears.malaria.results import PARASITE
 from napari_pixelclust.smears.photograph import Photograph
 from napari_pixelclust.smears.scorer import load_scorer
 from napari_pixelclust.smears.tables import area_unit
@@ -83,7 +84,10 @@ if __name__ == "__main__":
     images = read_sets(folder, (*FIELD_SETS, CUT_OUT_SET))
     held_out = [{}] * len(images) if arguments.quick else held_out_scorers(images, all_examples(images))
     jobs = (
-        delayed(scored)(labelled, {"As shipped": load_scorer(CUT_OUT_WEIGHTS if labelled.set == CUT_OUT_SET else FIELD_WEIGHTS), **others})
+        delayed(scored)(
+            labelled,
+            {"As shipped": load_scorer(CUT_OUT_WEIGHTS if labelled.set == CUT_OUT_SET else FIELD_WEIGHTS), **others},
+        )
         for labelled, others in zip(images, held_out, strict=True)
     )
     table = pd.DataFrame([row for rows in Parallel(n_jobs=-1)(jobs) for row in rows])

@@ -1,7 +1,6 @@
 """Fit the two scorers of the malaria analysis, and write their weights into the package. Needs scikit-learn."""
 
 import argparse
-import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from malaria_data import BOXES_ON_PARASITES, CUT_OUT_SET, FIELD_SETS, read_sets, within
-from painted_films import painted_film, with_cut_outs
+from painted_films import painted_film
 from scipy import ndimage
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -26,8 +25,20 @@ from napari_pixelclust.smears.scorer import Scorer
 
 PARASITE, OTHER, UNSURE = 1, 0, -1
 VARIATIONS = 4
-CUT_OUT_MEASURES = ["stain", "dot", "small tint", "wide tint", "darkness", "blue share", "purple share", "patch", "depth"]
-Q=dict(ratio=10,hidden=12,alpha=.1,C=.05,mix=.6,bias=-.6,nets=1,it=15)
+CUT_OUT_MEASURES = [
+    "stain",
+    "dot",
+    "small tint",
+    "wide tint",
+    "darkness",
+    "blue share",
+    "purple share",
+    "patch",
+    "depth",
+]
+OTHERS_TO_A_PARASITE = 10
+NETWORK_SHARE = 0.45
+CAUTION = 0.3  # in log odds: real films have fewer parasites than the fit assumes
 
 
 def another_laboratory(found, random):
@@ -52,7 +63,9 @@ def truth_of_candidates(found, infected, ignored, boxes_on_parasites):
     truth = np.where(within(points, ignored, 2 / zoom).any(axis=1), UNSURE, OTHER)
     if not boxes_on_parasites and not found.cut_out:  # these sets leave cells at the edge unlabelled
         outside = ndimage.binary_dilation(~found.field.lit, border_value=1)
-        truth[np.bincount(found.cells[outside], minlength=found.cells.max() + 1)[candidates.hosts] > 0.64 * DIAMETER] = UNSURE
+        truth[
+            np.bincount(found.cells[outside], minlength=found.cells.max() + 1)[candidates.hosts] > 0.64 * DIAMETER
+        ] = UNSURE
     for box in infected:
         members = within(points, box[None], 2 / zoom)[:, 0]
         if not boxes_on_parasites:
@@ -70,27 +83,29 @@ def examples(image, seed, single_cell, *truth):
     """A row for each candidate, in the image as it is and in some variations of it."""
     found, random = examine(Photograph.of(image), single_cell, None, "auto"), np.random.default_rng(seed)
     versions = [found, *(another_laboratory(found, random) for _ in range(VARIATIONS))]
-    return pd.concat(pd.DataFrame(each.candidates.measures).assign(truth=truth_of_candidates(each, *truth)) for each in versions)
+    return pd.concat(
+        pd.DataFrame(each.candidates.measures).assign(truth=truth_of_candidates(each, *truth)) for each in versions
+    )
 
 
 def real_examples(labelled, seed):
     truth = labelled.corners("infected"), labelled.corners("ignore"), labelled.set in BOXES_ON_PARASITES
-    return examples(labelled.image(), seed, labelled.set == CUT_OUT_SET, *truth).assign(set=labelled.set, slide=labelled.slide)
+    return examples(labelled.image(), seed, labelled.set == CUT_OUT_SET, *truth).assign(
+        set=labelled.set, slide=labelled.slide
+    )
 
 
-def generated_examples(seed, cut_outs):
-    image, infected, boxes_on_parasites = with_cut_outs(seed, cut_outs) if cut_outs else painted_film(seed)
-    rows = examples(image, seed, False, np.reshape(infected, (-1, 4)), np.empty((0, 4)), boxes_on_parasites)
-    return rows.assign(set="nih_fields" if cut_outs else "painted", slide=f"generated {seed % 2}")
+def painted_examples(seed):
+    image, parasites = painted_film(seed)
+    rows = examples(image, seed, False, np.array(parasites), np.empty((0, 4)), True)
+    return rows.assign(set="painted", slide=str(seed % 2))
 
 
 def all_examples(images):
     jobs = [delayed(real_examples)(labelled, seed) for seed, labelled in enumerate(images)]
-    jobs += [delayed(generated_examples)(seed, []) for seed in range(24)]
-    patients = {re.match(r"C\d+", labelled.slide)[0] for labelled in images if labelled.set == "nih_fields"}
-    cut_outs = [labelled for labelled in images if labelled.set == CUT_OUT_SET and labelled.slide not in patients]
-    jobs += [delayed(generated_examples)(seed, cut_outs) for seed in range(12)]
-    rows = pd.concat(Parallel(n_jobs=-1)(jobs), ignore_index=True)
+    rows = pd.concat(
+        Parallel(n_jobs=-1)(jobs + [delayed(painted_examples)(seed) for seed in range(24)]), ignore_index=True
+    )
     return rows[rows["truth"] != UNSURE]
 
 
@@ -111,21 +126,23 @@ def fit_field_scorer(rows):
     # Each slide gets the same odds, or the model would learn to recognise slides with high parasitaemia.
     slides, is_parasite = [rows["set"], rows["slide"]], rows["truth"] == PARASITE
     parasites, others = (kind.groupby(slides).transform("sum") for kind in (is_parasite, ~is_parasite))
-    weights = np.sqrt(parasites.clip(upper=300) + 60 * (parasites == 0)) * np.where(is_parasite, 1 / parasites, Q['ratio'] / others)
-    dull = ~is_parasite & (rows[["stain, relative", "dot, relative", "cell's texture, relative"]] < 0.3).all(axis=1)
-    used = ~dull | (np.random.default_rng(0).random(len(rows)) < 0.1)
+    weights = np.sqrt(parasites.clip(upper=300) + 60 * (parasites == 0)) * np.where(
+        is_parasite, 1 / parasites, OTHERS_TO_A_PARASITE / others
+    )
+    dull = ~is_parasite & (rows[["stain, relative", "dot, relative", "cell's texture, relative"]] < 0.45).all(axis=1)
+    used = ~dull | (np.random.default_rng(0).random(len(rows)) < 0.1)  # a tenth of the dull ones stand for all
     rows, weights = rows[used], (weights * np.where(dull, 10, 1))[used]
 
-    names = [name for name in rows.columns[:-3] if f"{name}, relative" not in rows]
+    names = list(rows.columns.drop(["truth", "set", "slide"]))
     values, mean, spread = standardised(rows, names)
     data = values, rows["truth"], weights / weights.mean()
-    linear = LogisticRegression(C=Q['C'], max_iter=500).fit(*data)
+    linear = LogisticRegression(C=0.05, max_iter=500).fit(*data)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is the intent
-        network = MLPClassifier((Q['hidden'],), alpha=Q['alpha'], max_iter=Q['it'], learning_rate_init=0.004, random_state=0).fit(*data)
-    mix=Q['mix']
-    bias = (1 - mix) * linear.intercept_ + mix * network.intercepts_[1] + Q['bias']
-    weights = np.hstack([(1 - mix) * linear.coef_.T, network.coefs_[0]])
-    return as_scorer(names, mean, spread, weights, np.append(bias, network.intercepts_[0]), mix * network.coefs_[1][:, 0])
+        network = MLPClassifier((16,), alpha=0.02, max_iter=30, learning_rate_init=0.004, random_state=0).fit(*data)
+    bias = (1 - NETWORK_SHARE) * linear.intercept_ + NETWORK_SHARE * network.intercepts_[1] - CAUTION
+    weights = np.hstack([(1 - NETWORK_SHARE) * linear.coef_.T, network.coefs_[0]])
+    biases, outputs = np.append(bias, network.intercepts_[0]), NETWORK_SHARE * network.coefs_[1][:, 0]
+    return as_scorer(names, mean, spread, weights, biases, outputs)
 
 
 def fit_cut_out_scorer(rows):

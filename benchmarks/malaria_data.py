@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import napari_pixelclust as pc
@@ -35,7 +34,9 @@ class Labelled:
 def read_sets(folder, names):
     images = []
     for name in names:
-        index, boxes = (pd.read_csv(folder / name / file, dtype={"name": str, "slide": str}) for file in ("index.csv", "cells.csv"))
+        index, boxes = (
+            pd.read_csv(folder / name / file, dtype={"name": str, "slide": str}) for file in ("index.csv", "cells.csv")
+        )
         for number, row in enumerate(index.itertuples()):
             slide = row.slide if isinstance(row.slide, str) else f"part {5 * number // len(index)}"  # bccd names none
             mask = folder / name / "truth" / f"{row.name}.png" if row.has_mask else None

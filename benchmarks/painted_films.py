@@ -1,13 +1,8 @@
-"""Generated films for fitting. The labelled sets have few slides, so these add other stains, stages and patients.
+"""Generated films for fitting. The labelled sets have few slides, so these add other stains and stages."""
 
-Each function returns an image, the boxes (y0, x0, y1, x1) of what is infected, and whether they surround parasites.
-"""
-
-import cv2
 import numpy as np
 
 from napari_pixelclust.sample_data.slide import Slide
-from napari_pixelclust.smears.objects import blurred, shrunk
 
 RADIUS = 26
 
@@ -19,7 +14,9 @@ def red_cells(slide):
     places, pallor = slide.places(random.integers(70, 140), random.uniform(1.8, 2.3) * RADIUS), random.uniform(0, 0.7)
     for place in places:
         cell = slide.blob(place, RADIUS * random.uniform(0.92, 1.08), 0.04)
-        amount = random.uniform(0.92, 1.08) * (1 - pallor * random.uniform(0.5, 1) * np.exp(-((cell.radius / 0.45) ** 2)))
+        amount = random.uniform(0.92, 1.08) * (
+            1 - pallor * random.uniform(0.5, 1) * np.exp(-((cell.radius / 0.45) ** 2))
+        )
         slide.stain(cell, haemoglobin, amount, 1)
     return places
 
@@ -29,7 +26,10 @@ def box_around(place, radius):
 
 
 def painted_film(seed):
-    """Rings, dots and later stages in red cells; platelets and white cells of the same stains between them."""
+    """Rings, dots and later stages in red cells; platelets and white cells of the same stains between them.
+
+    Returns the image, and a box (y0, x0, y1, x1) around each parasite.
+    """
     slide = Slide((760, 1000), seed)
     random, boxes = slide.random, []
     chromatin = np.array([random.uniform(0.3, 1), 1, random.uniform(0.1, 0.5)]) * random.uniform(0.25, 0.7)
@@ -51,25 +51,4 @@ def painted_film(seed):
         body = slide.blob(place, radius, 0.1)
         if not (slide.classes[body.window] * (body.radius < 0.8)).any():
             slide.stain(body, chromatin, random.uniform(0.4, 1.2) + random.uniform(0, 0.15) * slide.texture(body, 1), 3)
-    return slide.photograph(tuple(random.uniform(200, 245, 3)), random.uniform(0.3, 1.2)).image, boxes, True
-
-
-def with_cut_outs(seed, cut_outs):
-    """Plain red cells, each with the inner markings of a real cut-out cell; about one in ten is infected."""
-    slide = Slide((760, 1000), 1000 + seed)
-    kinds = [[cell for cell in cut_outs if bool(len(cell.corners("infected"))) == infected] for infected in (False, True)]
-    boxes, side = [], 2 * RADIUS - 2
-    for number, place in enumerate(red_cells(slide)):
-        top, left = np.round(place - side / 2).astype(int)
-        if min(top, left) < 0 or top + side > slide.shape[0] or left + side > slide.shape[1]:
-            continue
-        infected = number % 9 == 0
-        cell = kinds[infected][slide.random.integers(len(kinds[infected]))].image()
-        light = cv2.resize(cell.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
-        inner = shrunk(light.max(axis=2) > 60, 1) & (np.hypot(*np.indices((side, side)) - side / 2) < RADIUS + 1)
-        logs = np.log10(light.clip(1))
-        markings = (np.median(logs[inner], axis=0) - logs) * (inner * blurred(inner.astype(np.float32), 0.7))[..., None]
-        slide.density[top : top + side, left : left + side] += markings
-        if infected:
-            boxes.append(box_around(place, RADIUS))
-    return slide.photograph((230, 225, 220), 0.3).image, boxes, False
+    return slide.photograph(tuple(random.uniform(200, 245, 3)), random.uniform(0.3, 1.2)).image, boxes

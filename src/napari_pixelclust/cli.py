@@ -78,7 +78,9 @@ def malaria(
     inputs: Inputs,
     out: Out,
     single_cell: Annotated[bool, typer.Option(help="Each image is one red cell, cut out on black.")] = False,
-    cell_diameter: Annotated[float | None, typer.Option(help="Of a red cell, in pixels. By default it is found.")] = None,
+    cell_diameter: Annotated[
+        float | None, typer.Option(help="Of a red cell, in pixels. By default it is found.")
+    ] = None,
     pixel_size: Annotated[float | None, typer.Option(help="Micrometres a pixel, for areas in µm².")] = None,
     method: MethodName = DEFAULT_METHOD,
 ) -> None:
@@ -100,7 +102,9 @@ def _process(inputs: list[Path], out: Path, make_job: Callable[[], Any]) -> tupl
     try:
         for row in process_files(inputs, out, make_job()):
             rows.append(row)
-            typer.echo(f"{row['status']:7}{typer.format_filename(row['file'])}  {row['reason'] or row['notes']}".rstrip())
+            typer.echo(
+                f"{row['status']:7}{typer.format_filename(row['file'])}  {row['reason'] or row['notes']}".rstrip()
+            )
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from error

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Layer, Points
 from napari.utils.colormaps import DirectLabelColormap
 
 from ..core.errors import InputError
+from ..smears.malaria.analysis import analyze_malaria
 from ..smears.malaria.results import CLASS_NAMES, Film
 from .image_source import ImageSource, image_source, pixel_size_of
 from .runs import IMAGE_KEY
@@ -42,14 +43,22 @@ class FilmRun:
         """The classes, the cells' outlines, and a ring around each infected cell."""
         source, film, table = self.source, self.film, self.film.table
         report = FilmReport(source.name, source.image_id, film.summary, table, film.parasite_table)
-        metadata = {**self.settings, "image": source.name, IMAGE_KEY: source.image_id, "summary": film.summary, FILM_KEY: report}
+        metadata = {
+            **self.settings,
+            "image": source.name,
+            IMAGE_KEY: source.image_id,
+            "summary": film.summary,
+            FILM_KEY: report,
+        }
         diameter = np.nan_to_num(film.summary["cell_diameter_px"], nan=50)
 
         def common(name: str) -> dict[str, Any]:
             return {"name": f"{source.name} {name}", "metadata": dict(metadata), **source.placement}
 
         names = pd.DataFrame({"index": range(len(CLASS_NAMES)), "name": CLASS_NAMES})
-        classes = Labels(film.classes, colormap=_colormap(_CLASS_COLORS), opacity=0.35, features=names, **common("classes"))
+        classes = Labels(
+            film.classes, colormap=_colormap(_CLASS_COLORS), opacity=0.25, features=names, **common("classes")
+        )
         left_out = table["touches_border"] & (not self.settings.get("single_cell"))
         outlines = np.where(left_out, _NOT_COUNTED, np.where(table["infected"], _INFECTED, _COUNTED))
         features = table.set_index("label").reindex(range(len(table) + 1)).rename_axis("index").reset_index()
@@ -63,7 +72,7 @@ class FilmRun:
             size=1.7 * diameter,
             face_color="transparent",
             border_color=_INFECTED,
-            border_width=0.04,
+            border_width=0.025,
             features=infected.reset_index(drop=True),
             **common("infected"),
         )
@@ -80,8 +89,6 @@ def film_work(layer: Image, options: Mapping[str, Any]) -> Callable[[], FilmRun]
         settings["pixel_size"] = pixel_size_of(source)
 
     def work() -> FilmRun:
-        from ..smears.malaria.analysis import analyze_malaria  # OpenCV is slow to import
-
         return FilmRun(source, settings, analyze_malaria(source.data, **settings))
 
     return work

@@ -94,5 +94,7 @@ def pixel_size_of(source: ImageSource) -> dict[str, float] | None:
     if not all(unit.is_compatible_with("um") for unit in units[-2:]):
         return None
     stretch = math.sqrt(abs(np.linalg.det(affine[-3:-1, -3:-1])))
-    sides = (abs(step) * stretch * (1 * unit).to("um").magnitude for step, unit in zip(scale[-2:], units[-2:], strict=True))
+    sides = (
+        abs(step) * stretch * (1 * unit).to("um").magnitude for step, unit in zip(scale[-2:], units[-2:], strict=True)
+    )
     return dict(zip("YX", map(float, sides), strict=True))

@@ -22,7 +22,9 @@ class MalariaWidget(ImageWidget):
         self._options = [
             control_for(OPTIONS["single_cell"], False),
             _optional("cell_diameter", "cell diameter, px", "found", 1, OPTIONS["cell_diameter"].help),
-            _optional("pixel_size", "pixel size, µm", "the layer's", 0.0001, "For areas in µm², if the layer has no units."),
+            _optional(
+                "pixel_size", "pixel size, µm", "the layer's", 0.0001, "For areas in µm², if the layer has no units."
+            ),
             ComboBox(
                 name="method",
                 choices=list(registry()),
@@ -38,7 +40,7 @@ class MalariaWidget(ImageWidget):
 
     def _deliver(self, run: FilmRun) -> str:
         add_result(self._viewer, run.layers())
-        return "Done. Check the marked cells: click a row in the metrics dock."
+        return "Done. Click a row to check a cell."
 
 
 def _optional(name: str, label: str, blank: str, step: float, help_text: str) -> FloatSpinBox:

@@ -21,7 +21,10 @@ def manifest_text() -> str:
     widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
     samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
     menus: dict[str, list[dict[str, str]]] = {
-        "napari/layers/segment": [{"command": f"{PLUGIN}.malaria"}, *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES)],
+        "napari/layers/segment": [
+            {"command": f"{PLUGIN}.malaria"},
+            *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES),
+        ],
         "napari/layers/measure": [{"command": f"{PLUGIN}.metrics"}],
     }
     for method in methods:

@@ -48,7 +48,7 @@ class RunBar:
         try:
             work = self._prepare()
         except InputError as error:
-            self._status.setText(str(error))
+            self._say(str(error))
             return
         self._set_job(Job(self._run.native, work, self._done, self._end))
         self._show_progress()
@@ -59,11 +59,11 @@ class RunBar:
 
     def _done(self, answer: Any) -> None:
         self._end("")
-        self._status.setText(self._deliver(answer))
+        self._say(self._deliver(answer))
 
     def _end(self, message: str) -> None:
         self._set_job(None)
-        self._status.setText(message)
+        self._say(message)
 
     def _set_job(self, job: Job | None) -> None:
         self._job = job
@@ -78,6 +78,11 @@ class RunBar:
     def _show_progress(self) -> None:
         if self._job:
             stage, fraction = self._job.progress
-            self._status.setText(f"{stage}…")
+            self._say(f"{stage}…")
             self._progress.setMaximum(0 if fraction is None else 100)  # 0 shows activity without a figure
             self._progress.setValue(int(100 * (fraction or 0)))
+
+    def _say(self, text: str) -> None:
+        self._status.setText(text)
+        self._status.setMinimumHeight(0)
+        self._status.setMinimumHeight(self._status.heightForWidth(self._status.width()))  # or a dock would clip it

@@ -35,7 +35,9 @@ def film_row(summary: Row) -> dict[str, Any]:
 def table_text(rows: Sequence[Row], delimiter: str = ",", columns: Sequence[str] = ()) -> str:
     """A header and the rows. After the given `columns` come any others, in order of first use."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list({column: None for row in (columns, *rows) for column in row}), delimiter=delimiter)
+    writer = csv.DictWriter(
+        text, list({column: None for row in (columns, *rows) for column in row}), delimiter=delimiter
+    )
     writer.writeheader()
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
@@ -43,7 +45,9 @@ def table_text(rows: Sequence[Row], delimiter: str = ",", columns: Sequence[str]
 
 def write_csv(rows: Sequence[Row], path: str | PathLike[str], columns: Sequence[str] = ()) -> None:
     with replacing(path) as temporary:  # Excel needs the byte-order mark to read accents
-        temporary.write_text(table_text(rows, columns=columns), encoding="utf-8-sig", errors="backslashreplace", newline="")
+        temporary.write_text(
+            table_text(rows, columns=columns), encoding="utf-8-sig", errors="backslashreplace", newline=""
+        )
 
 
 def _inert(value: Any) -> Any:

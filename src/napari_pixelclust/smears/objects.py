@@ -6,7 +6,6 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.kernel import kernel
 
-
 COUNT, MEAN, SPREAD, LEAST, MOST, WHERE = range(6)  # the rows of `describe`
 
 
@@ -76,15 +75,16 @@ def share_out(islands: Array, seeds: Array, radii: Floats, reach: float) -> Arra
 
 
 @kernel
-def spaced_out(places: Array, taken: Array, distance: float) -> Array:
-    """Go through the places (y, x) in order, and keep each that is `distance` from all that are kept or `taken`."""
+def spaced_out(places: Array, taken: Array, width: int, distance: float) -> Array:
+    """Go through flat positions in order, and add to `taken` each that is `distance` from all taken so far."""
     kept, found = np.concatenate((taken, places)), len(taken)
-    for place in range(len(places)):
-        y, x, free = places[place, 0], places[place, 1], True
+    rows, columns = kept // width, kept % width
+    for place in range(len(taken), len(kept)):
+        y, x, free = rows[place], columns[place], True
         for other in range(found):
-            free &= (kept[other, 0] - y) ** 2 + (kept[other, 1] - x) ** 2 >= distance * distance
+            free &= (rows[other] - y) ** 2 + (columns[other] - x) ** 2 >= distance * distance
         if free:
-            kept[found, 0], kept[found, 1], found = y, x, found + 1
+            kept[found], rows[found], columns[found], found = kept[place], y, x, found + 1
     return kept[:found]
 
 

@@ -30,7 +30,9 @@ def area_unit(image: Any, pixel_size: PixelSize) -> AreaUnit:
     sides = [pixel_size.get(axis) for axis in "YX"] if isinstance(pixel_size, Mapping) else [pixel_size] * 2
     lengths = [float(side) for side in sides if isinstance(side, int | float | np.number) and 0 < side < np.inf]
     if len(lengths) < 2:
-        raise InputError(f"pixel_size must be micrometres above 0, or a dict of them for 'Y' and 'X', not {pixel_size!r}.")
+        raise InputError(
+            f"pixel_size must be micrometres above 0, or a dict of them for 'Y' and 'X', not {pixel_size!r}."
+        )
     return AreaUnit("um2", lengths[0] * lengths[1])
 
 

@@ -69,7 +69,10 @@ class RunsView(QWidget):
             layer.events.metadata.connect(self._list_runs)
         images = list(dict.fromkeys(layer.metadata.get(IMAGE_KEY) for layer, _ in self._listed))
         headings = [
-            (f"{images.index(layer.metadata.get(IMAGE_KEY)) + 1}: {report.title}" if images[1:] else report.title, layer.name)
+            (
+                f"{images.index(layer.metadata.get(IMAGE_KEY)) + 1}: {report.title}" if images[1:] else report.title,
+                layer.name,
+            )
             for layer, report in self._listed
         ]
         cells = [[*_metric_cells(report), layer.name] for layer, report in self._listed]

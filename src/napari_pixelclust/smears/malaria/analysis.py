@@ -1,11 +1,9 @@
 """Judge what was found in a film, and count it."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import cv2
 import numpy as np
 import pandas as pd
 from annotated_types import Ge, Le
@@ -15,7 +13,7 @@ from ...algorithms.registry import DEFAULT_METHOD, find_method
 from ...core.arrays import Array, Floats
 from ...core.options import options_of
 from ...core.progress import report
-from ..objects import LEAST, MEAN, MOST, depth, describe, grown, renumbered, sizes_and_centres
+from ..objects import LEAST, MEAN, depth, describe, grown, renumbered, sizes_and_centres
 from ..photograph import Photograph
 from ..scorer import Scorer, load_scorer
 from ..tables import AreaUnit, PixelSize, area_unit, object_table
@@ -81,7 +79,9 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
     scores = scorer(candidates.measures)
     scores = scores if single_cell else with_prevalence(scores, candidates.hosts)
     places = candidates.places[scores > 0]
-    parasites = outline_parasites(found.stain, places, found.field.lit if found.cut_out else grown(cells > 0, 3), method)
+    parasites = outline_parasites(
+        found.stain, places, found.field.lit if found.cut_out else grown(cells > 0, 3), method
+    )
     parasite_scores = _greatest(parasites.take(places), scores[scores > 0], int(parasites.max()))
     hosts = _hosts(parasites, cells)
     cells = np.where(parasites > 0, hosts.take(parasites), cells)
@@ -142,7 +142,10 @@ def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
     inward = depth(np.pad(grown(lit, SOFT_EDGE), 1))[1:-1, 1:-1].copy()
     _, y, x = sizes_and_centres(cells, count)
     at_centre = inward[y.round().astype(int), x.round().astype(int)]
-    return np.asarray((describe(cells, inward, count)[LEAST] < 1.5 + SOFT_EDGE * (not lit.all())) & (at_centre < _WHOLE_ENOUGH * DIAMETER))
+    return np.asarray(
+        (describe(cells, inward, count)[LEAST] < 1.5 + SOFT_EDGE * (not lit.all()))
+        & (at_centre < _WHOLE_ENOUGH * DIAMETER)
+    )
 
 
 def _are_red_cells(cells: Array, white: Array, found: Examination, is_cut: Array) -> Array:

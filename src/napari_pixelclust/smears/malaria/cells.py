@@ -43,9 +43,8 @@ def _seeds(votes: Array, depths: Array, lit: Array) -> Array:
     odd_or_hidden = np.zeros(depths.shape, bool)
     odd_or_hidden[::3, ::3] = depths[::3, ::3] > 0.28 * DIAMETER
     at_the_edge = (depths > 0.12 * DIAMETER) & ~shrunk(np.pad(lit, 1), 1)[1:-1, 1:-1]
-    seeds = np.empty((0, 2), np.int64)
+    seeds = np.empty(0, np.int64)
     for candidates, spacing in ((round_cells, 0.45), (odd_or_hidden, 1.15), (at_the_edge, 0.85)):
         ids = np.flatnonzero(candidates)
-        places = np.column_stack(np.divmod(ids[np.argsort(-score.take(ids))], score.shape[1]))
-        seeds = spaced_out(places, seeds, spacing * DIAMETER)
-    return seeds
+        seeds = spaced_out(ids[np.argsort(-score.take(ids))], seeds, score.shape[1], spacing * DIAMETER)
+    return np.column_stack(np.divmod(seeds, score.shape[1]))

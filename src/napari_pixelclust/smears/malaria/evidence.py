@@ -1,4 +1,4 @@
-"""Candidate parasites, and what is measured on each to judge it."""
+"""Candidate parasites, and what is measured on each to judge it. After a change here, refit the weights."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ import numpy as np
 from ...core.arrays import Array, Floats, Indices
 from ..objects import COUNT, LEAST, MEAN, MOST, SPREAD, WHERE, blurred, components, depth, describe, spaced_out
 from .field import CELL_AREA, DIAMETER, Field
-from .stain import Stain
+from .stain import Stain, spots_of
 
-_ALSO_ABSOLUTE = ("stain", "dot", "small tint", "wide tint", "darkness")  # a lone cell has no field to compare with
+Measures = dict[str, Floats]
 
 
 class Candidates(NamedTuple):
@@ -18,109 +18,155 @@ class Candidates(NamedTuple):
 
     places: Indices
     hosts: Indices
-    measures: dict[str, Floats]
+    measures: Measures
 
     def where(self, keep: Array) -> "Candidates":
-        return Candidates(self.places[keep], self.hosts[keep], {name: column[keep] for name, column in self.measures.items()})
+        measures = {name: column[keep] for name, column in self.measures.items()}
+        return Candidates(self.places[keep], self.hosts[keep], measures)
 
 
 def find_candidates(field: Field, cells: Array, stain: Stain) -> Candidates:
     """The most stained spot of every cell, and any other peak of stain that stands out in this field."""
-    count, depths = int(cells.max()), depth(cells > 0)
-    core, body = cells * (depths > 4.5), cells * (depths > 1.5)
+    survey = _Survey(field, cells, stain)
+    measures = survey.contrasts() | survey.hues() | survey.extents() | survey.surroundings()
+    return Candidates(survey.places, survey.hosts, measures)
 
-    def of(labels: Array, values: Array) -> Floats:
-        return describe(labels, values, count)
 
-    strength = blurred(stain.amount, 1.5)
-    strongest = of(body, strength)
-    usual = np.median(strongest[MOST, 1:])
-    peaks = np.flatnonzero(
-        (strength == cv2.dilate(strength, np.ones((7, 7), np.uint8))) & (strength > 1.6 * usual) & (body > 0)
-    )
-    firsts = np.column_stack(np.divmod(strongest[WHERE, strongest[COUNT] > 0].astype(np.int64), cells.shape[1]))
-    others = np.column_stack(np.divmod(peaks[np.argsort(-strength.take(peaks))], cells.shape[1]))
-    rows, columns = spaced_out(others, firsts, 0.25 * DIAMETER).T
-    places = rows * cells.shape[1] + columns
-    hosts = cells.take(places).astype(np.int64)
-    measures: dict[str, Floats] = {}
+class _Survey:
+    """The maps that the measures share. Lengths are in pixels of the standard size."""
 
-    def add_contrast(name: str, values: Floats, reference: Floats) -> None:
-        """Against the same measure of the field's median cell: as a ratio, and in units of the cells' spread."""
-        floor = 0.001 / field.typical + 0.01
-        logs, (low, middle) = (
-            np.log(np.maximum(values, 0) + floor),
-            np.percentile(np.log(np.maximum(reference, 0) + floor), [15, 50]),
-        )
-        if name in _ALSO_ABSOLUTE:
-            measures[name] = logs + np.log(field.typical)
-        measures[f"{name}, relative"] = logs - middle
-        measures[f"{name}, score"] = np.arcsinh((logs - middle) / (middle - low + 0.1) / 3)
+    def __init__(self, field: Field, cells: Array, stain: Stain) -> None:
+        self.field, self.cells, self.stain, self.count = field, cells, stain, int(cells.max())
+        self.depths = depth(cells > 0)
+        self.core, self.body = cells * (self.depths > 4.5), cells * (self.depths > 1.5)  # without the dark rim
+        self.fine, self.medium, self.coarse = (blurred(field.density, sigma) for sigma in (0.8, 2.2, 5))
+        self.blue_around, self.purple_around = blurred(stain.blue, 6), blurred(stain.purple, 6)
+        self.small_tint = self._tint(stain.blue, stain.purple)
 
-    def near(values: Array, reach: int) -> Floats:
+        strength = blurred(stain.amount, 1.5)
+        by_cell = self.by_cell(self.body, strength)
+        self.strongest, self.usual = by_cell[MOST], float(np.median(by_cell[MOST, 1:]))
+        firsts = by_cell[WHERE, by_cell[COUNT] > 0].astype(np.int64)
+        is_peak = strength == cv2.dilate(strength, np.ones((7, 7), np.uint8))
+        peaks = np.flatnonzero(is_peak & (strength > 1.6 * self.usual) & (self.body > 0))
+        self.places = spaced_out(peaks[np.argsort(-strength.take(peaks))], firsts, cells.shape[1], 0.25 * DIAMETER)
+        self.n_firsts, self.hosts = len(firsts), cells.take(self.places).astype(np.int64)
+        self.strengths = self.at(strength)
+        self.own = self.strengths + 0.02
+
+    def by_cell(self, labels: Array, values: Array) -> Floats:
+        return describe(labels, values, self.count)
+
+    def at(self, values: Array) -> Floats:
+        return values.take(self.places).astype(float)
+
+    def near(self, values: Array, reach: int) -> Floats:
         """The greatest within `reach` of each candidate."""
-        return np.asarray(cv2.dilate(values, np.ones((2 * reach + 1,) * 2, np.uint8)).take(places), float)
+        steps, (height, width) = np.arange(-reach, reach + 1), values.shape
+        y, x = np.divmod(self.places[:, None, None], width)
+        return np.asarray(values[(y + steps[:, None]).clip(0, height - 1), (x + steps).clip(0, width - 1)].max((1, 2)))
 
-    fine, medium, coarse = (blurred(field.density, sigma) for sigma in (0.8, 2.2, 5))
-    blue, purple = ((tint, blurred(tint, 2.2), blurred(tint, 6)) for tint in (stain.blue, stain.purple))
-    small, wide = (
-        cv2.magnitude(np.maximum(blue[i] - blue[2], 0), np.maximum(purple[i] - purple[2], 0)) for i in (0, 1)
-    )
-    spots = {
-        "stain": near(strength, 0),
-        "dot": near(stain.dots, 3),
-        "hole beside": near(stain.holes * (depths > 3), 7),
-        "small tint": near(small, 2),
-        "wide tint": near(wide, 2),
-        "darkness": near(medium - coarse, 2),
-    }
-    for name, values in spots.items():
-        add_contrast(name, values, values[: len(firsts)])
-    texture = of(core, fine - medium)[SPREAD]
-    whole_cells = {
-        "cell's stain": of(body, stain.amount)[MEAN],
-        "cell's dots": of(core, stain.dots)[MEAN],
-        "cell's texture": texture,
-        "cell's tint": of(body, small)[SPREAD],
-        "cell's blue spread": of(core, stain.blue)[SPREAD],
-        "cell's holes": of(core, stain.holes)[MEAN],
-    }
-    for name, values in whole_cells.items():
-        add_contrast(name, values[hosts], values[1:])
+    def above(self, values: Array, levels: Floats) -> Array:
+        """Where the values exceed their own cell's level."""
+        return np.asarray(values > np.append(np.inf, levels[1:]).astype(np.float32).take(self.cells))
 
-    own = spots["stain"] + 0.02
-    for name, (tint, _, around) in (("blue", blue), ("purple", purple)):
-        measures[f"{name} share"] = np.clip(tint.take(places) / own, -1, 1.5)
-        measures[f"{name} around"] = np.clip(around.take(places) / own, -1, 1.5)
-        measures[f"cell's {name}"] = np.arcsinh(of(body, tint)[MEAN, hosts] / (usual + 0.02))
+    def contrasts(self) -> Measures:
+        """Each against a plain cell of this field, and for the spots also in optical density."""
+        stain, wide_tint = self.stain, self._tint(blurred(self.stain.blue, 2.2), blurred(self.stain.purple, 2.2))
+        tinted_dot = cv2.sqrt(wide_tint * np.maximum(blurred(self.field.density, 1.6) - self.coarse, 0))
+        absolute = {
+            "stain": self.strengths,
+            "dot": self.near(stain.dots, 3),
+            "small tint": self.near(self.small_tint, 2),
+            "wide tint": self.near(wide_tint, 2),
+            "darkness": self.near(self.medium - self.coarse, 2),
+        }
+        spots = absolute | {
+            "wide dot": self.near(spots_of(self.medium)[0], 3),
+            "tinted dot": self.near(tinted_dot, 2),
+            "hole beside": self.near(stain.holes * (self.depths > 3), 7),
+        }
+        cells = {
+            "cell's stain": self.by_cell(self.body, stain.amount)[MEAN],
+            "cell's dots": self.by_cell(self.core, stain.dots)[MEAN],
+            "cell's holes": self.by_cell(self.core, stain.holes)[MEAN],
+            "cell's texture": self.by_cell(self.core, self.fine - self.medium)[SPREAD],
+            "cell's tint": self.by_cell(self.body, self.small_tint)[SPREAD],
+            "cell's blue spread": self.by_cell(self.core, stain.blue)[SPREAD],
+        }
+        floor = 0.001 / self.field.typical + 0.01  # about the noise of a clean camera
 
-    # A parasite is smaller than its cell, a white cell's nucleus spreads over several, and a platelet lies on glass.
-    strong = (stain.amount > np.append(np.inf, 0.5 * strongest[MOST, 1:]).astype(np.float32).take(cells)) & (cells > 0)
-    patches, sizes = components(strong)
-    sizes[0] = 0
-    shape, density = of(cells, depths), of(core, fine)
-    smooth = blurred(stain.amount, 3)
-    masses, areas = components(
-        (smooth > np.maximum(0.3 * of(cells, smooth)[MOST], usual).astype(np.float32).take(cells)) & (cells > 0)
-    )
-    areas[0] = 0
-    mass = areas[masses.take(places)] / CELL_AREA
-    measures |= {
-        "mass": np.log(mass.clip(max=3) + 0.01),
-        "large mass": mass.clip(0.7, 2.5),
-        "dense mass": mass.clip(0.3, 2)
-        * (describe(masses, field.density, len(areas))[MEAN, masses.take(places)] - 1).clip(0, 1),
-        "share of the cell's strongest": spots["stain"] / (strongest[MOST, hosts] + 1e-6),
-        "patch": np.log(sizes[patches.take(places)].clip(max=3 * CELL_AREA) / CELL_AREA + 0.003),
-        "large patch": (sizes[patches.take(places)] / CELL_AREA).clip(0.3, 1.5),
-        "stained share": np.log(np.bincount(cells[strong], minlength=count + 1) / (shape[COUNT] + 1) + 0.003)[hosts],
-        "stain nearby": np.log(cv2.blur(stain.amount, (DIAMETER + 1,) * 2).take(places) / own + 0.02),
-        "stain far around": np.log(cv2.blur(stain.amount, (2 * DIAMETER + 1,) * 2).take(places) / own + 0.02),
-        "depth": np.minimum(depths.take(places), 10) / 10,
-        "density around": np.arcsinh(coarse.take(places)),
-        "cell's area": np.log(shape[COUNT, hosts] / CELL_AREA + 0.1),
-        "cell's depth": np.minimum(shape[MEAN, hosts] / DIAMETER, 0.5),
-        "cell's density": np.arcsinh(density[MEAN, hosts]),
-        "cell's palest": np.arcsinh(density[LEAST, hosts]),
-    }
-    return Candidates(places, hosts, measures)
+        def relative(values: Floats, one_a_cell: Floats) -> Floats:
+            plain = np.percentile(one_a_cell, 30) if len(one_a_cell) else 0  # the median may well be infected
+            return np.asarray(np.log((values.clip(0) + floor) / (max(plain, 0) + floor)))
+
+        return (
+            {name: np.log((values.clip(0) + floor) * self.field.typical) for name, values in absolute.items()}
+            | {f"{name}, relative": relative(values, values[: self.n_firsts]) for name, values in spots.items()}
+            | {f"{name}, relative": relative(values[self.hosts], values[1:]) for name, values in cells.items()}
+        )
+
+    def hues(self) -> Measures:
+        measures = {}
+        tints = {"blue": (self.stain.blue, self.blue_around), "purple": (self.stain.purple, self.purple_around)}
+        for name, (tint, around) in tints.items():
+            of_host = self.by_cell(self.body, tint)[MEAN, self.hosts]
+            measures[f"{name} share"] = np.clip(self.at(tint) / self.own, -1, 1.5)
+            measures[f"{name} around"] = np.clip(self.at(around) / self.own, -1, 1.5)
+            measures[f"cell's {name}"] = np.arcsinh(of_host / (self.usual + 0.02))
+        return measures
+
+    def extents(self) -> Measures:
+        """A parasite is smaller than its cell, and a white cell's nucleus spreads over several."""
+        cells, amount, dots = self.cells, self.stain.amount, self.stain.dots
+        strong, smooth = self.above(amount, 0.5 * self.strongest), blurred(amount, 3)
+        _, patch = self._pieces(strong)
+        masses, mass = self._pieces(self.above(smooth, np.maximum(0.3 * self.by_cell(cells, smooth)[MOST], self.usual)))
+        mass_density = describe(masses, self.field.density, int(masses.max()))[MEAN, masses.take(self.places)]
+        strong_dots = (dots == cv2.dilate(dots, np.ones((3, 3), np.uint8))) & self.above(
+            dots, 0.4 * self.by_cell(self.body, dots)[MOST]
+        )
+        return {
+            "share of the cell's strongest": self.strengths / (self.strongest[self.hosts] + 1e-6),
+            "patch": np.log(patch.clip(max=3) + 0.003),
+            "large patch": patch.clip(0.3, 1.5),
+            "mass": np.log(mass.clip(max=3) + 0.01),
+            "large mass": mass.clip(0.7, 2.5),
+            "dense mass": mass.clip(0.3, 2) * (mass_density - 1).clip(0, 1),
+            "stained share": np.log(self.by_cell(cells, strong.view(np.uint8))[MEAN, self.hosts] + 0.003),
+            "dots in the cell": np.log1p(np.bincount(cells[strong_dots], minlength=self.count + 1))[self.hosts],
+            "ring": np.log(
+                (self.at(blurred(self.small_tint, 4)) - 0.1 * self.at(self.small_tint)).clip(0) / self.own + 0.01
+            ),
+        }
+
+    def surroundings(self) -> Measures:
+        """A platelet lies on glass or at a cell's rim, and precipitate is scattered on both."""
+        shape, density = (
+            self.by_cell(*pair)[:, self.hosts] for pair in ((self.cells, self.depths), (self.core, self.fine))
+        )
+
+        def mean_within(values: Array, side: int) -> Floats:
+            return self.at(cv2.blur(values, (side, side))).clip(0)
+
+        return {
+            "stain nearby": np.log(mean_within(self.stain.amount, DIAMETER + 1) / self.own + 0.02),
+            "stain far around": np.log(mean_within(self.stain.amount, 2 * DIAMETER + 1) / self.own + 0.02),
+            "stain on the glass": np.log((mean_within(self.small_tint * (self.cells == 0), 25) + 0.002) / self.own),
+            "depth": np.minimum(self.at(self.depths), 10) / 10,
+            "density around": np.arcsinh(self.at(self.coarse)),
+            "cell's area": np.log(shape[COUNT] / CELL_AREA + 0.1),
+            "cell's depth": np.minimum(shape[MEAN] / DIAMETER, 0.5),
+            "cell's density": np.arcsinh(density[MEAN]),
+            "cell's palest": np.arcsinh(density[LEAST]),
+        }
+
+    def _tint(self, blue: Array, purple: Array) -> Array:
+        """How much bluer or more purple than the surroundings."""
+        return cv2.magnitude(np.maximum(blue - self.blue_around, 0), np.maximum(purple - self.purple_around, 0))
+
+    def _pieces(self, mask: Array) -> tuple[Array, Floats]:
+        """The mask's components, and the area in red cells of the one at each candidate."""
+        labels, sizes = components(mask)
+        sizes[0] = 0
+        return labels, sizes[labels.take(self.places)] / CELL_AREA

@@ -1,7 +1,7 @@
 """Everything that is found in a photograph before any fitted weight is used."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 

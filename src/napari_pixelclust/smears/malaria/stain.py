@@ -39,7 +39,7 @@ def stain_of(field: Field, cells: Array) -> Stain:
     inside = np.flatnonzero(cells > 0)
     inside = inside[:: 1 + len(inside) // 12_000]
     blue, purple = (_departure(blurred(cv2.transform(field.colour, tint[None]), 1), density, inside) for tint in _TINTS)
-    dots, holes = _spots(blurred(field.density, 1.3))
+    dots, holes = spots_of(blurred(field.density, 1.3))
     tint = cv2.magnitude(np.maximum(blue, 0), np.maximum(purple, 0))
     amount = tint + 0.7 * dots + 0.4 * np.maximum(density - 2, 0)
     return Stain(blue, purple, dots, holes, amount)
@@ -58,7 +58,7 @@ def _departure(tint: Array, density: Array, inside: Array) -> Array:
     return tint - cv2.LUT(cv2.convertScaleAbs(np.maximum(density, 0), alpha=32), table.astype(np.float32))
 
 
-def _spots(smooth: Array) -> tuple[Array, Array]:
+def spots_of(smooth: Array) -> tuple[Array, Array]:
     """The weaker curvature, where both curve the same way."""
     yy, xx, xy = (cv2.Sobel(smooth, cv2.CV_32F, dx, 2 - dx, scale=2 if dx != 1 else 4) for dx in (0, 2, 1))
     mean, spread = cv2.add(xx, yy), cv2.magnitude(xx - yy, xy)

@@ -34,7 +34,10 @@ def pool_malaria(films: Iterable[Any]) -> dict[str, Any]:
     """
     summaries = [film if isinstance(film, Mapping) else film.summary for film in films]
     pooled = summary_of(*(sum(int(summary[key]) for summary in summaries) for key in _COUNTS))
-    return pooled | {"fields": len(summaries), "progress_percent": min(100, 100 * pooled["red_cells"] / CELLS_FOR_A_SLIDE)}
+    return pooled | {
+        "fields": len(summaries),
+        "progress_percent": min(100, 100 * pooled["red_cells"] / CELLS_FOR_A_SLIDE),
+    }
 
 
 def in_words(summary: Mapping[str, Any]) -> str:
@@ -42,4 +45,4 @@ def in_words(summary: Mapping[str, Any]) -> str:
         return "undefined: no red cells"
     share, low, high = (summary[f"parasitemia{part}_percent"] for part in ("", "_low", "_high"))
     counts = f"{summary['infected_cells']:,} of {summary['red_cells']:,} red cells"
-    return f"{share:.2f} % (95 %: {low:.2f} to {high:.2f})\n{counts}; white cells: {summary['white_cells']}"
+    return f"{share:.3g} % (95 % CI {low:.3g}–{high:.3g})\n{counts}; white cells: {summary['white_cells']}"
