@@ -37,8 +37,8 @@ CUT_OUT_MEASURES = [
     "depth",
 ]
 OTHERS_TO_A_PARASITE = 10
-NETWORK_SHARE = 0.45
-CAUTION = 0.3  # in log odds: real films have fewer parasites than the fit assumes
+NETWORK_SHARE = 0.6
+CAUTION = 0.4  # in log odds: real films have fewer parasites than the fit assumes
 
 
 def another_laboratory(found, random):
@@ -121,7 +121,7 @@ def as_scorer(names, mean, spread, weights, biases, outputs):
 
 
 def fit_field_scorer(rows):
-    """The mean of a logistic regression, which carries over to new slides, and a network, which fits odd ones."""
+    """The mean of a logistic regression, which carries over to new slides, and small networks, which fit odd ones."""
     rows = rows[rows["set"] != CUT_OUT_SET]
     # Each slide gets the same odds, or the model would learn to recognise slides with high parasitaemia.
     slides, is_parasite = [rows["set"], rows["slide"]], rows["truth"] == PARASITE
@@ -133,15 +133,22 @@ def fit_field_scorer(rows):
     used = ~dull | (np.random.default_rng(0).random(len(rows)) < 0.1)  # a tenth of the dull ones stand for all
     rows, weights = rows[used], (weights * np.where(dull, 10, 1))[used]
 
-    names = list(rows.columns.drop(["truth", "set", "slide"]))
+    # Absolute densities differ too much between laboratories, so only their relative forms are used.
+    names = [name for name in rows.columns.drop(["truth", "set", "slide"]) if f"{name}, relative" not in rows]
     values, mean, spread = standardised(rows, names)
     data = values, rows["truth"], weights / weights.mean()
-    linear = LogisticRegression(C=0.05, max_iter=500).fit(*data)
+    steady = np.array([not name.endswith("score") for name in names])  # a very clean field makes scores run wild
+    linear = LogisticRegression(C=0.05, max_iter=500).fit(values * steady, *data[1:])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is the intent
-        network = MLPClassifier((16,), alpha=0.02, max_iter=30, learning_rate_init=0.004, random_state=0).fit(*data)
-    bias = (1 - NETWORK_SHARE) * linear.intercept_ + NETWORK_SHARE * network.intercepts_[1] - CAUTION
-    weights = np.hstack([(1 - NETWORK_SHARE) * linear.coef_.T, network.coefs_[0]])
-    biases, outputs = np.append(bias, network.intercepts_[0]), NETWORK_SHARE * network.coefs_[1][:, 0]
+        networks = [
+            MLPClassifier((6,), alpha=0.03, max_iter=25, learning_rate_init=0.004, random_state=seed).fit(*data)
+            for seed in range(3)
+        ]
+    share = NETWORK_SHARE
+    bias = (1 - share) * linear.intercept_ + share * np.mean([net.intercepts_[1] for net in networks]) - CAUTION
+    weights = np.hstack([(1 - share) * linear.coef_.T, *(net.coefs_[0] for net in networks)])
+    biases = np.concatenate([bias, *(net.intercepts_[0] for net in networks)])
+    outputs = share / len(networks) * np.concatenate([net.coefs_[1][:, 0] for net in networks])
     return as_scorer(names, mean, spread, weights, biases, outputs)
 
 

@@ -16,7 +16,9 @@ CHANGES = {
     "flipped": lambda image: image[::-1, ::-1],
     "× 0.5": lambda image: cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
     "× 1.5": lambda image: cv2.resize(image, None, fx=1.5, fy=1.5, interpolation=cv2.INTER_CUBIC),
-    "JPEG 85": lambda image: cv2.imdecode(cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1], 1)[..., ::-1],
+    "JPEG 85": lambda image: cv2.imdecode(cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1], 1)[
+        ..., ::-1
+    ],
     "16-bit": lambda image: image.astype(np.uint16) * 257,
 }
 
@@ -37,7 +39,9 @@ for image in (labelled.image() for own in chosen.values() for labelled in own):
     before = counts(image)
     rows += [(name, *before, *counts(change(image))) for name, change in CHANGES.items()]
 table = pd.DataFrame(rows, columns=["change", "red", "infected", "red after", "infected after"])
-table_row("Change", "Red cells a field, median / worst", "Fields within 3 %", "All red cells", "All infected", header=True)
+table_row(
+    "Change", "Red cells a field, median / worst", "Fields within 3 %", "All red cells", "All infected", header=True
+)
 for name, group in table.groupby("change", sort=False):
     shifts, sums = (group["red after"] / group["red"] - 1).abs(), group.sum(numeric_only=True)
     totals = (f"{sums[f'{kind} after'] / sums[kind] - 1:+.1%}" for kind in ("red", "infected"))

@@ -68,3 +68,15 @@ def test_a_mistake_is_one_line(image, tmp_path, flags, message):
 
 def test_methods_lists_them_all():
     assert set(pc.methods()) <= set(pixelclust("methods").output.split())
+
+
+def test_malaria_writes_tables_and_pools_the_fields(image, film):
+    Image.fromarray(film.image).save("b.png")
+    Image.new("RGB", (90, 90), (230, 225, 220)).save("glass.png")
+    run = pixelclust("malaria", "a.png", "b.png", "glass.png", "--out", "out", "--pixel-size", "0.2")
+    films = [pc.analyze_malaria(field, pixel_size=0.2) for field in (image, film.image)]
+    assert run.exit_code == 0
+    assert f"of {pc.pool_malaria(films)['red_cells']} red cells" in run.output
+    pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), films[1].table)
+    assert list(pd.read_csv("out/glass.png.cells.csv")) == list(films[1].table)
+    np.testing.assert_array_equal(tifffile.imread("out/b.png.classes.tif"), films[1].classes)

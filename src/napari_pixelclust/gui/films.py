@@ -101,4 +101,5 @@ def film_report_of(layer: Layer) -> FilmReport | None:
 
 def _colormap(colors: Mapping[int, str]) -> DirectLabelColormap:
     """Labels that a person paints in are white."""
-    return DirectLabelColormap(color_dict={None: "white", 0: "transparent", **colors})
+    base: dict[Any, Any] = {None: "white", 0: "transparent"}
+    return DirectLabelColormap(color_dict=base | dict(colors))

@@ -97,7 +97,7 @@ def filled(mask: Array) -> Array:
 def renumbered(labels: Array, keep: Array) -> Array:
     """Only the labels where `keep` is true, counted from 1 again. Its first entry, for 0, is ignored."""
     keep = np.append(False, keep[1:])
-    return (np.cumsum(keep) * keep).astype(np.int32).take(labels)
+    return np.asarray((np.cumsum(keep) * keep).astype(np.int32).take(labels))
 
 
 @kernel

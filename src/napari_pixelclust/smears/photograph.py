@@ -64,8 +64,8 @@ class Photograph:
         )
         return replace(self, box=(y, x))
 
-    def resized(self, zoom: float) -> tuple[Array, Array]:
-        """The lit part in float32, with the glass near 1 and scale bars painted over; and where it is not the black surround."""
+    def resized(self, zoom: float) -> tuple[Array, Array, Array]:
+        """The lit part in float32, with the glass near 1 and scale bars painted over; its lit pixels; and the bars."""
         size = [max(2, round(side * zoom)) for side in self.shape[::-1]]
         rgb = self.rgb[self.box]
         while min(rgb.shape[1] / size[0], rgb.shape[0] / size[1]) >= 3:  # halving is many times faster than any ratio
@@ -76,7 +76,7 @@ class Photograph:
         if marks.any():
             holes = grown(marks, 3).view(np.uint8)
             light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
-        return light, ~surround
+        return light, ~surround, marks
 
     def full_size(self, labels: Array) -> Array:
         """Labels of the resized lit part, on the pixels of the whole image."""

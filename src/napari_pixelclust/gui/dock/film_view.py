@@ -79,5 +79,5 @@ class FilmView(QWidget):
         if layers and self._report:
             span = _DIAMETERS_IN_VIEW * self._report.summary["cell_diameter_px"]
             centre, aside = (layers[0].data_to_world((row["y"], row["x"] + step)) for step in (0, span))
-            self._viewer.camera.center = centre
-            self._viewer.camera.zoom = min(self._viewer.canvas.size) / math.dist(centre, aside)
+            self._viewer.scene.camera.center = centre
+            self._viewer.scene.camera.zoom = min(self._viewer.canvas.size) / math.dist(centre, aside)

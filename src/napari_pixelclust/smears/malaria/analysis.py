@@ -66,7 +66,7 @@ def analyze_malaria(
     found = examine(photograph, single_cell, cell_diameter, method)
     if found is None:
         return _no_cells(photograph, unit)
-    return conclude(found, load_scorer(CUT_OUT_WEIGHTS if found.cut_out else FIELD_WEIGHTS), single_cell, unit, method)
+    return conclude(found, load_scorer(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, unit, method)
 
 
 OPTIONS = options_of(analyze_malaria)

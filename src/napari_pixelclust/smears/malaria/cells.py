@@ -47,4 +47,6 @@ def _seeds(votes: Array, depths: Array, lit: Array) -> Array:
     for candidates, spacing in ((round_cells, 0.45), (odd_or_hidden, 1.15), (at_the_edge, 0.85)):
         ids = np.flatnonzero(candidates)
         seeds = spaced_out(ids[np.argsort(-score.take(ids))], seeds, score.shape[1], spacing * DIAMETER)
+        if not len(seeds):  # nothing is round, so the rest is noise or dirt
+            break
     return np.column_stack(np.divmod(seeds, score.shape[1]))

@@ -71,7 +71,7 @@ class _Survey:
         return np.asarray(values > np.append(np.inf, levels[1:]).astype(np.float32).take(self.cells))
 
     def contrasts(self) -> Measures:
-        """Each against a plain cell of this field, and for the spots also in optical density."""
+        """In optical density, as a ratio to a plain cell of this field, and in units of the spread among its cells."""
         stain, wide_tint = self.stain, self._tint(blurred(self.stain.blue, 2.2), blurred(self.stain.purple, 2.2))
         tinted_dot = cv2.sqrt(wide_tint * np.maximum(blurred(self.field.density, 1.6) - self.coarse, 0))
         absolute = {
@@ -96,15 +96,15 @@ class _Survey:
         }
         floor = 0.001 / self.field.typical + 0.01  # about the noise of a clean camera
 
-        def relative(values: Floats, one_a_cell: Floats) -> Floats:
-            plain = np.percentile(one_a_cell, 30) if len(one_a_cell) else 0  # the median may well be infected
-            return np.asarray(np.log((values.clip(0) + floor) / (max(plain, 0) + floor)))
-
-        return (
-            {name: np.log((values.clip(0) + floor) * self.field.typical) for name, values in absolute.items()}
-            | {f"{name}, relative": relative(values, values[: self.n_firsts]) for name, values in spots.items()}
-            | {f"{name}, relative": relative(values[self.hosts], values[1:]) for name, values in cells.items()}
-        )
+        measures = {name: np.log((values.clip(0) + floor) * self.field.typical) for name, values in absolute.items()}
+        compared = {name: (values, values[: self.n_firsts]) for name, values in spots.items()}
+        compared |= {name: (values[self.hosts], values[1:]) for name, values in cells.items()}
+        for name, (values, one_a_cell) in compared.items():
+            logs = np.log(values.clip(0) + floor)
+            low, plain, middle = np.log(np.percentile(one_a_cell, [15, 30, 50]).clip(0) + floor)
+            measures[f"{name}, relative"] = logs - plain
+            measures[f"{name}, score"] = np.arcsinh((logs - middle) / (middle - low + 0.1) / 3)
+        return measures
 
     def hues(self) -> Measures:
         measures = {}
@@ -163,7 +163,8 @@ class _Survey:
 
     def _tint(self, blue: Array, purple: Array) -> Array:
         """How much bluer or more purple than the surroundings."""
-        return cv2.magnitude(np.maximum(blue - self.blue_around, 0), np.maximum(purple - self.purple_around, 0))
+        excess = np.maximum(blue - self.blue_around, 0), np.maximum(purple - self.purple_around, 0)
+        return np.asarray(cv2.magnitude(*excess))
 
     def _pieces(self, mask: Array) -> tuple[Array, Floats]:
         """The mask's components, and the area in red cells of the one at each candidate."""

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.progress import report
-from ..objects import renumbered, sizes_and_centres
+from ..objects import grown, renumbered, sizes_and_centres
 from ..photograph import Photograph
 from .cells import find_cells
 from .evidence import Candidates, find_candidates
@@ -63,7 +63,9 @@ def _with_stain(photograph: Photograph, diameter: float, field: Field, cut_out: 
     stain = stain_of(field, cells)
     nuclei, candidates = find_nuclei(field, stain), find_candidates(field, cells, stain)
     if not cut_out:
-        candidates = candidates.where(~nuclei.too_large_for_a_parasite[nuclei.labels.take(candidates.places)])
+        in_white_cell = nuclei.too_large_for_a_parasite[nuclei.labels.take(candidates.places)]
+        on_mark = grown(field.marks, 7).take(candidates.places) if field.marks.any() else False
+        candidates = candidates.where(~(in_white_cell | on_mark))
     return Examination(photograph, diameter, field, cut_out, cells, stain, nuclei, candidates)
 
 

@@ -32,6 +32,8 @@ class Field:
         Of red, green and blue, relative to `typical`.
     density
         Their mean.
+    lit, marks
+        Where there is no black surround, and where a scale bar was painted over.
     threshold
         The `density` that parts glass from cells.
     typical
@@ -41,12 +43,13 @@ class Field:
     colour: Array
     density: Array
     lit: Array
+    marks: Array
     threshold: float
     typical: float
 
 
 def field_at(photograph: Photograph, zoom: float, method: str) -> Field:
-    light, lit = photograph.resized(zoom)
+    light, lit, marks = photograph.resized(zoom)
     if not lit.all():
         lit = shrunk(lit, SOFT_EDGE)
     logs = log_light(light)
@@ -56,7 +59,7 @@ def field_at(photograph: Photograph, zoom: float, method: str) -> Field:
     step = max(1, math.isqrt(lit.size // 30_000))
     threshold, typical = split_from_glass(density[::step, ::step][lit[::step, ::step]], method)
     scale = np.float32(1 / (typical or 1))
-    return Field(colour * scale, density * scale, lit, threshold * float(scale), typical)
+    return Field(colour * scale, density * scale, lit, marks, threshold * float(scale), typical)
 
 
 def single_cell_field(photograph: Photograph) -> tuple[Field, float] | None:
@@ -65,7 +68,7 @@ def single_cell_field(photograph: Photograph) -> tuple[Field, float] | None:
     if not 0 < area < 0.98 * math.prod(photograph.rgb.shape[:2]):
         return None
     diameter = 2 * math.sqrt(area / math.pi)
-    light, lit = photograph.resized(DIAMETER / diameter)
+    light, lit, marks = photograph.resized(DIAMETER / diameter)
     inner = shrunk(lit, 1)  # the cut's edge is blended with black
     if not inner.any():
         return None
@@ -73,7 +76,7 @@ def single_cell_field(photograph: Photograph) -> tuple[Field, float] | None:
     usual = np.median(logs[inner], axis=0)
     outside = blurred((logs - usual) * weight[..., None], 1.5) / (blurred(weight, 1.5) + 1e-3)[..., None]
     colour = _USUAL_CELL - np.where(inner[..., None], logs - usual, outside) / np.float32(_USUAL_DENSITY)
-    return Field(colour, cv2.transform(colour, _MEAN), lit, 0.5, _USUAL_DENSITY), diameter
+    return Field(colour, cv2.transform(colour, _MEAN), lit, marks, 0.5, _USUAL_DENSITY), diameter
 
 
 def find_diameter(photograph: Photograph, method: str) -> float | None:

@@ -1,6 +1,5 @@
 """From scored candidates to outlined parasites."""
 
-import cv2
 import numpy as np
 from scipy.special import expit, logit
 
@@ -35,11 +34,15 @@ def outline_parasites(stain: Stain, places: Indices, allowed: Array, method: str
     mask, amount = np.zeros(allowed.shape, bool), blurred(stain.amount, 0.8)
     for y, x in zip(*np.divmod(places, allowed.shape[1]), strict=True):
         top, left = max(y - _REACH, 0), max(x - _REACH, 0)
-        window = np.s_[top : y + _REACH + 1, left : x + _REACH + 1]
-        here = (y - top, x - left)
-        values = np.minimum(amount[window], 0.42 * amount[y, x])  # pigment must not take the cluster for itself
-        stained = (values >= segment(values, method, 2, outliers="keep").centers.mean()) & allowed[window]
-        cv2.circle(stained.view(np.uint8), (int(here[1]), int(here[0])), 2, 1, -1)
-        pieces, _ = components(shrunk(grown(stained, 2), 2))
-        mask[window] |= filled(pieces == pieces[here])
+        window, here = np.s_[top : y + _REACH + 1, left : x + _REACH + 1], (int(y - top), int(x - left))
+        distances = np.hypot(*(np.indices(amount[window].shape) - np.reshape(here, (2, 1, 1))))
+        # Capping the stain keeps pigment from taking the cluster for itself. It rises if the outline leaks away.
+        for cap in (0.42, 0.8, 1.3):
+            values = np.minimum(amount[window], cap * amount[y, x])
+            stained = (values >= segment(values, method, 2, outliers="keep").centers.mean()) & allowed[window]
+            pieces, _ = components(shrunk(grown(stained | (distances <= 1.5), 2), 2))
+            outline = filled(pieces == pieces[here])
+            if distances[outline].max() < _REACH:
+                break
+        mask[window] |= grown(outline, 1) & allowed[window]
     return components(mask)[0]
