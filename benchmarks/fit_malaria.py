@@ -37,7 +37,7 @@ CUT_OUT_MEASURES = [
     "depth",
 ]
 OTHERS_TO_A_PARASITE = 10
-NETWORK_SHARE = 0.6
+NETWORK_SHARE = 0.7
 CAUTION = 0.4  # in log odds: real films have fewer parasites than the fit assumes
 
 
@@ -141,7 +141,7 @@ def fit_field_scorer(rows):
     linear = LogisticRegression(C=0.05, max_iter=500).fit(values * steady, *data[1:])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is the intent
         networks = [
-            MLPClassifier((6,), alpha=0.03, max_iter=25, learning_rate_init=0.004, random_state=seed).fit(*data)
+            MLPClassifier((6,), alpha=0.03, max_iter=30, learning_rate_init=0.004, random_state=seed).fit(*data)
             for seed in range(3)
         ]
     share = NETWORK_SHARE

@@ -20,8 +20,7 @@ class Nuclei(NamedTuple):
     @property
     def too_large_for_a_parasite(self) -> Array:
         """Late vivax stages are as large, but paler."""
-        limits = (1.15, 1.5), (2, 0.8)
-        return np.any([(self.areas >= area) & (self.stains >= stain) for area, stain in limits], axis=0)
+        return np.asarray((self.areas >= 1.15) & (self.stains >= 1.5) | (self.areas >= 2) & (self.stains >= 0.8))
 
     @property
     def could_be_white(self) -> Array:
