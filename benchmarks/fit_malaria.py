@@ -137,8 +137,7 @@ def fit_field_scorer(rows):
     names = [name for name in rows.columns.drop(["truth", "set", "slide"]) if f"{name}, relative" not in rows]
     values, mean, spread = standardised(rows, names)
     data = values, rows["truth"], weights / weights.mean()
-    steady = np.array([not name.endswith("score") for name in names])  # a very clean field makes scores run wild
-    linear = LogisticRegression(C=0.05, max_iter=500).fit(values * steady, *data[1:])
+    linear = LogisticRegression(C=0.05, max_iter=500).fit(*data)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early is the intent
         networks = [
             MLPClassifier((6,), alpha=0.03, max_iter=30, learning_rate_init=0.004, random_state=seed).fit(*data)

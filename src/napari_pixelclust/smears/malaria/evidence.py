@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
-from ..objects import COUNT, LEAST, MEAN, MOST, SPREAD, WHERE, blurred, components, depth, describe, spaced_out
+from ..objects import COUNT, MEAN, MOST, SPREAD, WHERE, blurred, components, depth, describe, spaced_out
 from .field import CELL_AREA, DIAMETER, Field
 from .stain import Stain, spots_of
 
@@ -142,9 +142,7 @@ class _Survey:
 
     def surroundings(self) -> Measures:
         """A platelet lies on glass or at a cell's rim, and precipitate is scattered on both."""
-        shape, density = (
-            self.by_cell(*pair)[:, self.hosts] for pair in ((self.cells, self.depths), (self.core, self.fine))
-        )
+        shape = self.by_cell(self.cells, self.depths)[:, self.hosts]
 
         def mean_within(values: Array, side: int) -> Floats:
             return self.at(cv2.blur(values, (side, side))).clip(0)
@@ -154,11 +152,8 @@ class _Survey:
             "stain far around": np.log(mean_within(self.stain.amount, 2 * DIAMETER + 1) / self.own + 0.02),
             "stain on the glass": np.log((mean_within(self.small_tint * (self.cells == 0), 25) + 0.002) / self.own),
             "depth": np.minimum(self.at(self.depths), 10) / 10,
-            "density around": np.arcsinh(self.at(self.coarse)),
             "cell's area": np.log(shape[COUNT] / CELL_AREA + 0.1),
             "cell's depth": np.minimum(shape[MEAN] / DIAMETER, 0.5),
-            "cell's density": np.arcsinh(density[MEAN]),
-            "cell's palest": np.arcsinh(density[LEAST]),
         }
 
     def _tint(self, blue: Array, purple: Array) -> Array:
