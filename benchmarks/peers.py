@@ -7,7 +7,6 @@ import faiss
 import numpy as np
 import skfuzzy
 from common import fastest, images_from_arguments, table_row
-from scipy import ndimage
 from skimage.filters import threshold_multiotsu
 from sklearn.cluster import KMeans
 
@@ -71,11 +70,9 @@ def cases(rgb):
 
 def error(image, labels):
     """The squared error about each label's own mean, so that only the labels are judged."""
-    labels = labels.reshape(image.shape[:2])
-    used, sizes = np.unique(labels, return_counts=True)
-    return sum(
-        ndimage.variance(plane.astype(float), labels + 1, used + 1) @ sizes for plane in image.transpose(2, 0, 1)
-    )
+    labels, columns = labels.ravel(), image.reshape(labels.size, -1).T
+    members = [labels == label for label in np.unique(labels)]
+    return sum(own.sum() * column[own].var(dtype=float) for own in members for column in columns)
 
 
 for name, rgb in images_from_arguments(__doc__).items():
