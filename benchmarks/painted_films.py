@@ -51,4 +51,5 @@ def painted_film(seed):
         body = slide.blob(place, radius, 0.1)
         if not (slide.classes[body.window] * (body.radius < 0.8)).any():
             slide.stain(body, chromatin, random.uniform(0.4, 1.2) + random.uniform(0, 0.15) * slide.texture(body, 1), 3)
-    return slide.photograph(tuple(random.uniform(200, 245, 3)), random.uniform(0.3, 1.2)).image, boxes
+    blur, noise = (random.uniform(0.3, 1.2), 1.5) if seed % 3 else (0, 0)  # some are as clean as a drawing
+    return slide.photograph(tuple(random.uniform(200, 245, 3)), blur, noise).image, boxes

@@ -78,10 +78,10 @@ class Slide:
         if cell:
             self.cells[blob.window][blob.inside] = cell
 
-    def photograph(self, lamp: tuple[int, int, int], blur: float) -> SyntheticSmear:
+    def photograph(self, lamp: tuple[int, int, int], blur: float, noise: float = 1.5) -> SyntheticSmear:
         """With a soft lens, some vignetting and sensor noise."""
         y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in self.shape), indexing="ij")
         light = (1 - 0.025 * (y * y + (x - 0.2) ** 2))[..., None] * lamp
         image = ndimage.gaussian_filter(light * 10**-self.density, (blur, blur, 0))
-        image += self.random.normal(0, 1.5, image.shape)
+        image += self.random.normal(0, noise, image.shape)
         return SyntheticSmear(image.round().clip(0, 255).astype(np.uint8), self.classes, self.cells)
