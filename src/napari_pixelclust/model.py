@@ -1,17 +1,24 @@
 """A fitted model: it labels other images, and saves as versioned JSON."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from .algorithms.registry import SpatialRule, find_method
 from .core.arrays import Array, Floats, Indices
+from .core.costs import Distance, cheapest
 from .core.errors import InputError, require_known
 from .core.memberships import Fuzziness
+from .core.options import options_of
+from .core.steps import Steps
 from .pixels.features import FEATURES, feature_names
-from .pixels.inputs import ChannelAxis, as_pixels
-from .pixels.labelling import label_pixels
+from .pixels.inputs import ChannelAxis, Stack, as_pixels
+from .pixels.labelling import label_pixels, relabelled
+from .pixels.regions import without_small_regions
+from .pixels.scene import Scene
 from .pixels.source import Pixels
 
 
@@ -33,6 +40,12 @@ class Model:
         The number of channels (without alpha), the dtype and the value of white of the image it was fitted to.
     fuzziness
         How memberships fall with distance; None for a hard method.
+    distance
+        The method's own distance; None for the Euclidean one.
+    context
+        The settings with which a spatial method looks at neighbours; None for the others.
+    steps
+        What is done before and after.
     """
 
     method: str
@@ -43,10 +56,30 @@ class Model:
     dtype: str
     white: float
     fuzziness: Fuzziness | None = None
+    distance: Distance | None = None
+    context: Mapping[str, float] | None = None
+    steps: Steps = field(default_factory=Steps)
 
-    def predict(self, image: Any, *, channel_axis: ChannelAxis = "auto", mask: Any = None) -> Array:
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether a pixel's label follows from its own value alone."""
+        return self.context is None and not self.steps.smoothing and self.steps.min_region < 2
+
+    @property
+    def spatial_rule(self) -> SpatialRule | None:
+        return None if self.context is None else find_method(self.method).spatial
+
+    def predict(
+        self,
+        image: Any,
+        *,
+        channel_axis: ChannelAxis = "auto",
+        mask: Any = None,
+        spacing: Any = None,
+        stack: Stack = "auto",
+    ) -> Array:
         """Label another image, of the same channels and scale of values. The arguments are those of `segment`."""
-        pixels = as_pixels(image, "native", channel_axis, mask)
+        pixels = as_pixels(image, "native", channel_axis, mask, spacing=spacing, stack=stack)
         if pixels.channels != self.channels:
             raise InputError(
                 f"The model was fitted to {self.channels} channel(s), but the image has {pixels.channels}. "
@@ -57,8 +90,33 @@ class Model:
                 f"The model was fitted to {self.dtype} values on a scale of {self.white:g}, but the image has "
                 f"{pixels.dtype_name} values on a scale of {pixels.white:g}. Convert the image, or fit a model to it."
             )
-        pixels = replace(pixels, features=self.features, stated_white=self.white)
-        return label_pixels(pixels, self.centers, np.asarray(self.classes))[0]
+        scene = Scene.of(replace(pixels, features=self.features, stated_white=self.white), self.steps)
+        classes = np.asarray(self.classes)
+        if self.is_pointwise:
+            return label_pixels(scene.clustered, self.centers, classes, self.distance)[0]
+        return relabelled(self.clusters_of(scene), classes)
+
+    def clusters_of(self, scene: Scene, pinned: tuple[Indices, Indices] | None = None) -> Array:
+        """Each pixel's cluster, from 1. `pinned` gives flat positions whose clusters, from 0, are settled."""
+        numbers = np.arange(1, len(self.centers) + 1)
+        if rule := self.spatial_rule:
+            order = np.lexsort(self.centers.T[::-1])  # so that ties do not depend on how clusters are numbered
+            model, lattice = self.with_clusters(order), scene.lattice
+            found = rule.clusters(lattice, model.centers, model.distance, **self.context or {})
+            clusters = relabelled(lattice.layout.inside(found), numbers[order])
+            if len(scene.hot):
+                clusters.reshape(-1)[scene.hot] = cheapest(scene.clustered.at(scene.hot), self.centers, None) + 1
+        else:
+            clusters = label_pixels(scene.clustered, self.centers, numbers, self.distance)[0]
+        if pinned:
+            clusters.reshape(-1)[pinned[0]] = pinned[1] + 1
+        if self.steps.min_region > 1:
+            clusters = without_small_regions(clusters, self.classes, scene.pixels.layout, self.steps.min_region)
+        return clusters
+
+    def with_clusters(self, order: Indices) -> "Model":
+        """With its clusters in another order. The classes stay in theirs."""
+        return replace(self, centers=self.centers[order], distance=self.distance and self.distance.of_clusters(order))
 
     def _has_another_scale(self, pixels: Pixels) -> bool:
         """White is judged from the values, so it differs between dim and bright images of one camera too."""
@@ -73,9 +131,7 @@ class Model:
         """Write the model as JSON, for `load_model`."""
         from .core.model_file import write_model  # here, because pydantic is slow to import
 
-        write_model(
-            {**vars(self), "centers": self.centers.tolist(), "classes": np.asarray(self.classes).tolist()}, path
-        )
+        write_model({**vars(self), "classes": np.asarray(self.classes)}, path)
 
 
 def load_model(path: str | PathLike[str]) -> Model:
@@ -87,4 +143,10 @@ def load_model(path: str | PathLike[str]) -> Model:
     n_features = len(feature_names(fields["features"], fields["channels"]))
     if any(len(center) != n_features for center in fields["centers"]):
         raise InputError(f"{path} is not a valid model: each of its centers must have {n_features} feature(s).")
+    if fields["context"] is not None:
+        rule = find_method(fields["method"]).spatial
+        options = options_of(rule.clusters) if rule else {}
+        if not rule or options.keys() != fields["context"].keys():
+            raise InputError(f"{path} is not a valid model: its context is not that of {fields['method']}.")
+        fields["context"] = {name: options[name].checked(value) for name, value in fields["context"].items()}
     return Model(**{**fields, "centers": np.array(fields["centers"]), "classes": np.array(fields["classes"])})

@@ -1,42 +1,40 @@
-"""From an image to labels: summarise, fit, label."""
+"""`segment`: its arguments, and their checks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Ge, Le
 
-from .algorithms.problem import Fit, Problem
 from .algorithms.registry import DEFAULT_METHOD, Method, find_method
-from .core.arrays import Array, Floats, Indices
-from .core.distances import move_to_means, nearest
+from .choosing import Criterion
+from .core.arrays import Floats
 from .core.errors import InputError, require_known
-from .core.kernel import working_clock
 from .core.options import options_of
-from .core.samples import Samples
-from .model import Model
-from .pixels.features import FeatureName, look_up, luminance_weights
-from .pixels.inputs import ChannelAxis, as_pixels
-from .pixels.labelling import label_pixels, midpoints
+from .core.steps import Illumination, MinRegion, Outliers, Smoothing, Steps
+from .fitting import USUAL_CLUSTERS, fit_scene
+from .pixels.features import FeatureName
+from .pixels.inputs import ChannelAxis, Stack, as_pixels
+from .pixels.scene import Scene
 from .pixels.source import Pixels
-from .pixels.summary import detail_for, summarise
-from .pixels.tally import tally
 from .result import Result
 
-USUAL_CLUSTERS = 3
 MOST_CLUSTERS = 1024
+SWEEP_OPTIONS = ("criterion", "min_clusters", "max_clusters")
 
-ClusterCount = Annotated[int | None, Ge(1), Le(MOST_CLUSTERS), "The number of clusters."]
+ClusterCount = Annotated[
+    int | Literal["auto"] | None, Ge(1), Le(MOST_CLUSTERS), "The number of clusters, or 'auto' to search for it."
+]
+Fewest = Annotated[int, Ge(2), Le(64), "The fewest clusters that 'auto' tries."]
+Most = Annotated[int, Ge(2), Le(64), "The most clusters that 'auto' tries."]
 Features = Annotated[
-    FeatureName,
+    FeatureName | None,
     "What to cluster: the image's own channels (native), luminance (gray), CIE L*a*b* (lab), colour without "
     "lightness (ab), hue, saturation and value (hsv), saturation alone, or optical density (od).",
 ]
 Seed = Annotated[int, Ge(0), "The same seed gives the same result."]
 Exact = Annotated[bool, "Fit on every distinct value instead of a summary. Slower, and seldom different."]
-Outliers = Annotated[
-    Literal["ignore", "keep"], "Whether isolated pixels with extreme values (hot pixels) may steer the fit."
-]
 
 
 def segment(
@@ -44,12 +42,20 @@ def segment(
     method: str = DEFAULT_METHOD,
     n_clusters: ClusterCount = None,
     *,
-    features: Features = "native",
+    features: Features = None,
     channel_axis: ChannelAxis = "auto",
     mask: Any = None,
     seed: Seed = 0,
     exact: Exact = False,
     outliers: Outliers = "ignore",
+    criterion: Criterion = "silhouette",
+    min_clusters: Fewest = 2,
+    max_clusters: Most = 10,
+    illumination: Illumination = False,
+    smoothing: Smoothing = 0.0,
+    min_region: MinRegion = 0,
+    spacing: Any = None,
+    stack: Stack = "auto",
     **method_options: Any,
 ) -> Result:
     """Segment an image by clustering its pixels.
@@ -60,10 +66,10 @@ def segment(
         Any real dtype and any number of axes. It is never changed.
     method : str
         A name from `methods`.
-    n_clusters : int, optional
-        By default the number of centres in `init`, or else 3.
-    features : {"native", "gray", "lab", "ab", "hsv", "saturation", "od"}
-        What to cluster.
+    n_clusters : int or "auto", optional
+        By default the number of centres in `init`, or the method's own number, or else 3.
+    features : {"native", "gray", "lab", "ab", "hsv", "saturation", "od"}, optional
+        What to cluster. By default "native", except that "two_phase" takes a colour photograph in "hsv".
     channel_axis : int, None or "auto"
         "auto" follows a file's axes, or takes a last axis of length 3 or 4, among three or more axes, as RGB(A). An
         integer names an axis of plain channels, with no alpha. None says that there is none.
@@ -75,6 +81,18 @@ def segment(
         Fit on every distinct value instead of a summary.
     outliers : {"ignore", "keep"}
         Whether hot pixels may steer the fit. They are labelled either way.
+    criterion, min_clusters, max_clusters
+        How ``n_clusters="auto"`` chooses ("silhouette" or "xie_beni"), and among which numbers.
+    illumination : bool
+        First divide out lighting that changes smoothly over the field.
+    smoothing : float
+        First blur by a Gaussian with this sigma, in pixels of the finest axis.
+    min_region : int
+        Afterwards, regions of fewer pixels join their surroundings.
+    spacing : sequence of float, optional
+        The size of a pixel along each axis of the labels. By default a file's pixel size, or else equal.
+    stack : {"auto", "volume", "planes"}
+        Whether pixels have neighbours in the next slice. With "auto" they do, except along a file's time axis.
     **method_options
         Such as `init` (a name or an array of centres), `max_iter`, `tol`, `m` and `refine`.
 
@@ -88,43 +106,13 @@ def segment(
     >>> segment(np.array([[0, 1, 9], [1, 8, 9]], np.uint8), n_clusters=2).labels.tolist()
     [[1, 1, 2], [1, 2, 2]]
     """
-    started = working_clock()
     declared = find_method(method)
-    common = {"features": features, "seed": seed, "exact": exact, "outliers": outliers}
-    settings = checked_settings(declared, {"n_clusters": n_clusters, **common, **method_options})
-    pixels = as_pixels(image, features, channel_axis, mask)
-    options = {name: settings[name] for name in declared.options}
-    if not isinstance(options.get("init", ""), str) and options["init"].shape[1] != len(pixels.feature_names):
-        raise InputError(
-            f"The centres in init have {options['init'].shape[1]} feature(s), but the image has "
-            f"{len(pixels.feature_names)}. Give init as (clusters, features)."
-        )
-
-    wanted = settings["n_clusters"]
-    detail = detail_for(wanted, from_best_start=str(options.get("init", "best")) == "best")
-    summary = summarise(pixels, wanted, detail, exact, keep_outliers=outliers == "keep")
-    fit = _fit(declared, Problem(summary.samples, wanted, settings["seed"]), options)
-    centers, alive, labels, left_out = _label_darkest_first(pixels, summary.samples, fit.centers)
-
-    notes = []
-    if left_out:
-        notes.append(f"{left_out:,} pixel(s) were left out and have label 0: masked, transparent, NaN or infinite.")
-    if len(summary.hot):
-        notes.append(
-            f"{len(summary.hot):,} hot pixel(s), isolated and far outside the range of the rest, did not steer the "
-            "fit. They have the nearest label; set outliers to 'keep' to fit them too."
-        )
-    if len(centers) < wanted:
-        notes.append(f"There are fewer distinct values ({len(centers)}) than clusters ({wanted}): each is a cluster.")
-    if alive < len(centers):
-        notes.append(f"{len(centers) - alive} cluster(s) ended with no pixels. Another init may fill them.")
-    if not fit.converged:
-        notes.append(f"The fit did not converge in {options['max_iter']} iterations. Raise max_iter or tol.")
-
-    classes = np.arange(1, len(centers) + 1)
-    model = Model(method, centers, classes, features, pixels.channels, pixels.dtype_name, pixels.white, fit.fuzziness)
-    settings = {"method": method, **settings, "channel_axis": channel_axis}
-    return Result(labels, model, tuple(notes), settings, working_clock() - started, pixels, summary)
+    given = {"n_clusters": n_clusters, "features": features, "seed": seed, "exact": exact, "outliers": outliers}
+    given |= {"criterion": criterion, "min_clusters": min_clusters, "max_clusters": max_clusters, "stack": stack}
+    given |= {"illumination": illumination, "smoothing": smoothing, "min_region": min_region}
+    settings = checked_settings(declared, given | method_options)
+    scene = scene_for(image, declared, settings, channel_axis, mask, spacing)
+    return fit_scene(scene, declared, {**settings, "features": scene.pixels.features, "channel_axis": channel_axis})
 
 
 COMMON_OPTIONS = options_of(segment)
@@ -143,17 +131,38 @@ def checked_settings(method: Method, given: Mapping[str, Any]) -> dict[str, Any]
         if settings["n_clusters"] not in (None, len(settings["init"])):
             raise InputError(f"n_clusters is {settings['n_clusters']}, but init has {len(settings['init'])} centres.")
         settings["n_clusters"] = known["n_clusters"].checked(len(settings["init"]))
-    settings["n_clusters"] = settings["n_clusters"] or USUAL_CLUSTERS
+    if settings["min_clusters"] > settings["max_clusters"]:
+        raise InputError(
+            f"min_clusters is {settings['min_clusters']}, above max_clusters ({settings['max_clusters']})."
+        )
+    if isinstance(method.count, int):
+        if settings["n_clusters"] not in (None, "auto", method.count):
+            raise InputError(f"{method.name} always makes {method.count} clusters. Leave n_clusters out.")
+        settings["n_clusters"] = method.count
+    elif not method.sets_own_count:
+        settings["n_clusters"] = settings["n_clusters"] or USUAL_CLUSTERS
+    elif settings["n_clusters"] == "auto":
+        settings["n_clusters"] = None
     return settings
 
 
-def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
-    samples = problem.samples
-    if len(samples) < max(problem.n_clusters, 2):
-        return Fit(samples.points.T.copy())
-    if not 1e-140 < samples.extent < 1e140:  # squared distances would leave the range of float64
-        raise InputError(f"The image's values span {samples.extent:.3g}. Rescale it, or mask its extreme pixels.")
-    return method.fit(problem, **options)
+def scene_for(
+    image: Any, method: Method, settings: Mapping[str, Any], channel_axis: ChannelAxis, mask: Any, spacing: Any
+) -> Scene:
+    """The image as checked settings would have it."""
+    features = settings["features"]
+    pixels = as_pixels(image, features or "native", channel_axis, mask, spacing=spacing, stack=settings["stack"])
+    if not features and method.color_features != "native" and _is_photograph(pixels):
+        pixels = replace(pixels, features=method.color_features)
+    return Scene.of(pixels, Steps(*(settings[name] for name in Steps._fields)))
+
+
+def _is_photograph(pixels: Pixels) -> bool:
+    """Hue and saturation mean something only for RGB values that lie between black and white, and vary."""
+    if not pixels.is_color or pixels.eight_bit:
+        return pixels.is_color
+    values = pixels.pilot(1024)
+    return bool(len(values) and values.min() >= 0 and np.ptp(values) > pixels.white / 256)
 
 
 def _given_centers(init: Any) -> Floats:
@@ -165,35 +174,3 @@ def _given_centers(init: Any) -> Floats:
     if centers.ndim not in (1, 2) or not centers.size or not np.isfinite(centers).all():
         raise InputError(problem)
     return centers.reshape(len(centers), -1)
-
-
-def _label_darkest_first(pixels: Pixels, samples: Samples, centers: Floats) -> tuple[Floats, int, Array, int]:
-    """The centres in label order with the dead ones last, how many are alive, the labels, and how many are 0."""
-    centers = centers[np.lexsort(centers.T[::-1])]
-    classes = np.arange(1, len(centers) + 1)
-    if pixels.converted:  # the features do not tell luminance, so measure it
-        labels, left_out = label_pixels(pixels, centers, classes)
-        luminance = (tally(pixels, labels, len(centers))[1][1:] * luminance_weights(pixels.channels)).sum(axis=1)
-        order = np.argsort(luminance, kind="stable")
-        _renumber(labels, order)
-    else:
-        luminance = _mean_luminance(samples, centers)
-        order = np.argsort(luminance, kind="stable")
-        labels, left_out = label_pixels(pixels, centers[order], classes)
-    return centers[order], len(centers) - int(np.isnan(luminance).sum()), labels, left_out
-
-
-def _mean_luminance(samples: Samples, centers: Floats) -> Floats:
-    """NaN for a centre with no members. For one feature the centres themselves give the order."""
-    if centers.shape[1] == 1:
-        ends = np.searchsorted(samples.points[0], [-np.inf, *midpoints(centers), np.inf], side="right")
-        return np.where(ends[1:] > ends[:-1], centers[:, 0], np.nan)
-    means = np.full(centers.shape, np.nan)
-    move_to_means(samples.points, samples.weights, nearest(samples.points, centers)[0], means)
-    return np.asarray((means * luminance_weights(centers.shape[1])).sum(axis=1))
-
-
-def _renumber(labels: Array, order: Indices) -> None:
-    table = np.zeros(len(order) + 1, labels.dtype)
-    table[order + 1] = np.arange(1, len(order) + 1)
-    look_up(labels.reshape(-1), table, labels.reshape(-1))

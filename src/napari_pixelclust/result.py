@@ -1,12 +1,14 @@
 """What `segment` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from .core.arrays import Array, Floats
+from .algorithms.registry import find_method, registry
+from .choosing import Sweep
+from .core.arrays import Array, Floats, Indices
 from .core.errors import InputError, require_known
 from .core.memberships import memberships
 from .core.threads import map_items
@@ -15,7 +17,7 @@ from .metrics.regions import RegionError
 from .metrics.scores import Scores
 from .model import Model
 from .pixels.blocks import Block
-from .pixels.labelling import label_clusters
+from .pixels.scene import Scene
 from .pixels.source import Pixels, as_points
 from .pixels.summary import Summary
 from .pixels.tally import tally
@@ -42,6 +44,8 @@ class Result:
         The method and every option, defaults included.
     seconds
         The time taken, without compiling.
+    sweep
+        With ``n_clusters="auto"``, the score of each number of clusters that was tried.
     """
 
     labels: Array = field(repr=False)
@@ -49,8 +53,17 @@ class Result:
     notes: tuple[str, ...]
     settings: Mapping[str, Any]
     seconds: float
-    pixels: Pixels = field(repr=False)
+    sweep: Sweep | None
+    scene: Scene = field(repr=False)
     summary: Summary = field(repr=False)
+    clusters_asked: int = field(repr=False)
+    # Each pixel's cluster, where the model cannot tell it at once. People paint on `labels`, so those will not do.
+    kept_clusters: Array | None = field(repr=False)
+
+    @property
+    def pixels(self) -> Pixels:
+        """What the measurements describe."""
+        return self.scene.pixels
 
     @property
     def centers(self) -> Floats:
@@ -61,27 +74,49 @@ class Result:
         """A row a cluster: its label, its number and share of the labelled pixels, and its centre."""
         import pandas as pd  # slow to import, and not needed for labels
 
-        sizes = tally(self.pixels, label_clusters(self.pixels, self.centers), len(self.centers))[0][1:]
+        sizes = tally(self.pixels, self._clusters(), len(self.centers))[0][1:]
         table = {"label": self.model.classes, "pixels": sizes.astype(int), "share_percent": 100 * sizes / sizes.sum()}
         return pd.DataFrame(table | dict(zip(self.pixels.feature_names, self.centers.T, strict=True)))
 
     def memberships(self) -> Array:
         """(clusters, ...) float32: the method's own memberships, or 0 and 1 if it is hard. 0 where left out."""
-        centers, fuzziness = self.centers, self.model.fuzziness
-        clusters = label_clusters(self.pixels, centers).reshape(-1)
-        out = np.empty((len(centers), clusters.size), np.float32)
+        clusters, count = self._clusters().reshape(-1), len(self.centers)
+        out = np.empty((count, clusters.size), np.float32)
+        source, degrees = self._membership_source()
 
         def fill(block: Block) -> None:
             labels, part = clusters[block.flat], out[:, block.flat]
-            if not fuzziness:
-                part[:] = labels == np.arange(1, len(centers) + 1, dtype=labels.dtype)[:, None]
+            if not degrees:
+                part[:] = labels == np.arange(1, count + 1, dtype=labels.dtype)[:, None]
                 return
-            for run, points in as_points(self.pixels.read_block(block)[0]):
-                part[:, run] = memberships(points, centers, *fuzziness)
+            for run, points in as_points(source.read_block(block)[0]):
+                part[:, run] = degrees(points)
             part[:, labels == 0] = 0
 
-        map_items(fill, self.pixels.blocks, "Computing memberships")
-        return out.reshape(len(centers), *self.labels.shape)
+        map_items(fill, source.blocks, "Computing memberships")
+        return out.reshape(count, *self.labels.shape)
+
+    def typicality(self) -> Array:
+        """An outlier map, float32: near 1 at a centre, near 0 where a pixel is like no cluster, NaN where left out."""
+        if not self._is_possibilistic:
+            names = " or ".join(repr(name) for name, method in registry().items() if method.possibilistic)
+            raise InputError(f"Typicality comes from a possibilistic method. Set method to {names}.")
+        return np.where(self._clusters() > 0, self.memberships().max(axis=0), np.float32(np.nan))
+
+    def colors(self) -> Array:
+        """(clusters, channels) in the image's dtype: the centres, or for converted features the pixels' mean colours."""
+        pixels, colors = self.pixels, self.centers
+        if pixels.converted:
+            colors = np.nan_to_num(tally(pixels, self._clusters(), len(colors))[1][1:])
+        if pixels.dtype.kind in "iu":
+            colors = colors.clip(np.iinfo(pixels.dtype).min, np.nextafter(float(np.iinfo(pixels.dtype).max), 0))
+        return (colors if pixels.dtype.kind == "f" else np.rint(colors)).astype(pixels.dtype)
+
+    def quantized(self) -> Array:
+        """The image in its cluster colours: of the same dtype and axes, without alpha, and 0 where left out."""
+        colors, axis = self.colors(), self.pixels.channel_axis
+        picture = np.insert(colors, 0, 0, axis=0).take(self._clusters(), axis=0)
+        return picture[..., 0] if axis is None else np.moveaxis(picture, -1, axis)
 
     def metrics(
         self, *names: str, data_range: float | None = None, region_error: RegionError = "distance"
@@ -108,10 +143,44 @@ class Result:
             self.summary.hot,
             model.centers,
             model.classes,
-            model.fuzziness,
-            self.settings["n_clusters"],
+            self._clusters(),
+            self.kept_clusters is None and model.distance is None,
+            self._shares() if model.fuzziness and "vxb" in (names or METRICS) else None,
+            self.clusters_asked,
             self.seconds,
             data_range,
             region_error,
         )
         return {name: getattr(scores, name) for name in names or METRICS}
+
+    def _clusters(self) -> Array:
+        return self.model.clusters_of(self.scene) if self.kept_clusters is None else self.kept_clusters
+
+    def _membership_source(self) -> tuple[Pixels, Callable[[Floats], Floats] | None]:
+        """The pixels on which memberships depend, and for a fuzzy method the function from their points to those."""
+        model, source, centers = self.model, self.scene.clustered, self.centers
+        if not (fuzziness := model.fuzziness):
+            return source, None
+        if (rule := model.spatial_rule) and rule.evidence:
+            scene = self.scene.afresh()
+            planes = scene.lattice.layout.inside(rule.evidence(scene.lattice, **model.context or {}))
+            rows = np.moveaxis(planes, 0, -1).reshape(-1, len(planes))
+            if len(scene.hot):
+                rows[scene.hot, : centers.shape[1]] = source.at(scene.hot).T
+            source, centers = Pixels(rows, source.shape), np.pad(centers, [(0, 0), (0, len(planes) - centers.shape[1])])
+        return source, lambda points: memberships(points, centers, fuzziness, model.distance)
+
+    def _shares(self) -> Callable[[Indices, Floats], Floats]:
+        """Memberships that sum to 1, given the flat positions and points of measured pixels."""
+        source, degrees = self._membership_source()
+        assert degrees
+
+        def shares(places: Indices, points: Floats) -> Floats:
+            found = degrees(points if source is self.pixels else source.at(places))
+            return found / found.sum(axis=0).clip(min=1e-300) if self._is_possibilistic else found
+
+        return shares
+
+    @property
+    def _is_possibilistic(self) -> bool:
+        return find_method(self.model.method).possibilistic

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.costs import Distance
 from ..core.distances import TILE, assign, cluster_sums, move_to_means, nearest, nearest_other, weighted_sum
+from ..core.elementary import raise_to
 from ..core.kernel import kernel, kernel_with_sums
 from ..core.memberships import Fuzziness, fill_memberships
 from ..core.progress import report
@@ -101,28 +103,31 @@ def lloyd_steps(
     return steps, move, weighted_sum(weights, errors)
 
 
-def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness) -> float:
+def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness, distance: Distance | None = None) -> float:
     """One update of memberships and centres. Returns the longest move."""
-    return move_by(centers, *fuzzy_pulls(samples.points, samples.weights, centers, *fuzziness, np.zeros(len(centers))))
+    no_cuts = np.zeros(len(centers))
+    return move_by(centers, *fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, distance, no_cuts))
+
+
+def fuzzy_means(
+    samples: Samples, centers: Floats, fuzziness: Fuzziness, max_iter: int, tol: float, distance: Distance | None = None
+) -> bool:
+    """Repeat `fuzzy_step` until the centres rest."""
+    return converge(lambda: fuzzy_step(samples, centers, fuzziness, distance), samples, max_iter, tol)
 
 
 @kernel_with_sums
 def fuzzy_pulls(
-    points: Floats, weights: Floats, centers: Floats, m: float, decay: float, cuts: Floats
+    points: Floats, weights: Floats, centers: Floats, fuzziness: Fuzziness, distance: Distance | None, cuts: Floats
 ) -> tuple[Floats, Floats]:
     """With ``M = max(0, u^m - cut)``: each cluster's sum of ``w M (x - c)``, and its sum of ``w M``."""
     pulls, totals, tile = np.zeros(centers.shape), np.zeros(len(centers)), np.empty((len(centers), TILE))
     for start in range(0, len(weights), TILE):
-        fill_memberships(points, start, centers, m, decay, tile)
+        fill_memberships(points, start, centers, fuzziness, distance, tile)
         weight = weights[start : start + TILE]
         for cluster in range(len(centers)):
             share, cut, total = tile[cluster], cuts[cluster], 0.0
-            if m == 2:
-                for i in range(len(weight)):
-                    share[i] *= share[i]
-            else:
-                for i in range(len(weight)):
-                    share[i] **= m
+            raise_to(share[: len(weight)], fuzziness.m)
             for i in range(len(weight)):
                 share[i] = weight[i] * (share[i] - cut if share[i] > cut else 0.0)
                 total += share[i]

@@ -21,4 +21,12 @@ Fuzzifier = Annotated[
 Alpha = Annotated[
     float, Gt(0), Lt(1 / 3), "Clusters are balanced when the least fitness is this fraction of the greatest."
 ]
-Refine = Annotated[bool, "Polish the best centres found until they converge. Turn it off to see the moving loop alone."]
+Refine = Annotated[bool, "Polish the best centres found until they converge. Turn it off to see the search alone."]
+Population = Annotated[int, Ge(2), Le(10_000), "The number of candidate solutions that search together."]
+Generations = Annotated[int, Ge(1), Le(1_000_000), "How many times the candidates are updated."]
+Beta = Annotated[
+    float, Ge(0), Le(100), "The penalty for each neighbour with another label. More gives smoother labels."
+]
+Elongation = Annotated[float, Ge(1), Le(1000), "The most that a cluster's longest axis may be over its shortest."]
+Distinct = Annotated[bool, "Keep the clusters apart: a centre that drifts onto another goes back to its start."]
+MinShare = Annotated[float, Ge(0), Le(1), "A cluster with less than this fraction of the pixels is dropped."]

@@ -7,24 +7,75 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
+from ..core.arrays import Array
 from ..core.errors import require_known
 from ..core.options import Option, options_of
 from .problem import Fit
 
 Function = TypeVar("Function", bound=Callable[..., Fit])
 
-FAMILIES = {"hard": "Hard clustering", "moving": "Moving k-means", "fuzzy": "Fuzzy clustering"}  # by folder
+FAMILIES = {  # by folder
+    "hard": "Hard clustering",
+    "moving": "Moving k-means",
+    "fuzzy": "Fuzzy clustering",
+    "population": "Population search",
+    "spatial": "Spatial clustering",
+}
 DEFAULT_METHOD = "auto"
+
+
+class SpatialRule(NamedTuple):
+    """How a fitted spatial model reads any image.
+
+    Both functions take a `Lattice`, the centres, the distance, and the fit's context as options. `clusters` returns each
+    padded pixel's cluster from 1. `evidence` returns planes on which memberships follow from the distance to the
+    centres, with 0 for any further coordinate.
+    """
+
+    clusters: Callable[..., Array]
+    evidence: Callable[..., Array] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """A function from a `Problem` to a `Fit`, and what its declaration says."""
+    """A function from a `Problem` to a `Fit`, and what its declaration says.
+
+    Attributes
+    ----------
+    count
+        Whether the number of clusters is "given" by the user, only a "target", the method's "own" finding, or fixed.
+    color_features
+        What it clusters in a colour photograph, unless the user says otherwise.
+    most_features
+        A limit, where the cost grows too fast with their number.
+    possibilistic
+        Whether its memberships are typicalities.
+    """
 
     fit: Callable[..., Fit]
     title: str
+    count: Literal["given", "target", "own"] | int = "given"
+    color_features: str = "native"
+    most_features: int | None = None
+    possibilistic: bool = False
+    spatial: SpatialRule | None = None
+
+    @property
+    def sets_own_count(self) -> bool:
+        """It takes no `n_clusters`."""
+        return self.count not in ("given", "target")
+
+    @property
+    def keeps_count(self) -> bool:
+        """With its default options it returns as many centres as were asked for, given enough distinct values."""
+        return self.count == "given"
+
+    @property
+    def is_spatial(self) -> bool:
+        """A pixel's label depends on its neighbours."""
+        return self.spatial is not None
 
     @property
     def name(self) -> str:
@@ -50,11 +101,11 @@ class Method:
 _declared: list[Method] = []
 
 
-def method(title: str) -> Callable[[Function], Function]:
-    """Declare a method. The function's name is its name, and the first line of the docstring its description."""
+def method(title: str, **traits: Any) -> Callable[[Function], Function]:
+    """Declare a method, with any attributes of `Method`. The function gives its name, description and options."""
 
     def declare(function: Function) -> Function:
-        _declared.append(Method(function, title))
+        _declared.append(Method(function, title, **traits))
         return function
 
     return declare

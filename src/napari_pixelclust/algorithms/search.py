@@ -1,12 +1,15 @@
 """The best k-means solution that can be found quickly, which is also every method's default start."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.coreset import coreset
+from ..core.coreset import coreset, has_distinct_points
 from ..core.distances import assign, nearest, squared_distances
 from ..core.kernel import kernel
 from ..core.progress import report
+from ..core.samples import Samples
 from .iteration import STAGE, lloyd, lloyd_steps, revive, squared_error
 from .optimum_1d import optimal_centers
 from .options import MAX_ITER, TOL
@@ -22,6 +25,25 @@ _FINALISTS = 3
 def start_centers(problem: Problem, init: object) -> Floats:
     """New centres for any value of a method's `init`."""
     return best_fit(problem).centers if isinstance(init, str) and init == "best" else seed_centers(problem, init)
+
+
+def start_on(problem: Problem, samples: Samples, init: object) -> Floats:
+    """Like `start_centers`, on other samples in the same features, unless those are too few."""
+    enough = has_distinct_points(samples, problem.n_clusters)
+    return start_centers(replace(problem, samples=samples) if enough else problem, init)
+
+
+def search_coreset(problem: Problem, points_a_cluster: int = 64) -> Samples:
+    """The points on which a costly search runs."""
+    return coreset(problem.samples, min(points_a_cluster * problem.n_clusters, 1024 + 8 * problem.n_clusters))
+
+
+def polished(samples: Samples, centers: Floats, refine: bool, max_iter: int, tol: float) -> Fit:
+    """The end of a search: no centre is left without pixels, and with `refine` k-means runs on the whole summary."""
+    revive(samples, centers)
+    converged = not refine or lloyd(samples, centers, max_iter, tol)
+    revive(samples, centers)
+    return Fit(centers, converged)
 
 
 def best_fit(
@@ -42,7 +64,7 @@ def best_fit(
 def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     """The best few different solutions on a coreset."""
     n_clusters = problem.n_clusters
-    few = coreset(problem.samples, min(64 * n_clusters, 1024 + 8 * n_clusters))
+    few = search_coreset(problem)
     points, weights = few.points, few.weights
     found: dict[float, Floats] = {}  # by error
 
@@ -53,7 +75,7 @@ def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     for chances in problem.random.random((n_init, n_clusters)):
         try_from(draw_centers(points, weights, chances, True))
     for chance in problem.random.random(min(2 * n_clusters, 64)):
-        try_from(_swapped(points, weights, found[min(found)], chance))
+        try_from(swapped(points, weights, found[min(found)], chance))
 
     least = min(found)
     alike = 0.25 * least / weights.sum()  # centres within half the typical error lead to the same solution
@@ -68,7 +90,7 @@ def _finalists(problem: Problem, n_init: int) -> list[Floats]:
 
 
 @kernel
-def _swapped(points: Floats, weights: Floats, centers: Floats, chance: float) -> Floats:
+def swapped(points: Floats, weights: Floats, centers: Floats, chance: float) -> Floats:
     """Draw a badly served sample, and move to it the centre that would be missed least (Lattanzi & Sohler 2019)."""
     count = len(weights)
     labels, errors, distances = np.empty(count, np.int64), np.empty(count), np.empty(count)
@@ -85,9 +107,9 @@ def _swapped(points: Floats, weights: Floats, centers: Floats, chance: float) ->
     losses = np.zeros(len(centers))
     for i in range(count):
         losses[labels[i]] += weights[i] * (fallbacks[i] - errors[i])
-    spare, swapped = 0, centers.copy()
+    spare, changed = 0, centers.copy()
     for cluster in range(len(centers)):
         spare = cluster if losses[cluster] < losses[spare] else spare
     for feature in range(len(newcomer)):
-        swapped[spare, feature] = newcomer[feature]
-    return swapped
+        changed[spare, feature] = newcomer[feature]
+    return changed

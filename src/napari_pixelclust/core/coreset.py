@@ -15,7 +15,13 @@ def coreset(samples: Samples, size: int) -> Samples:
     if len(samples) <= size:
         return samples
     means, weights = _split_cells(samples.points.copy(), samples.weights.copy(), size)
-    return Samples.from_rows(means, weights, samples.eight_bit)
+    few = Samples.from_rows(means, weights, samples.eight_bit)
+    return few.with_points(few.points) if len(few.points) == 1 else few
+
+
+def has_distinct_points(samples: Samples, count: int) -> bool:
+    """Whether at least so many differ. Samples that were derived from others may repeat."""
+    return len(samples) >= count and len(_split_cells(samples.points.copy(), samples.weights.copy(), count)[1]) == count
 
 
 @kernel_with_sums

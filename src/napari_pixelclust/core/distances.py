@@ -21,6 +21,14 @@ def squared_distances(points: Floats, start: int, center: Floats, out: Floats) -
 
 
 @kernel
+def squared_distance(points: Floats, point: int, center: Floats) -> float:
+    total = 0.0
+    for feature in range(len(center)):
+        total += (points[feature, point] - center[feature]) * (points[feature, point] - center[feature])
+    return total
+
+
+@kernel
 def assign(points: Floats, centers: Floats, labels: Indices, errors: Floats) -> None:
     """Fill `labels` with each point's nearest centre, and `errors` with the squared distance to it."""
     scratch = np.empty(TILE)

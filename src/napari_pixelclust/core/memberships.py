@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats
-from .distances import TILE, squared_distances
+from .costs import Distance, fill_costs
+from .distances import TILE
+from .elementary import exponentiate, raise_to
 from .kernel import kernel
 
 
@@ -18,35 +20,50 @@ class Fuzziness(NamedTuple):
         The fuzzifier, above 1.
     decay
         Zero for the power law of fuzzy c-means. Otherwise membership falls as ``exp(-decay * distance)``.
+    losers_keep, rival_keeps
+        The part of its membership that every cluster but the nearest keeps, and that the second nearest keeps. The
+        nearest gets the rest.
+    possibilistic
+        Memberships are typicalities, ``1 / (1 + cost ** (1 / (m - 1)))``, and do not sum to 1.
     """
 
     m: float
     decay: float = 0.0
+    losers_keep: float = 1.0
+    rival_keeps: float = 1.0
+    possibilistic: bool = False
 
 
 @kernel
-def fill_memberships(points: Floats, start: int, centers: Floats, m: float, decay: float, out: Floats) -> None:
+def fill_memberships(
+    points: Floats, start: int, centers: Floats, fuzziness: Fuzziness, distance: Distance | None, out: Floats
+) -> None:
     """Fill `out` (clusters, count) for the points from `start` on. Ratios to the nearest centre cannot overflow."""
-    count = min(out.shape[1], points.shape[1] - start)
+    count, decay, power = min(out.shape[1], points.shape[1] - start), fuzziness.decay, 1 / (fuzziness.m - 1)
+    fill_costs(points, start, centers, distance, out)
+    if fuzziness.possibilistic:
+        for cluster in range(len(centers)):
+            row = out[cluster, :count]
+            raise_to(row, power)
+            for i in range(count):
+                row[i] = 1 / (1 + row[i])
+        return
     least, total = np.full(count, np.inf), np.zeros(count)
     for cluster in range(len(centers)):
         row = out[cluster, :count]
-        squared_distances(points, start, centers[cluster], row)
         for i in range(count):
             least[i] = row[i] if row[i] < least[i] else least[i]
     for cluster in range(len(centers)):
         row = out[cluster, :count]
         if decay:
             for i in range(count):
-                row[i] = decay * (np.sqrt(least[i]) - np.sqrt(row[i]))
-            for i in range(count):
-                row[i] = 1.0 if row[i] == 0 else np.exp(row[i]) if row[i] > -36 else 0.0  # below 1 ulp of the total
+                fall = 0.0 if row[i] == least[i] else decay * (np.sqrt(least[i]) - np.sqrt(row[i]))
+                row[i] = fall if fall > -36 else -np.inf  # below 1 ulp of the total
+            exponentiate(row)
         else:
             for i in range(count):
                 row[i] = 1.0 if row[i] == least[i] else least[i] / row[i]
-            if m != 2:
-                for i in range(count):
-                    row[i] **= 1 / (m - 1)
+            raise_to(row, power)
         for i in range(count):
             total[i] += row[i]
     for i in range(count):
@@ -55,14 +72,31 @@ def fill_memberships(points: Floats, start: int, centers: Floats, m: float, deca
         row = out[cluster, :count]
         for i in range(count):
             row[i] *= total[i]
+    if len(centers) > 1 and fuzziness.losers_keep * fuzziness.rival_keeps < 1:
+        _reward_winners(out, count, fuzziness.losers_keep, fuzziness.rival_keeps)
 
 
 @kernel
-def memberships(points: Floats, centers: Floats, m: float, decay: float) -> Floats:
-    """(clusters, points), each column summing to 1."""
+def _reward_winners(degrees: Floats, count: int, losers_keep: float, rival_keeps: float) -> None:
+    for i in range(count):
+        winner, rival = (1, 0) if degrees[1, i] > degrees[0, i] else (0, 1)
+        for cluster in range(2, len(degrees)):
+            if degrees[cluster, i] > degrees[winner, i]:
+                winner, rival = cluster, winner
+            elif degrees[cluster, i] > degrees[rival, i]:
+                rival = cluster
+        for cluster in range(len(degrees)):
+            degrees[cluster, i] *= losers_keep
+        degrees[winner, i] += 1 - losers_keep + (1 - rival_keeps) * degrees[rival, i]
+        degrees[rival, i] *= rival_keeps
+
+
+@kernel
+def memberships(points: Floats, centers: Floats, fuzziness: Fuzziness, distance: Distance | None) -> Floats:
+    """(clusters, points)."""
     out, tile = np.empty((len(centers), points.shape[1])), np.empty((len(centers), TILE))
     for start in range(0, points.shape[1], TILE):
-        fill_memberships(points, start, centers, m, decay, tile)
+        fill_memberships(points, start, centers, fuzziness, distance, tile)
         for cluster in range(len(centers)):
             row = out[cluster, start : start + TILE]
             for i in range(len(row)):

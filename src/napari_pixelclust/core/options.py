@@ -38,6 +38,17 @@ class Option:
         return declared if typing.get_origin(declared) in (None, Literal) else typing.get_args(declared)[0]
 
     @property
+    def is_array(self) -> bool:
+        """Declared as ``Any``: its method checks it, and it has no flag and no plain control."""
+        return self.kind is Any
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """What may stand in place of a number, such as "auto"."""
+        members = () if self.choices else typing.get_args(self.annotation.__origin__)
+        return tuple(word for member in members for word in typing.get_args(member))
+
+    @property
     def choices(self) -> tuple[str, ...]:
         return typing.get_args(self.kind)
 
@@ -46,6 +57,8 @@ class Option:
 
     def checked(self, value: Any) -> Any:
         """The value in its declared type, or an `InputError` that says what is allowed."""
+        if self.is_array or (isinstance(value, str) and value in self.words):
+            return value
         if self.choices:
             if isinstance(value, str) or self.kind is self.annotation.__origin__:
                 require_known(value, self.choices, self.name)
@@ -60,6 +73,7 @@ class Option:
             return self.kind(value)
         allowed = " and ".join(f"{words} {limit:.10g}" for words, _, limit in self._limits)
         what = "a whole number" if self.kind is int else "a number"
+        allowed += "".join(f", or {word!r}" for word in self.words)
         raise InputError(f"{self.name} must be {what} {allowed}, not {value!r}.")
 
     @cached_property

@@ -31,6 +31,11 @@ class Samples:
         """Build from (samples, features), in the one dtype and layout for which the kernels are compiled."""
         return cls(np.require(rows.T, np.float64, ["C", "W"]), np.array(weights, np.float64), eight_bit)
 
+    def with_points(self, points: Floats) -> "Samples":
+        """The same weights at other points, which are put in order if they have one feature."""
+        order = np.argsort(points[0], kind="stable") if len(points) == 1 else slice(None)
+        return Samples.from_rows(points.T[order], self.weights[order], self.eight_bit)
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -44,6 +49,11 @@ class Samples:
         """The largest range of any feature."""
         low, high = self.bounds
         return 2 * float((high / 2 - low / 2).max())  # halves cannot overflow
+
+    @cached_property
+    def mean(self) -> Floats:
+        low = self.bounds[0]
+        return np.asarray(low + np.average(self.points - low[:, None], axis=1, weights=self.weights))
 
     @property
     def grey_level(self) -> float:

@@ -10,7 +10,8 @@ from napari.layers import Image, Layer
 from napari.utils.transforms import CompositeAffine
 
 from ..core.errors import InputError
-from ..pixels.inputs import ChannelAxis, available_memory
+from ..core.memory import available_memory
+from ..pixels.inputs import ChannelAxis
 
 _WORKING_BYTES = 12  # a pixel, for its labels and for measuring them
 

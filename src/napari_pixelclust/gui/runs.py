@@ -52,7 +52,7 @@ class Run:
 
     def measured(self) -> Report:
         result = self.result
-        spread = density(result.pixels, result.summary.samples, result.centers)
+        spread = density(result.scene.clustered, result.summary.samples, result.centers, result.model.distance)
         return Report(self.title, self._row(measured=True), self.clusters, spread)
 
     def unmeasured(self, reason: str) -> Report:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.distances import nearest
+from ..core.costs import Distance, cheapest
 from ..core.samples import Samples
 from ..pixels.source import Pixels
 
@@ -23,7 +23,7 @@ class Density(NamedTuple):
     axis_names: tuple[str, ...]
 
 
-def density(pixels: Pixels, samples: Samples, centers: Floats) -> Density:
+def density(pixels: Pixels, samples: Samples, centers: Floats, distance: Distance | None) -> Density:
     """A histogram for one feature. For more, a 2-D density, on the two principal axes if there are over two."""
     names = pixels.feature_names
     low, high = samples.bounds
@@ -35,12 +35,12 @@ def density(pixels: Pixels, samples: Samples, centers: Floats) -> Density:
             edges = low[0] + np.linspace(0, (high[0] - low[0]) or 1, _BINS + 1)
         counts = np.bincount(np.digitize(samples.points[0], edges[1:-1]), samples.weights, len(edges) - 1)
         middles = (edges[:-1] + edges[1:]) / 2
-        return Density(counts.astype(float), nearest(middles[None], centers)[0], [edges], centers, names)
+        return Density(counts.astype(float), cheapest(middles[None], centers, distance), [edges], centers, names)
 
     rows = pixels.pilot(_PLOTTED_PIXELS).astype(float)  # the summary's cells would show as a lattice
     rows = rows[((rows >= low - samples.extent) & (rows <= high + samples.extent)).all(axis=1)]  # no hot pixels
     rows = np.vstack([rows, centers.clip(low, high)])  # every cluster stays in view
-    labels = nearest(rows.T.copy(), centers)[0]
+    labels = cheapest(rows.T.copy(), centers, distance)
     if pixels.whole_numbers:
         rows += np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape)
     if len(names) > 2:

@@ -7,7 +7,6 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.distances import squared_distances, weighted_sum
 from ..core.kernel import kernel, unrolled
-from ..core.memberships import memberships
 from ..core.threads import map_items
 from ..pixels.blocks import Block
 from ..pixels.source import Pixels
@@ -52,9 +51,9 @@ def _add_up(values: Array, unroll: Any, labels: Array, centers: Floats) -> tuple
 
 
 @kernel
-def fuzzy_error(points: Floats, centers: Floats, m: float, decay: float) -> float:
+def fuzzy_error(points: Floats, centers: Floats, degrees: Floats) -> float:
     """The numerator of the Xie-Beni index: squared distances, weighted by squared memberships."""
-    degrees, distances, total = memberships(points, centers, m, decay), np.empty(points.shape[1]), 0.0
+    distances, total = np.empty(points.shape[1]), 0.0
     for cluster in range(len(centers)):
         squared_distances(points, 0, centers[cluster], distances)
         for i in range(len(distances)):

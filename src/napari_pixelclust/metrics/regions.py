@@ -6,9 +6,9 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
 from ..core.kernel import kernel, unrolled
-from ..core.progress import report
 from ..core.threads import map_items
 from ..pixels.blocks import Block
+from ..pixels.regions import longest_run, region_numbers
 from ..pixels.source import Pixels
 from .moments import STAGE
 
@@ -41,11 +41,8 @@ def region_scores(
 def _regions(
     pixels: Pixels, clusters: Array, centers: Floats, classes: Indices, squared: bool
 ) -> tuple[Indices, Floats]:
-    """The area and summed error of each region that is connected by faces.
-
-    Runs of one cluster along the last axis are far fewer than pixels, and need no image of region numbers.
-    """
-    flat, width = clusters.reshape(-1), clusters.shape[-1]
+    """The area and summed error of each region."""
+    flat, width = clusters.reshape(-1), longest_run(pixels.layout)
 
     def runs_of(block: Block) -> tuple[Indices, Floats]:
         values = pixels.read_block(block)[0].reshape(-1)
@@ -53,13 +50,10 @@ def _regions(
 
     starts, errors = zip(*map_items(runs_of, pixels.blocks, STAGE), strict=True)
     edges = np.concatenate([*starts, [flat.size]])
-    run_classes = np.append(0, classes)[flat[edges[:-1]]]
-    parents, stride = np.arange(len(run_classes)), 1
-    for length in reversed(clusters.shape):
-        report(STAGE)
-        _join_along_axis(edges, run_classes, stride, length, parents)
-        stride *= length
-    return _add_up_regions(edges, run_classes, np.concatenate(errors), parents)
+    regions = region_numbers(edges, np.append(0, classes)[flat[edges[:-1]]], pixels.layout)
+    return np.bincount(regions, np.diff(edges))[1:].astype(np.int64), np.bincount(regions, np.concatenate(errors))[
+        1:
+    ].astype(float, copy=False)
 
 
 @kernel
@@ -79,42 +73,3 @@ def _runs(
         starts[found], errors[found] = offset + start, total
         found, start = found + 1, stop
     return starts[:found].copy(), errors[:found].copy()
-
-
-@kernel
-def _root(parents: Indices, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
-
-
-@kernel
-def _join_along_axis(edges: Indices, classes: Indices, stride: int, length: int, parents: Indices) -> None:
-    """Join each run with the runs of its class that lie one step back along an axis."""
-    behind = 0
-    for run in range(len(classes)):
-        if classes[run] == 0 or edges[run] // stride % length == 0:
-            continue
-        while edges[behind + 1] <= edges[run] - stride:
-            behind += 1
-        other = behind
-        while other < run and edges[other] < edges[run + 1] - stride:
-            if classes[other] == classes[run]:
-                first, second = _root(parents, other), _root(parents, run)
-                parents[max(first, second)] = min(first, second)
-            other += 1
-
-
-@kernel
-def _add_up_regions(edges: Indices, classes: Indices, errors: Floats, parents: Indices) -> tuple[Indices, Floats]:
-    """Overwrites `parents` with region numbers. A parent always comes before its children."""
-    areas, sums, found = np.zeros(len(classes), np.int64), np.zeros(len(classes)), 0
-    for run in range(len(classes)):
-        if classes[run]:
-            is_root = parents[run] == run
-            parents[run] = found if is_root else parents[parents[run]]
-            found += is_root
-            areas[parents[run]] += edges[run + 1] - edges[run]
-            sums[parents[run]] += errors[run]
-    return areas[:found], sums[:found]

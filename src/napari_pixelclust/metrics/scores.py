@@ -8,15 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.distances import own_errors
-from ..core.memberships import Fuzziness
 from ..core.threads import map_items
+from ..core.xie_beni import over_separation, squared_gaps
 from ..pixels.blocks import Block
-from ..pixels.labelling import label_clusters
 from ..pixels.source import Pixels, as_points, kept
 from .moments import STAGE, Moments, fuzzy_error, moments
 from .regions import RegionError, RegionScores, region_scores
-from .silhouette import silhouette, simplified_silhouettes
+from .silhouette import silhouette_of_labels, silhouette_of_nearest, simplified_silhouettes
 from .ssim import ssim
 
 
@@ -25,13 +23,24 @@ class Scores:
     """The properties are named as in the catalogue. An undefined value is NaN.
 
     Hot pixels count like any other, except that they do not set the data range.
+
+    Attributes
+    ----------
+    clusters
+        Each pixel's cluster, from 1.
+    by_nearest
+        Whether that is always the nearest centre, which allows a shortcut.
+    degrees
+        For a fuzzy method: given flat positions and their points, memberships (clusters, points) that sum to 1.
     """
 
     pixels: Pixels
     hot: Indices
     centers: Floats
     classes: Indices
-    fuzziness: Fuzziness | None
+    clusters: Array
+    by_nearest: bool
+    degrees: Callable[[Indices, Floats], Floats] | None
     clusters_asked: int
     seconds: float
     stated_range: float | None = None
@@ -59,17 +68,14 @@ class Scores:
 
     @property
     def inter(self) -> float:
-        return float(_squared_gaps(self._live).mean()) if len(self._live) > 1 else math.nan
+        return float(squared_gaps(self._live).mean()) if len(self._live) > 1 else math.nan
 
     @property
     def vxb(self) -> float:
-        if len(self.centers) == 1:
-            return math.nan
-        if not (separation := float(_squared_gaps(self.centers).min())):
-            return math.inf
-        if not (fuzziness := self.fuzziness):
-            return self.mse / separation
-        return self._mean(lambda points: fuzzy_error(points, self.centers, *fuzziness)) / separation
+        if not (degrees := self.degrees):
+            return over_separation(self.mse, self.centers)
+        spread = self._mean(lambda places, points: fuzzy_error(points, self.centers, degrees(places, points)))
+        return over_separation(spread, self.centers)
 
     @property
     def structural_content(self) -> float:
@@ -78,17 +84,22 @@ class Scores:
 
     @property
     def silhouette(self) -> float:
-        return silhouette(self.pixels, self._live)
+        if self.by_nearest:
+            return silhouette_of_nearest(self.pixels, self._live)
+        return silhouette_of_labels(self.pixels, self.clusters, np.flatnonzero(self._moments.sizes) + 1)
 
     @property
     def simplified_silhouette(self) -> float:
         if len(self._live) == 1:
             return math.nan
-        return self._mean(lambda points: float(simplified_silhouettes(points, self._live).sum()))
+        among_live, flat = np.cumsum(np.append(0, self._moments.sizes) > 0) - 1, self.clusters.reshape(-1)
+        return self._mean(
+            lambda places, points: float(simplified_silhouettes(points, self._live, among_live[flat[places]]).sum())
+        )
 
     @property
     def ssim(self) -> float:
-        return ssim(self.pixels, self._clusters, self.centers, self.data_range)
+        return ssim(self.pixels, self.clusters, self.centers, self.data_range)
 
     @property
     def regions(self) -> int:
@@ -107,25 +118,21 @@ class Scores:
         return self._regions.q
 
     @cached_property
-    def _clusters(self) -> Array:
-        return label_clusters(self.pixels, self.centers)
-
-    @cached_property
     def _moments(self) -> Moments:
-        return moments(self.pixels, self._clusters, self.centers)
+        return moments(self.pixels, self.clusters, self.centers)
 
     @cached_property
     def _usual_range(self) -> float:
         if self.pixels.eight_bit:
             return 255.0
         if len(self.hot):
-            return moments(replace(self.pixels, hot=self.hot), self._clusters, self.centers).extent
+            return moments(replace(self.pixels, hot=self.hot), self.clusters, self.centers).extent
         return self._moments.extent
 
     @cached_property
     def _regions(self) -> RegionScores:
         scale = 255 / self._usual_range if self._usual_range else 1.0
-        return region_scores(self.pixels, self._clusters, self.centers, self.classes, scale, self.region_error)
+        return region_scores(self.pixels, self.clusters, self.centers, self.classes, scale, self.region_error)
 
     @cached_property
     def _live(self) -> Floats:
@@ -135,16 +142,12 @@ class Scores:
     def _count(self) -> float:
         return float(self._moments.sizes.sum())
 
-    def _mean(self, total: Callable[[Floats], float]) -> float:
-        """Over all labelled pixels, given a function that sums over points (features, n)."""
+    def _mean(self, total: Callable[[Indices, Floats], float]) -> float:
+        """Over all labelled pixels, given a function that sums over flat positions and their points (features, n)."""
 
         def of_block(block: Block) -> float:
-            values = kept(self.pixels.read_block(block)[0], self._clusters.reshape(-1)[block.flat] > 0)
-            return sum(total(points) for _, points in as_points(values))
+            labelled = self.clusters.reshape(-1)[block.flat] > 0
+            values, places = kept(self.pixels.read_block(block)[0], labelled), np.flatnonzero(labelled)
+            return sum(total(places[run] + block.flat.start, points) for run, points in as_points(values))
 
         return sum(map_items(of_block, self.pixels.blocks, STAGE)) / self._count
-
-
-def _squared_gaps(centers: Floats) -> Floats:
-    first, second = np.triu_indices(len(centers), 1)
-    return own_errors(np.ascontiguousarray(centers[first].T), centers, second)

@@ -1,12 +1,14 @@
 """The silhouette (Rousseeuw 1987) and its simplified form (Hruschka, de Castro & Campello 2004)."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Array, Floats, Indices
 from ..core.coreset import coreset
-from ..core.distances import nearest, nearest_other, squared_distances
+from ..core.distances import nearest, nearest_other, own_errors, squared_distances
 from ..core.kernel import kernel_with_sums
 from ..core.samples import Samples
 from ..pixels.distinct import distinct_values
@@ -16,33 +18,54 @@ from ..pixels.summary import summarise
 MOST_POINTS = 4096  # for more than one feature the cost is their square
 
 
-def silhouette(pixels: Pixels, centers: Floats) -> float:
-    """The mean over pixels: exact for few values, and otherwise from a summary or a coreset of it."""
-    table = distinct_values(pixels, MOST_POINTS) if centers.shape[1] > 1 else None
-    if table and not table.overflowed:
-        samples = Samples.from_rows(*table.counted())
-    else:
-        samples = summarise(pixels, len(centers), detail=4, exact=False, keep_outliers=True).samples
-        samples = coreset(samples, MOST_POINTS) if table else samples
-    _, labels = np.unique(nearest(samples.points, centers)[0], return_inverse=True)
-    sizes = np.bincount(labels, samples.weights)
-    if len(sizes) < 2:
-        return math.nan
+def silhouette_of_nearest(pixels: Pixels, centers: Floats) -> float:
+    """The mean over pixels that each belong to their nearest centre."""
+    samples = _samples(pixels, len(centers))
+    samples = coreset(samples, MOST_POINTS) if centers.shape[1] > 1 else samples
+    return silhouette(grouped(samples, nearest(samples.points, centers)[0]))
 
-    own, other = np.empty(len(samples)), np.full(len(samples), np.inf)
-    summed_distances = _summed_distances_1d if centers.shape[1] == 1 else _summed_distances
-    for cluster, size in enumerate(sizes):
-        members = labels == cluster
-        sums = summed_distances(samples.points, samples.points.compress(members, axis=1), samples.weights[members])
+
+def silhouette_of_labels(pixels: Pixels, clusters: Array, live: Indices) -> float:
+    """The mean over pixels, whatever gave them their `clusters`. Each of the `live` ones is summarised by itself."""
+    clusters, white = clusters.reshape(pixels.array.shape[:-1]), pixels.white
+    groups = [_samples(replace(pixels, keep=(clusters == cluster,), stated_white=white), 1) for cluster in live]
+    if len(pixels.feature_names) > 1 and sum(map(len, groups)) > MOST_POINTS:
+        groups = [coreset(group, max(MOST_POINTS // len(groups), 8)) for group in groups]
+    return silhouette(groups)
+
+
+def grouped(samples: Samples, labels: Indices) -> list[Samples]:
+    """The samples of each label that has any."""
+    chosen = (labels == label for label in np.unique(labels))
+    return [Samples(samples.points.compress(members, axis=1), samples.weights[members]) for members in chosen]
+
+
+def silhouette(groups: Sequence[Samples]) -> float:
+    """The mean by weight, given the samples of each cluster."""
+    if len(groups) < 2:
+        return math.nan
+    points, weights = np.hstack([group.points for group in groups]), np.hstack([group.weights for group in groups])
+    labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    sizes = np.bincount(labels, weights)
+    own, other = np.empty(len(weights)), np.full(len(weights), np.inf)
+    summed_distances = _summed_distances_1d if len(points) == 1 else _summed_distances
+    for cluster, (group, size) in enumerate(zip(groups, sizes, strict=True)):
+        members, sums = labels == cluster, summed_distances(points, group.points, group.weights)
         own[members] = sums[members] / max(size - 1, 1)
         np.minimum(other, sums / size, out=other, where=~members)
-    return float((samples.weights * _contrast(own, other) * (sizes[labels] > 1)).sum() / sizes.sum())
+    return float((weights * _contrast(own, other) * (sizes[labels] > 1)).sum() / sizes.sum())
 
 
-def simplified_silhouettes(points: Floats, centers: Floats) -> Floats:
-    """For each point, from its distances to the nearest two centres."""
-    labels, errors = nearest(points, centers)
-    return _contrast(np.sqrt(errors), np.sqrt(nearest_other(points, centers, labels)[1]))
+def simplified_silhouettes(points: Floats, centers: Floats, labels: Indices) -> Floats:
+    """For each point, from its distances to its own centre and to the nearest other."""
+    return _contrast(np.sqrt(own_errors(points, centers, labels)), np.sqrt(nearest_other(points, centers, labels)[1]))
+
+
+def _samples(pixels: Pixels, n_clusters: int) -> Samples:
+    """The distinct values if they are few, and otherwise a fine summary."""
+    if len(pixels.feature_names) > 1 and not (table := distinct_values(pixels, MOST_POINTS)).overflowed:
+        return Samples.from_rows(*table.counted())
+    return summarise(pixels, n_clusters, detail=4, exact=False, keep_outliers=True).samples
 
 
 def _contrast(own: Floats, other: Floats) -> Floats:

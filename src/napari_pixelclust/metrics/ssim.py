@@ -20,20 +20,20 @@ _TILE_SIDES = {2: (64, 192), 3: (32, 32, 48)}
 
 
 def ssim(pixels: Pixels, clusters: Array, centers: Floats, data_range: float) -> float:
-    """Of the features against their centres. Windows span the last three axes, or two if the stack is thin.
+    """Of the features against their centres. Windows span the last three axes, or two if the stack is thin or no volume.
 
     Pixels that were left out count in no window.
     """
     shape = clusters.shape
     if len(shape) < 2 or min(shape[-2:]) < len(_WINDOW) or not data_range:
         return math.nan
-    sides = _TILE_SIDES[3 if len(shape) > 2 and shape[-3] >= len(_WINDOW) else 2]
+    sides = _TILE_SIDES[3 if len(shape) > 2 and shape[-3] >= len(_WINDOW) and pixels.layout.nearness[-3] else 2]
     stretches = [
         [slice(start, start + side + 2 * _RADIUS) for start in range(0, length - 2 * _RADIUS, side)]
         for side, length in zip(sides, shape[-len(sides) :], strict=True)
     ]
     tiles = list(itertools.product(*map(range, shape[: -len(sides)]), *stretches))
-    shaped = replace(pixels, array=pixels.array.reshape(*shape, -1), keep=(), drop=(), stated_white=pixels.white)
+    shaped = replace(pixels.shaped(), keep=(), drop=())
     origin = np.median(centers, axis=0)  # variances lose no digits to a large offset
     table = np.vstack([origin, centers]).T.copy()
 

@@ -1,16 +1,23 @@
 """Check what the user gave as an image, and find its channels, alpha and mask."""
 
-from typing import Any, Literal
+import math
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError, require_known
 from ..core.image_file import ImageFile
+from ..core.memory import available_memory
 from .features import FEATURES, feature_names
 from .source import Pixels
 
 ChannelAxis = int | Literal["auto"] | None
+Stack = Annotated[
+    Literal["auto", "volume", "planes"],
+    "Whether pixels have neighbours in the next slice (volume), or not, as in a time series (planes). 'auto' takes a "
+    "third axis as depth unless it is marked as time.",
+]
 
 
 def as_pixels(
@@ -19,6 +26,8 @@ def as_pixels(
     channel_axis: ChannelAxis = "auto",
     mask: Any = None,
     white: float | None = None,
+    spacing: Any = None,
+    stack: Stack = "auto",
 ) -> Pixels:
     """Wrap an array or an `ImageFile`. Raises `InputError` for anything that cannot be clustered."""
     require_known(features, FEATURES, "features")
@@ -44,16 +53,35 @@ def as_pixels(
         drop.append(_channels_last(np.asarray(hidden), axis))
     feature_names(features, array.shape[-1])
 
+    is_color = array.shape[-1] == 3 and isinstance(channel_axis, str) and "C" not in (axes or "")
+    steps = None
+    if axes or spacing is not None or stack != "auto":
+        steps = _spacing(image, axis, len(shape), spacing, stack)
+
     if array.flags.c_contiguous and all(part.flags.c_contiguous for part in keep) and not drop:
         array, keep = array.reshape(-1, array.shape[-1]), [part.reshape(-1) for part in keep]
-    return Pixels(array, shape, features, tuple(keep), tuple(drop), stated_white=white)
+    described: dict[str, Any] = {"stated_white": white, "spacing": steps, "channel_axis": axis, "is_color": is_color}
+    return Pixels(array, shape, features, tuple(keep), tuple(drop), **described)
 
 
-def available_memory() -> int:
-    """In bytes."""
-    import psutil  # only lazy arrays need it
-
-    return psutil.virtual_memory().available
+def _spacing(image: Any, channel_axis: int | None, ndim: int, given: Any, stack: str) -> tuple[float, ...]:
+    """The size of a pixel along each axis of the labels: infinite along time, and along all but three axes."""
+    require_known(stack, ("auto", "volume", "planes"), "stack")
+    letters, sizes = ["I"] * ndim, {}
+    if isinstance(image, ImageFile) and len(image.axes) == ndim + (channel_axis is not None):
+        letters, sizes = list(image.axes), image.pixel_size or {}
+        if channel_axis is not None:
+            del letters[channel_axis]
+    usual = min(sizes.values(), default=1.0)
+    try:
+        steps = np.array([sizes.get(letter, usual) for letter in letters] if given is None else given, float)
+    except (TypeError, ValueError):
+        steps = np.empty(0)
+    if steps.shape != (ndim,) or not (steps > 0).all():
+        raise InputError(f"spacing must be {ndim} number(s) above 0, one for each axis of the labels, not {given!r}.")
+    in_space = [axis for axis in range(ndim) if stack == "volume" or letters[axis] in "ZYXI"]
+    in_space = [axis for axis in in_space if steps[axis] < math.inf][-2 if stack == "planes" else -3 :]
+    return tuple(float(steps[axis]) if axis in in_space else math.inf for axis in range(ndim))
 
 
 def _real_array(data: Any, argument: str) -> Array:

@@ -1,4 +1,4 @@
-"""Give every pixel the class of the centre nearest to its true value."""
+"""Give every pixel the class of the centre nearest to its true value, by the model's distance."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,20 +6,27 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
+from ..core.costs import Distance, cheapest
 from ..core.kernel import kernel, kernel_with_sums, unrolled
 from ..core.threads import map_items
 from .blocks import Block
+from .features import look_up
 from .source import Pixels
 
 _RUN = 4096
 
 
-def label_pixels(pixels: Pixels, centers: Floats, classes: Indices) -> tuple[Array, int]:
+def label_pixels(
+    pixels: Pixels, centers: Floats, classes: Indices, distance: Distance | None = None
+) -> tuple[Array, int]:
     """The labels, and how many of them are 0. A tie goes to the centre that sorts first by its features."""
     order = np.lexsort(centers.T[::-1])
     labels = np.empty(pixels.size, np.min_scalar_type(classes.max()))
-    labeller = _by_thresholds if centers.shape[1] == 1 else _by_scores
-    label = labeller(pixels, centers[order], classes[order].astype(labels.dtype))
+    centers, classes = centers[order], classes[order].astype(labels.dtype)
+    if distance is None:
+        label = (_by_thresholds if centers.shape[1] == 1 else _by_scores)(pixels, centers, classes)
+    else:
+        label = _by_costs(centers, distance.of_clusters(order), classes)
 
     def label_block(block: Block) -> int:
         (values, valid), out = pixels.read_block(block), labels[block.flat]
@@ -28,14 +35,17 @@ def label_pixels(pixels: Pixels, centers: Floats, classes: Indices) -> tuple[Arr
             out *= valid
         return 0 if valid is None and pixels.whole_numbers else len(out) - int(np.count_nonzero(out))
 
-    quick = pixels.whole_numbers and pixels.channels == 1 and len(centers) <= 8
+    quick = pixels.whole_numbers and pixels.channels == 1 and len(centers) <= 8 and distance is None
     left_out = sum(map_items(label_block, pixels.blocks, "Labelling", items_per_thread=8 if quick else 1))
     return labels.reshape(pixels.shape), left_out
 
 
-def label_clusters(pixels: Pixels, centers: Floats) -> Array:
-    """Each pixel's cluster, from 1. Measurements use this, since people paint on a result's labels."""
-    return label_pixels(pixels, centers, np.arange(1, len(centers) + 1))[0]
+def relabelled(labels: Array, new: Indices) -> Array:
+    """Label i becomes ``new[i - 1]``, in the smallest dtype that holds them all. 0 stays 0."""
+    table = np.append(0, new).astype(np.min_scalar_type(new.max()))
+    out = np.empty(labels.shape, table.dtype)
+    look_up(labels.reshape(-1), table, out.reshape(-1))
+    return out
 
 
 def midpoints(centers: Floats) -> Floats:
@@ -50,6 +60,10 @@ def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[
         classes, cuts = classes[(cuts < limits.min).sum() :], cuts[cuts >= limits.min]
         cuts = np.floor(np.minimum(cuts, limits.max)).astype(pixels.channel_dtype)
     return lambda values, out: _label_by_thresholds(values, cuts, classes, out)
+
+
+def _by_costs(centers: Floats, distance: Distance, classes: Array) -> Callable[[Array, Array], None]:
+    return lambda values, out: _label_by_costs(values, centers, distance, classes, out)
 
 
 def _by_scores(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Array, Array], None]:
@@ -94,6 +108,23 @@ def _label_by_thresholds(values: Array, thresholds: Array, classes: Array, out: 
         for i in range(len(label)):
             if not np.isfinite(run[i]):
                 label[i] = 0
+
+
+@kernel
+def _label_by_costs(values: Array, centers: Floats, distance: Distance, classes: Array, out: Array) -> None:
+    n_features = centers.shape[1]
+    for start in range(0, len(out), _RUN):
+        tile, label = values[start * n_features :], out[start : start + _RUN]
+        points = np.empty((n_features, len(label)))
+        for feature in range(n_features):
+            for i in range(len(label)):
+                points[feature, i] = tile[np.uint64(i * n_features + feature)]
+        clusters = cheapest(points, centers, distance)
+        for i in range(len(label)):
+            label[i] = classes[np.uint64(clusters[i])]
+        for feature in range(n_features):
+            for i in range(len(label)):
+                label[i] = label[i] if np.isfinite(points[feature, i]) else 0
 
 
 @kernel_with_sums

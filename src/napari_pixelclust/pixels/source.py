@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Floats, Indices
 from .blocks import Block, blocks_of, scattered
 from .features import FEATURES, feature_names
+from .layout import Layout
 
 _RUN = 4096
 _PROBES = 1024
@@ -31,8 +32,12 @@ class Pixels:
         Arrays of the pixels' shape. A pixel counts where all of `keep` and none of `drop` are non-zero.
     hot
         Ascending flat positions of further pixels that do not count.
-    stated_white
-        The value of white, if it is not to be judged from the image.
+    stated_white, stated_dtype
+        The value of white and the image's dtype, if they are not to be judged from `array`.
+    spacing
+        The size of a pixel along each axis, and infinity along time. By default the last three axes are evenly spaced.
+    channel_axis, is_color
+        Where the image had its channels, and whether they came as red, green and blue.
     """
 
     array: Array
@@ -42,6 +47,10 @@ class Pixels:
     drop: tuple[Array, ...] = ()
     hot: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     stated_white: float | None = None
+    stated_dtype: np.dtype[Any] | None = None
+    spacing: tuple[float, ...] | None = None
+    channel_axis: int | None = None
+    is_color: bool = False
 
     @property
     def size(self) -> int:
@@ -59,10 +68,19 @@ class Pixels:
     def blocks(self) -> tuple[Block, ...]:
         return blocks_of(self.array.shape[:-1], self.channels)
 
+    @cached_property
+    def layout(self) -> Layout:
+        frames = max(0, len(self.shape) - 3)
+        return Layout(self.shape, self.spacing or (math.inf,) * frames + (1.0,) * (len(self.shape) - frames))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.array.dtype if self.stated_dtype is None else self.stated_dtype
+
     @property
     def dtype_name(self) -> str:
         """Such as "uint8". NumPy takes long to spell `dtype.name`."""
-        return self.array.dtype.type.__name__
+        return str(self.dtype.type.__name__)
 
     @cached_property
     def converted(self) -> bool:
@@ -71,7 +89,7 @@ class Pixels:
 
     @property
     def eight_bit(self) -> bool:
-        return self.array.itemsize == 1 and self.array.dtype != bool and self.features in ("native", "gray")
+        return self.dtype.itemsize == 1 and self.dtype != bool and self.features in ("native", "gray")
 
     @cached_property
     def channel_dtype(self) -> np.dtype[Any]:
@@ -123,6 +141,23 @@ class Pixels:
                 valid = np.ones(len(values), bool) if valid is None else valid
                 valid[self.hot[first:last] - block.flat.start] = False
         return values, valid
+
+    def read_usable(self, block: Block) -> tuple[Array, Array]:
+        """Like `read_block`, but it says of every pixel whether it counts and is finite."""
+        values, valid = self.read_block(block)
+        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            valid = _both(valid, np.all(finite, axis=1))
+        return values, np.ones(len(values), bool) if valid is None else valid
+
+    def at(self, positions: Indices) -> Floats:
+        """The points (features, positions) at flat positions. They are NaN where a pixel does not count."""
+        values, valid = self.read(np.unravel_index(positions, self.array.shape[:-1]))
+        return np.array(np.where(True if valid is None else valid, values.T, np.nan), np.float64, order="C")
+
+    def shaped(self) -> "Pixels":
+        """With arrays that are not flattened, so that they can be read by row and column."""
+        array, keep = self.array.reshape(*self.shape, -1), tuple(part.reshape(self.shape) for part in self.keep)
+        return replace(self, array=array, keep=keep, stated_white=self.white)
 
     def pilot(self, count: int) -> Array:
         """The features of the usable pixels among `count` that are scattered over the image."""

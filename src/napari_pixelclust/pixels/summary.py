@@ -41,17 +41,18 @@ def detail_for(n_clusters: int, from_best_start: bool) -> float:
 
 def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_outliers: bool) -> Summary:
     """Samples of about `detail` times the usual number, or with `exact` every distinct value."""
-    samples = _samples(pixels, detail, exact)
+    samples = samples_of(pixels, detail, exact)
     if not len(samples):
         raise InputError("Every pixel is masked, transparent, NaN or infinite. Change the image or the mask.")
     if not keep_outliers and len(samples) > n_clusters and len(hot := find_hot_pixels(pixels, samples)):
-        rest = _samples(replace(pixels, hot=hot), detail, exact)
+        rest = samples_of(replace(pixels, hot=hot), detail, exact)
         if len(rest) > 1:  # on a perfectly flat image the specks are all there is to find
             return Summary(rest, hot)
     return Summary(samples, np.empty(0, np.int64))
 
 
-def _samples(pixels: Pixels, detail: float, exact: bool) -> Samples:
+def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
+    """Of every pixel that counts. There may be none."""
     n_features = len(pixels.feature_names)
     if 1 < n_features <= MOST_FEATURES and pixels.array.itemsize > 1:
         detail *= 3  # deeper data can have long tails, which the pilot hardly sees but which decide the fit

@@ -32,17 +32,17 @@ def afkm(
     below 0. Without these the centres collapse or oscillate.
     """
     samples, centers = problem.samples, start_centers(problem, init)
-    no_cuts = np.zeros(len(centers))
+    fuzziness, no_cuts = Fuzziness(m), np.zeros(len(centers))
 
     def step() -> float:
-        pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, m, 0.0, no_cuts)
+        pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, None, no_cuts)
         brightness = ((centers - samples.bounds[0]).mean(axis=1) / samples.extent).clip(0, 1)
         belonging = np.divide(brightness, totals, out=np.zeros(len(centers)), where=totals > 1e-300)
         if belonging.any():
             cuts = np.maximum(0, alpha * brightness * (belonging / belonging.sum() - belonging))
-            cut_pulls, cut_totals = fuzzy_pulls(samples.points, samples.weights, centers, m, 0.0, cuts)
+            cut_pulls, cut_totals = fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, None, cuts)
             left = cut_totals > 0
             pulls[left], totals[left] = cut_pulls[left], cut_totals[left]
         return move_by(centers, pulls, totals)
 
-    return Fit(centers, converge(step, samples, max_iter, tol), Fuzziness(m))
+    return Fit(centers, converge(step, samples, max_iter, tol), fuzziness)

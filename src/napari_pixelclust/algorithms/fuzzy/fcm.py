@@ -1,7 +1,7 @@
 """Fuzzy c-means."""
 
 from ...core.memberships import Fuzziness
-from ..iteration import converge, fuzzy_step
+from ..iteration import fuzzy_means
 from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
@@ -17,4 +17,4 @@ def fcm(
     Dunn (1973) and Bezdek (1981), in the textbook form. Centres that start in the same place never separate.
     """
     samples, centers, fuzziness = problem.samples, start_centers(problem, init), Fuzziness(m)
-    return Fit(centers, converge(lambda: fuzzy_step(samples, centers, fuzziness), samples, max_iter, tol), fuzziness)
+    return Fit(centers, fuzzy_means(samples, centers, fuzziness, max_iter, tol), fuzziness)

@@ -10,7 +10,7 @@ from ...core.distances import move_to_means, nearest, nearest_other, own_errors
 from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
 from ...core.samples import Samples
-from ..iteration import STAGE, converge, fuzzy_step, lloyd, revive, squared_error
+from ..iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, squared_error
 from ..problem import Fit
 
 ALPHA = 0.3
@@ -36,7 +36,7 @@ class Clusters:
         """Each cluster's summed, not mean, squared error."""
         terms = self.samples.weights * own_errors(self.samples.points, self.centers, self.labels)
         if self.fuzziness:
-            degrees = memberships(self.samples.points, self.centers, *self.fuzziness)
+            degrees = memberships(self.samples.points, self.centers, self.fuzziness, None)
             terms *= degrees[self.labels, np.arange(len(terms))] ** self.fuzziness.m
         return self._by_cluster(terms)
 
@@ -122,7 +122,7 @@ def balance(
     if refine:
         centers = best
         if fuzziness:
-            converged = converge(lambda: fuzzy_step(samples, best, fuzziness), samples, max_iter, tol)
+            converged = fuzzy_means(samples, best, fuzziness, max_iter, tol)
         else:
             converged = lloyd(samples, best, max_iter, tol)
     revive(samples, centers)

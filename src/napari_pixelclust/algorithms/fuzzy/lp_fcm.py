@@ -1,0 +1,43 @@
+"""FCM under an Lp norm."""
+
+import math
+from typing import Annotated
+
+from annotated_types import Ge, Le
+
+from ...core.costs import Distance
+from ...core.memberships import Fuzziness
+from ..ellipsoids import fuzzy_shares
+from ..iteration import (
+    converge,
+)
+from ..medians import Medians
+from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import start_centers
+
+Power = Annotated[float, Ge(1), Le(8), "The power of each feature's difference: 1 gives medians, and 2 gives FCM."]
+
+
+@method("Lp-norm FCM")
+def lp_fcm(
+    problem: Problem,
+    *,
+    m: Fuzzifier = 2.0,
+    p: Power = 1.0,
+    init: Init = "best",
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
+) -> Fit:
+    """FCM with another power of the differences. At the default of 1, centres are fuzzy medians that resist outliers.
+
+    Hathaway, Bezdek & Hu (2000), in the textbook form. Labels and memberships follow the same distance.
+    """
+    samples, centers, fuzziness = problem.samples, start_centers(problem, init), Fuzziness(m)
+    medians, distance = Medians(samples, p), Distance.scaled(centers, 2.0 ** -math.frexp(samples.extent)[1], p)
+
+    def step() -> float:
+        return medians.move(centers, fuzzy_shares(samples, centers, fuzziness, distance))
+
+    return Fit(centers, converge(step, samples, max_iter, tol), fuzziness, distance)

@@ -1,0 +1,89 @@
+"""Subtractive clustering, then FCM with a tuned fuzzifier."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.coreset import coreset
+from ...core.costs import all_costs
+from ...core.distances import weighted_sum
+from ...core.elementary import exponentiate
+from ...core.kernel import kernel
+from ...core.memberships import Fuzziness, memberships
+from ...core.progress import report
+from ...core.samples import Samples
+from ...core.xie_beni import xie_beni
+from ..iteration import STAGE, fuzzy_means
+from ..options import MAX_ITER, TOL, MaxIter, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import best_fit
+
+_RADII = np.linspace(0.1, 0.5, 9)
+_FUZZIFIERS = np.arange(11, 31) / 10
+_ACCEPT, _FLOORS = 0.5, (0.15, 0.01)  # of the first potential
+_POINTS, _MOST_CENTERS = 512, 32
+_ROUGH_STEPS, _ROUGH_TOL = 50, 1e-3
+
+
+@method("Subtractive FCM", count="own")
+def subtractive_fcm(problem: Problem, *, max_iter: MaxIter = MAX_ITER, tol: Tol = TOL) -> Fit:
+    """Peaks of density give the centres and their number, and FCM follows with the fuzzifier that fits best.
+
+    Chiu (1994), tuned in a reconstruction after Alata, Molhim & Ramini (2008). Uncertain: their tuning needs a target
+    output, which an image lacks. So the radius, from 0.1 to 0.5 of the range, is that with the lowest Xie-Beni index,
+    and `m`, from 1.1 to 3, is that whose memberships rebuild the pixels best. Our own additions: the search runs on a
+    coreset, all features share one scale, and peaks down to 1 % of the highest are tried as well as Chiu's 15 %, which
+    loses small objects on a large background.
+    """
+    samples, few = problem.samples, coreset(problem.samples, _POINTS)
+    squares = all_costs(few.points, few.points.T.copy()) / samples.extent**2
+    found = {tuple(sorted(peaks(squares, few.weights, radius, floor))) for radius in _RADII for floor in _FLOORS}
+    starts = [few.points.T[list(chosen)] for chosen in sorted(found) if len(chosen) > 1]
+    starts = starts or [best_fit(replace(problem, n_clusters=2)).centers]
+    for centers in starts:
+        fuzzy_means(few, centers, Fuzziness(2.0), _ROUGH_STEPS, _ROUGH_TOL)
+    centers = min(starts, key=lambda centers: xie_beni(few, centers, Fuzziness(2.0)))
+
+    tuned = {float(m): centers.copy() for m in _FUZZIFIERS}
+    for m, centers in tuned.items():
+        fuzzy_means(few, centers, Fuzziness(m), _ROUGH_STEPS, _ROUGH_TOL)
+    m, centers = min(tuned.items(), key=lambda item: _rebuilding_error(few, *item))
+    limit = ", the limit of its range" if m in _FUZZIFIERS[[0, -1]] else ""
+    converged = fuzzy_means(samples, centers, Fuzziness(m), max_iter, tol)
+    return Fit(centers, converged, Fuzziness(m), notes=(f"It chose {len(centers)} clusters, and m = {m:g}{limit}.",))
+
+
+def peaks(squares: Floats, weights: Floats, radius: float, floor: float) -> list[int]:
+    """Chiu's centres in order of potential, given the squared distances between all samples."""
+    report(STAGE)
+    potentials, chosen = _potentials(squares, weights, radius), []
+    first, gaps = potentials.max(), np.full(len(weights), np.inf)
+    while len(chosen) < _MOST_CENTERS:
+        ratios = potentials / first
+        allowed = (ratios > _ACCEPT) | ((ratios >= floor) & (gaps / radius + ratios >= 1))
+        if not allowed.any():
+            break
+        chosen.append(peak := int(np.where(allowed, ratios, -1).argmax()))
+        potentials[ratios > ratios[peak]] = 0  # they were turned down on the way
+        potentials -= potentials[peak] * np.exp(-4 * squares[peak] / (1.5 * radius) ** 2)
+        gaps = np.minimum(gaps, np.sqrt(squares[peak]))
+    return chosen
+
+
+@kernel
+def _potentials(squares: Floats, weights: Floats, radius: float) -> Floats:
+    potentials, terms = np.empty(len(weights)), np.empty(len(weights))
+    for sample in range(len(weights)):
+        for i in range(len(weights)):
+            terms[i] = squares[sample, i] * (-4 / radius**2)
+        exponentiate(terms)
+        potentials[sample] = weighted_sum(weights, terms)
+    return potentials
+
+
+def _rebuilding_error(samples: Samples, m: float, centers: Floats) -> float:
+    shares = memberships(samples.points, centers, Fuzziness(m), None) ** m
+    rebuilt = np.einsum("cf,cp->fp", centers - samples.mean, shares / shares.sum(axis=0))
+    return weighted_sum(samples.weights, ((samples.points - samples.mean[:, None] - rebuilt) ** 2).sum(axis=0))

@@ -1,0 +1,50 @@
+"""FCM in which the nearest cluster takes membership from the others."""
+
+from typing import Annotated
+
+from annotated_types import Ge, Le
+
+from ...core.memberships import Fuzziness
+from ..iteration import fuzzy_means
+from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import start_centers
+
+Keep = Annotated[float, Ge(0), Le(1), "The part of its membership that a losing cluster keeps. At 1 this is FCM."]
+
+
+@method("Suppressed FCM (S-FCM)")
+def sfcm(
+    problem: Problem,
+    *,
+    m: Fuzzifier = 2.0,
+    alpha: Keep = 0.5,
+    init: Init = "best",
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
+) -> Fit:
+    """FCM in which the nearest cluster takes part of every other's membership, so it converges sooner.
+
+    Fan, Zhen & Xie (2003). With `alpha=0` it is k-means.
+    """
+    centers, fuzziness = start_centers(problem, init), Fuzziness(m, losers_keep=alpha)
+    return Fit(centers, fuzzy_means(problem.samples, centers, fuzziness, max_iter, tol), fuzziness)
+
+
+@method("Rival-checked FCM (RCFCM)")
+def rcfcm(
+    problem: Problem,
+    *,
+    m: Fuzzifier = 2.0,
+    alpha: Keep = 0.5,
+    init: Init = "best",
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
+) -> Fit:
+    """FCM in which the nearest cluster takes part of the second nearest's membership.
+
+    A reconstruction, after Wei & Xie (2000). Uncertain: the default of `alpha`.
+    """
+    centers, fuzziness = start_centers(problem, init), Fuzziness(m, rival_keeps=alpha)
+    return Fit(centers, fuzzy_means(problem.samples, centers, fuzziness, max_iter, tol), fuzziness)

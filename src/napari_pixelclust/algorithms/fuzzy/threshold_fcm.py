@@ -1,0 +1,68 @@
+"""Histogram thresholding, then fuzzy memberships."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from ...core.arrays import Array, Floats
+from ...core.distances import move_to_means
+from ...core.memberships import Fuzziness
+from ...core.progress import report
+from ..iteration import (
+    STAGE,
+)
+from ..options import Fuzzifier, MinShare
+from ..problem import Fit, Problem
+from ..registry import method
+
+Blur = Annotated[
+    float, Ge(0.5), Le(40), "How much each histogram is smoothed, in 256ths of its range. Less finds more clusters."
+]
+_BINS = 256
+_DEPTH = 0.9  # a valley lies below this fraction of the peaks on both its sides
+_FEW_LEVELS = 8
+
+
+@method("Histogram thresholds, then FCM", count="own")
+def threshold_fcm(problem: Problem, *, m: Fuzzifier = 2.0, blur: Blur = 5.0, min_share: MinShare = 0.01) -> Fit:
+    """The valleys of each feature's histogram cut out the clusters, and doubtful pixels go by FCM's memberships.
+
+    A reconstruction, after Lim & Lee (1990). Uncertain: all constants. It finds the number of clusters itself. Our own
+    additions: a valley must lie a tenth below its peaks, the smoothing bridges the gaps between a coarse image's
+    levels, and every pixel goes to the nearest centre, so that labels and memberships agree.
+    """
+    samples = problem.samples
+    boxes, decided = np.zeros(len(samples), np.int64), np.ones(len(samples), bool)
+    for values, low, high in zip(samples.points, *samples.bounds, strict=True):
+        report(STAGE)
+        bins = np.rint((values - low) / ((high - low) or 1) * (_BINS - 1)).astype(np.int64)
+        valleys = _valleys(np.bincount(bins, samples.weights, _BINS), blur)
+        boxes = np.unique(boxes * _BINS + valleys.searchsorted(bins), return_inverse=True)[1]
+        decided &= (np.abs(np.arange(_BINS)[:, None] - valleys) > blur).all(axis=1)[bins]
+    if not decided.any():
+        boxes[:], decided[:] = 0, True
+    centers, sizes = np.zeros((boxes.max() + 1, len(samples.points))), np.bincount(boxes, samples.weights * decided)
+    move_to_means(samples.points, samples.weights * decided, boxes, centers)
+    large = np.count_nonzero((sizes > 0) & (sizes >= min_share * samples.weights.sum()))
+    centers = centers[np.argsort(-sizes, kind="stable")[: np.clip(large, 1, _BINS)]]
+    notes = ("The histograms show only one class. Lower blur or min_share to find more.",) if len(centers) == 1 else ()
+    return Fit(centers, fuzziness=Fuzziness(m), notes=notes)
+
+
+def _valleys(counts: Array, blur: float) -> Floats:
+    """Their places in bins: the middle of a flat one."""
+    levels = np.flatnonzero(counts)
+    sigma = max(blur, 0.6 * float(np.median(np.diff(levels)))) if len(levels) > _FEW_LEVELS else blur
+    offsets = (np.arange(_BINS)[:, None] - levels) / sigma
+    smooth = (np.exp(-(offsets**2) / 2) * (np.abs(offsets) < 4) * counts[levels]).sum(axis=1)
+    valleys, peak, floor, span = [], 0.0, 0.0, (0, 0)
+    for place, height in enumerate(smooth.tolist()):
+        if floor < _DEPTH * min(peak, height):
+            valleys.append(sum(span) / 2)
+            peak = 0.0
+        if height >= peak or height < floor:
+            peak, floor, span = max(peak, height), height, (place, place)
+        elif height == floor:
+            span = span[0], place
+    return np.array(valleys, float)

@@ -1,0 +1,88 @@
+"""ISODATA."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from ...core.arrays import Floats, Indices
+from ...core.costs import all_costs
+from ...core.distances import cluster_sums, move_to_means, nearest
+from ...core.progress import report
+from ...core.samples import Samples
+from ..iteration import STAGE
+from ..options import MAX_ITER, TOL, Init, MaxIter, MinShare, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import polished, start_centers
+
+SplitSpread = Annotated[
+    float, Ge(0), Le(1), "A cluster may split if its standard deviation is above this fraction of the range."
+]
+MergeGap = Annotated[float, Ge(0), Le(1), "Centres merge if they are closer than this fraction of the range."]
+_ROUNDS, _MERGES = 20, 2
+
+
+@method("ISODATA", count="target")
+def isodata(
+    problem: Problem,
+    *,
+    split_spread: SplitSpread = 0.05,
+    merge_gap: MergeGap = 0.05,
+    min_share: MinShare = 0.001,
+    init: Init = "best",
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
+) -> Fit:
+    """K-means that splits wide clusters, merges close ones and drops tiny ones, so the number asked for is a target.
+
+    Ball & Hall (1965) and Tou & Gonzalez (1974), for 20 rounds. Our own additions: it never exceeds twice the target,
+    and k-means polishes the end.
+    """
+    samples, centers, target = problem.samples, start_centers(problem, init), problem.n_clusters
+    least_size = min(min_share, 0.5 / target) * samples.weights.sum()
+    for turn in range(1, _ROUNDS):
+        report(STAGE, turn / _ROUNDS)
+        centers, labels, sizes = _without_small(samples, centers, least_size)
+        count, too_few = len(centers), 2 * len(centers) <= target
+        if too_few or (turn % 2 and count < 2 * target):
+            squares = (samples.points - centers.T[:, labels]) ** 2
+            spreads = np.sqrt(
+                cluster_sums(np.ascontiguousarray(squares), samples.weights, labels, count)[0] / sizes[:, None]
+            )
+            radii = np.bincount(labels, samples.weights * np.sqrt(squares.sum(axis=0))) / sizes
+            loose = (radii > np.average(radii, weights=sizes)) & (sizes > 2 * (least_size + 1))
+            wide = (spreads.max(axis=1) > split_spread * samples.extent) & (loose | too_few)
+            centers = _split(centers, spreads * wide[:, None], 2 * target - count)
+        if len(centers) == count:
+            centers = _merged(centers, sizes, merge_gap * samples.extent)
+    return polished(samples, _without_small(samples, centers, least_size)[0], True, max_iter, tol)
+
+
+def _without_small(samples: Samples, centers: Floats, least_size: float) -> tuple[Floats, Indices, Floats]:
+    """The means of the clusters that stay, their members and their sizes."""
+    sizes = np.bincount(nearest(samples.points, centers)[0], samples.weights, len(centers))
+    centers = centers[(sizes > 0) & (sizes >= min(least_size, sizes.max()))]
+    labels = nearest(samples.points, centers)[0]
+    move_to_means(samples.points, samples.weights, labels, centers)
+    return centers, labels, np.bincount(labels, samples.weights).astype(float)
+
+
+def _split(centers: Floats, spreads: Floats, most: int) -> Floats:
+    """The widest of the clusters that have a spread, each along its widest feature."""
+    widths = spreads.max(axis=1)
+    chosen = np.argsort(-widths, kind="stable")[: min(most, np.count_nonzero(widths))]
+    shifts = np.zeros_like(centers)
+    shifts[chosen, spreads[chosen].argmax(axis=1)] = widths[chosen] / 2
+    return np.vstack([centers - shifts, (centers + shifts)[chosen]])
+
+
+def _merged(centers: Floats, sizes: Floats, gap: float) -> Floats:
+    squares, stays = all_costs(centers.T.copy(), centers), np.ones(len(centers), bool)
+    np.fill_diagonal(squares, np.inf)
+    for _ in range(_MERGES):
+        if squares.min() < gap**2:
+            first, second = pair = list(np.unravel_index(squares.argmin(), squares.shape))
+            centers[first], stays[second] = np.average(centers[pair], axis=0, weights=sizes[pair]), False
+            squares[pair] = squares[:, pair] = np.inf
+    return centers[stays]

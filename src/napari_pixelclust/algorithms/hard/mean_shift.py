@@ -1,0 +1,78 @@
+"""Mean shift."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from ...core.arrays import Floats
+from ...core.coreset import coreset
+from ...core.costs import all_costs
+from ...core.distances import move_to_means, squared_distances
+from ...core.kernel import kernel_with_sums
+from ...core.progress import report
+from ..iteration import (
+    STAGE,
+)
+from ..options import MAX_ITER, MaxIter, MinShare
+from ..problem import Fit, Problem
+from ..registry import method
+
+Bandwidth = Annotated[
+    float, Ge(0.01), Le(1), "The radius of the window, as a fraction of the range. Less finds more clusters."
+]
+_POINTS = 1024
+
+
+@method("Mean shift", count="own")
+def mean_shift(
+    problem: Problem, *, bandwidth: Bandwidth = 0.1, min_share: MinShare = 0.001, max_iter: MaxIter = MAX_ITER
+) -> Fit:
+    """Windows climb to the peaks of the density, and each peak is a cluster. It finds their number itself.
+
+    Fukunaga & Hostetler (1975) and Comaniciu & Meer (2002), with a flat kernel in feature space; pixels go to the
+    nearest peak. Our own additions: windows climb on a coreset first, and peaks with under `min_share` of the pixels
+    in their window are dropped, or every speck of dirt would be a cluster.
+    """
+    samples = problem.samples
+    radius, few = bandwidth * samples.extent, coreset(samples, _POINTS)
+    cells = np.unique((few.points.T - few.bounds[0]) // radius, axis=0, return_inverse=True)[1].reshape(-1)
+    modes = np.zeros((cells.max() + 1, len(few.points)))
+    move_to_means(few.points, few.weights, cells, modes)
+    least_mass = min_share * samples.weights.sum()
+    for level in (few, samples):
+        masses, rested = np.empty(len(modes)), np.empty(len(modes), bool)
+        for start, mode in enumerate(modes):
+            report(STAGE, start / len(modes))
+            masses[start], rested[start] = _climb(level.points, level.weights, mode, radius, max_iter)
+        chosen = _heaviest_apart(modes, masses, radius, min(least_mass, masses.max()))
+        modes = modes[chosen]
+    return Fit(modes, bool(rested[chosen].all()))
+
+
+def _heaviest_apart(modes: Floats, masses: Floats, radius: float, least_mass: float) -> list[int]:
+    chosen, apart = [], all_costs(modes.T.copy(), modes) > radius**2
+    for mode in np.argsort(-masses, kind="stable")[: np.count_nonzero(masses >= least_mass)]:
+        if apart[mode, chosen].all():
+            chosen.append(int(mode))
+    return chosen
+
+
+@kernel_with_sums
+def _climb(points: Floats, weights: Floats, mode: Floats, radius: float, max_iter: int) -> tuple[float, bool]:
+    """Move `mode` to the mean of its window until it rests. Returns the window's weight, and whether it did."""
+    inside, mass = np.empty(len(weights)), 0.0
+    for _ in range(max_iter):
+        squared_distances(points, 0, mode, inside)
+        mass = move = 0.0
+        for i in range(len(weights)):
+            inside[i] = weights[i] if inside[i] <= radius * radius else 0.0
+            mass += inside[i]
+        for feature in range(len(mode) if mass else 0):
+            values, origin, pull = points[feature], mode[feature], 0.0
+            for i in range(len(weights)):
+                pull += inside[i] * (values[i] - origin)
+            mode[feature], move = origin + pull / mass, move + (pull / mass) ** 2
+        if move <= (1e-3 * radius) ** 2:
+            return mass, True
+    return mass, False

@@ -1,0 +1,123 @@
+"""Partitioning around medoids."""
+
+import numpy as np
+
+from ...core.arrays import Floats, Indices
+from ...core.coreset import coreset
+from ...core.costs import all_costs
+from ...core.distances import nearest, weighted_sum
+from ...core.kernel import kernel, kernel_with_sums
+from ...core.progress import report
+from ...core.samples import Samples
+from ...core.threads import map_items
+from ...pixels.blocks import Block
+from ...pixels.source import Pixels, as_points, kept
+from ..iteration import STAGE, converge
+from ..options import MAX_ITER, MaxIter
+from ..problem import Fit, Problem
+from ..registry import method
+
+_POINTS = 768
+_CANDIDATES = 48
+
+
+@method("K-medoids (PAM)")
+def pam(problem: Problem, *, max_iter: MaxIter = MAX_ITER) -> Fit:
+    """Centres are values of real pixels, chosen for the least sum of plain, not squared, distances.
+
+    Kaufman & Rousseeuw (1990): BUILD, then SWAP, with all of a candidate's swaps judged in one pass (Schubert &
+    Rousseeuw 2019). Beyond 768 samples that runs on a coreset. Each medoid then moves to better samples near it, and
+    at last to the nearest real pixel. Plain distances favour large classes, so a rare stain may get no cluster.
+    """
+    samples = problem.samples
+    few = coreset(samples, max(_POINTS, 2 * problem.n_clusters))
+    distances = np.sqrt(all_costs(few.points, few.points.T.copy()))
+    medoids = _build(distances, few.weights, problem.n_clusters)
+    converged = converge(lambda: _swap_best(distances, few.weights, medoids), samples, max_iter, 0)
+    centers = few.points.T[medoids]
+    if few is not samples:
+        converged &= converge(lambda: _move_to_better_samples(samples, centers), samples, max_iter, 0)
+    return Fit(_nearest_pixels(problem.image.pixels, centers), converged)
+
+
+def _build(distances: Floats, weights: Floats, n_clusters: int) -> Indices:
+    medoids, least = np.empty(n_clusters, np.int64), np.full(len(weights), np.inf)
+    for cluster in range(n_clusters):
+        report(STAGE)
+        costs = _costs_with_each(distances, weights, least)
+        costs[medoids[:cluster]] = np.inf
+        medoids[cluster] = costs.argmin()
+        least = np.minimum(least, distances[medoids[cluster]])
+    return medoids
+
+
+@kernel_with_sums
+def _costs_with_each(distances: Floats, weights: Floats, least: Floats) -> Floats:
+    costs = np.empty(len(distances))
+    for candidate in range(len(distances)):
+        row, cost = distances[candidate], 0.0
+        for i in range(len(weights)):
+            cost += weights[i] * (row[i] if row[i] < least[i] else least[i])
+        costs[candidate] = cost
+    return costs
+
+
+def _swap_best(distances: Floats, weights: Floats, medoids: Indices) -> float:
+    """Make the exchange that lowers the cost most. Returns the gain."""
+    to_medoids = np.vstack([distances[medoids], np.full(len(weights), np.inf)])
+    least, second = np.sort(to_medoids, axis=0)[:2]
+    costs = _swap_losses(distances, weights, to_medoids.argmin(axis=0), least, second, len(medoids))
+    costs += _costs_with_each(distances, weights, least)[:, None]
+    candidate, leaving = np.unravel_index(costs.argmin(), costs.shape)
+    if (gain := weighted_sum(weights, least) * (1 - 1e-12) - costs.min()) > 0:
+        medoids[leaving] = candidate
+    return float(gain)
+
+
+@kernel
+def _swap_losses(
+    distances: Floats, weights: Floats, labels: Indices, least: Floats, second: Floats, count: int
+) -> Floats:
+    """(candidates, medoids): what it costs to take a medoid away, once the candidate has been added."""
+    losses = np.zeros((count, len(distances)))
+    for i in range(len(weights)):
+        loss, row, weight, near, far = losses[labels[i]], distances[i], weights[i], least[i], second[i]
+        for candidate in range(len(row)):
+            loss[candidate] += weight * (min(row[candidate], far) - min(row[candidate], near))
+    return losses.T
+
+
+def _move_to_better_samples(samples: Samples, centers: Floats) -> float:
+    """Each medoid goes to the best of the members near it. Returns the longest move."""
+    before, (labels, errors) = centers.copy(), nearest(samples.points, centers)
+    for cluster in np.unique(labels):
+        members = np.flatnonzero(labels == cluster)
+        points = samples.points.take(members, axis=1)
+        candidates = points.T[errors[members].argsort(kind="stable")[:_CANDIDATES]]
+        costs = (np.sqrt(all_costs(points, candidates)) * samples.weights[members]).sum(axis=1)
+        centers[cluster] = candidates[costs.argmin()]
+    return float(np.abs(centers - before).max())
+
+
+def _nearest_pixels(pixels: Pixels, centers: Floats) -> Floats:
+    """A sample may be the mean of a cell. Each centre is matched among its own pixels, so no two come to coincide."""
+    if len(pixels.feature_names) == 1 and pixels.whole_numbers:
+        return centers
+
+    def of_block(block: Block) -> tuple[Floats, Floats]:
+        least, found = np.full(len(centers), np.inf), centers.copy()
+        for _, points in as_points(kept(*pixels.read_block(block))):
+            _note_nearest(points, *nearest(points, centers), least, found)
+        return least, found
+
+    least, found = map(np.array, zip(*map_items(of_block, pixels.blocks, STAGE), strict=True))
+    return np.asarray(found[least.argmin(axis=0), np.arange(len(centers))])
+
+
+@kernel
+def _note_nearest(points: Floats, labels: Indices, errors: Floats, least: Floats, found: Floats) -> None:
+    for i in range(len(labels)):
+        if errors[i] < least[labels[i]]:
+            least[labels[i]] = errors[i]
+            for feature in range(len(points)):
+                found[labels[i], feature] = points[feature, i]

@@ -1,0 +1,1 @@
+"""Methods in which many candidate solutions search together."""

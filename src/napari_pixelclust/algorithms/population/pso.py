@@ -1,0 +1,71 @@
+"""Particle swarm clustering."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.distances import assign, cluster_sums
+from ...core.kernel import kernel
+from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
+from ..problem import Fit, Problem
+from ..registry import method
+from ..search import polished, search_coreset
+from ..swarm import fly, squared_errors
+
+Fitness = Annotated[
+    Literal["mse", "omran"],
+    "What the swarm minimises: the squared error, or Omran's blend of the widest cluster, the mean cluster and the "
+    "nearness of the closest two centres.",
+]
+
+
+@method("Particle swarm clustering (PSO)")
+def pso(
+    problem: Problem,
+    *,
+    fitness: Fitness = "mse",
+    population: Population = 50,
+    generations: Generations = 100,
+    refine: Refine = True,
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
+) -> Fit:
+    """A swarm of candidate centres, each drawn to its own best place and to the best of all.
+
+    Omran, Engelbrecht & Salman (2005), with fitness weights 0.3, 0.3 and 0.4; the swarm's constants are recalled, not
+    checked. Our own additions: it flies on a coreset from k-means++ draws. The default fitness is the squared error,
+    which Omran uses for colour quantisation, because the blend spends clusters on a few extreme pixels.
+    """
+    few = search_coreset(problem)
+    diagonal = float(np.linalg.norm(few.bounds[1] - few.bounds[0]))
+
+    def score(places: Floats) -> Floats:
+        if fitness == "mse":
+            return squared_errors(few.points, few.weights, places, 0)
+        return omran_fitness(few.points, few.weights, places, diagonal)
+
+    return polished(problem.samples, fly(problem, few, score, population, generations), refine, max_iter, tol)
+
+
+@kernel
+def omran_fitness(points: Floats, weights: Floats, population: Floats, diagonal: float) -> Floats:
+    """An empty cluster counts as wide as the `diagonal` of the data's box."""
+    labels, errors, scores = np.empty(len(weights), np.int64), np.empty((1, len(weights))), np.empty(len(population))
+    for candidate in range(len(population)):
+        centers = population[candidate]
+        assign(points, centers, labels, errors[0])
+        for i in range(len(weights)):
+            errors[0, i] = np.sqrt(errors[0, i])
+        sums, sizes = cluster_sums(errors, weights, labels, len(centers))
+        widest, mean, closest = 0.0, 0.0, diagonal
+        for cluster in range(len(centers)):
+            width = sums[cluster, 0] / sizes[cluster] if sizes[cluster] else diagonal
+            widest, mean = max(widest, width), mean + width / len(centers)
+            for other in range(cluster):
+                gap = 0.0
+                for feature in range(len(points)):
+                    gap += (centers[cluster, feature] - centers[other, feature]) ** 2
+                closest = min(closest, np.sqrt(gap))
+        scores[candidate] = 0.3 * widest + 0.3 * (diagonal - closest) + 0.4 * mean
+    return scores

@@ -1,0 +1,1 @@
+"""Methods in which a pixel's label depends on its neighbours."""

@@ -1,0 +1,74 @@
+"""Agglomeration of uniform blocks."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge
+
+from ...core.arrays import Array, Floats
+from ...core.coreset import coreset, has_distinct_points
+from ...core.costs import Distance, all_costs
+from ...core.progress import report
+from ...core.samples import Samples
+from ...pixels.lattice import Lattice
+from ..iteration import STAGE
+from ..problem import Fit, Problem
+from ..registry import SpatialRule, method
+from ..search import best_fit, search_coreset
+from .stencil import neighbourhoods
+
+Noise = Annotated[float, Ge(0), "The spread of a block that counts as uniform."]
+_POINTS = 256
+
+
+def _clusters(lattice: Lattice, centers: Floats, distance: Distance | None, *, noise: Noise) -> Array:
+    blocks, blended = lattice.filtered(neighbourhoods), np.zeros(lattice.planes.shape)
+
+    def blend(start: int, stop: int) -> None:
+        means, spreads = blocks[:-1, start:stop], blocks[-1, start:stop]
+        own = 1 - np.divide(noise, spreads, out=np.ones(len(spreads)), where=spreads > noise) ** 2
+        blended[:, start:stop] = means + own * (lattice.planes[:, start:stop] - means)
+
+    lattice.each_run(blend)
+    return lattice.nearest(blended, centers)
+
+
+@method("Uniform blocks, then merging", spatial=SpatialRule(_clusters))
+def block_merge(problem: Problem) -> Fit:
+    """The means of uniform blocks are merged pair by pair, so that edges and noise do not shape the clusters.
+
+    A reconstruction, after Amadasun & King (1988). Uncertain: the test of uniformity, the linkage and the block, here
+    a pixel with its neighbours. Our own additions: the calmer half of the blocks is kept within each range of values,
+    or only background would remain; the linkage is Ward's (1963), since merging the closest means leaves clusters of
+    outliers; and a pixel is labelled by its block's mean as far as that block is uniform (Lee 1980).
+    """
+    lattice, count = problem.image.lattice(), problem.n_clusters
+    blocks, strata = lattice.filtered(neighbourhoods), best_fit(problem).centers
+    ranges = lattice.nearest(blocks[:-1], strata)
+    places, weights = lattice.stratified(ranges, count)
+    spreads, ranges, calm = blocks[-1, places], ranges[places], np.zeros(len(places), bool)
+    for stratum in np.unique(ranges):
+        calm |= (ranges == stratum) & (spreads <= np.median(spreads[ranges == stratum]))
+    means = coreset(Samples.from_rows(blocks[:-1, places[calm]].T, weights[calm]), max(_POINTS, 2 * count))
+    if not has_distinct_points(means, count):
+        means = search_coreset(problem)  # the image is too small for its blocks to differ
+    order = spreads.argsort()
+    noise = spreads[order][np.cumsum(weights[order]).searchsorted(weights.sum() / 2)]
+    return Fit(_merge(means, count), context={"noise": float(noise)})
+
+
+def _merge(samples: Samples, count: int) -> Floats:
+    """Join the two groups whose union adds least to the squared error, until `count` remain."""
+    means, sizes, alive = samples.points.T.copy(), samples.weights.copy(), np.ones(len(samples), bool)
+    costs = all_costs(samples.points, means) / (1 / sizes + 1 / sizes[:, None])
+    np.fill_diagonal(costs, np.inf)
+    for _ in range(len(samples) - count):
+        report(STAGE)
+        first, second = np.unravel_index(costs.argmin(), costs.shape)
+        sizes[first] += sizes[second]
+        means[first] += (means[second] - means[first]) * (sizes[second] / sizes[first])
+        alive[second] = False
+        joined = ((means - means[first]) ** 2).sum(axis=1) / (1 / sizes + 1 / sizes[first])
+        costs[first] = costs[:, first] = np.where(alive, joined, np.inf)
+        costs[second] = costs[:, second] = costs[first, first] = np.inf
+    return means[alive]

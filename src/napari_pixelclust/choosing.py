@@ -1,0 +1,60 @@
+"""Choose the number of clusters, by fitting each of a range on one summary."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple
+
+from .algorithms.problem import Fit, Problem
+from .algorithms.registry import Method
+from .algorithms.search import best_fit
+from .core.coreset import coreset
+from .core.costs import cheapest
+from .core.progress import report
+from .core.samples import Samples
+from .core.xie_beni import xie_beni
+from .metrics.silhouette import grouped, silhouette
+
+Criterion = Annotated[
+    Literal["silhouette", "xie_beni"],
+    "How 'auto' chooses the number of clusters: by the highest silhouette, or by the lowest Xie-Beni index.",
+]
+_POINTS = 2048
+
+
+class Sweep(NamedTuple):
+    """The score of each number of clusters that was tried, and the best number."""
+
+    criterion: str
+    scores: dict[int, float]
+    best: int
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.scores:
+            return ()
+        low, high = min(self.scores), max(self.scores)
+        chosen = f"{self.best} clusters had the best {self.criterion} score among {low} to {high}."
+        return (chosen + (" More might score better: see max_clusters." if low < self.best == high else ""),)
+
+
+def sweep_clusters(
+    problem: Problem, method: Method, options: Mapping[str, Any], counts: range, criterion: str
+) -> Sweep:
+    """A method that needs pixel positions cannot run on the summary alone, so the automatic method stands in for it."""
+    samples = coreset(problem.samples, _POINTS)
+    needs_positions = method.is_spatial or any(option.is_array for option in method.options.values())
+    scores = {}
+    for count in range(counts.start, min(counts.stop, len(samples) + 1)):
+        report("Choosing the number of clusters", (count - counts.start) / len(counts))
+        trial = replace(problem, samples=samples, n_clusters=count)
+        scores[count] = _score(samples, best_fit(trial) if needs_positions else method.fit(trial, **options), criterion)
+    sign = -1 if criterion == "silhouette" else 1
+    ranked = sorted((sign * score, count) for count, score in scores.items() if not math.isnan(score))
+    return Sweep(criterion, scores, ranked[0][1] if ranked else counts.start)
+
+
+def _score(samples: Samples, fit: Fit, criterion: str) -> float:
+    if criterion == "silhouette":
+        return silhouette(grouped(samples, cheapest(samples.points, fit.centers, fit.distance)))
+    return xie_beni(samples, fit.centers, fit.fuzziness, fit.distance)

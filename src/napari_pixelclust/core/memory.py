@@ -1,0 +1,18 @@
+"""Refuse work that would not fit in memory, before it starts."""
+
+from .errors import InputError
+
+_ALWAYS_FREE = 1 << 28
+
+
+def available_memory() -> int:
+    """In bytes."""
+    import psutil  # only large work needs it
+
+    return psutil.virtual_memory().available
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """`size` is in bytes."""
+    if size > _ALWAYS_FREE and size > available_memory():
+        raise InputError(f"{what} needs {size / 1e9:.1f} GB, more than is free. {remedy}")

@@ -1,0 +1,151 @@
+"""From a scene to a result: summarise, fit, label."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .algorithms.problem import Fit, Image, Problem
+from .algorithms.registry import Method
+from .choosing import Sweep, sweep_clusters
+from .core.arrays import Array, Floats
+from .core.distances import move_to_means, nearest
+from .core.errors import InputError
+from .core.kernel import working_clock
+from .core.samples import Samples
+from .model import Model
+from .pixels.features import luminance_weights
+from .pixels.labelling import label_pixels, midpoints, relabelled
+from .pixels.scene import Scene
+from .pixels.summary import Summary, detail_for, samples_of
+from .pixels.tally import tally
+from .result import Result
+
+USUAL_CLUSTERS = 3
+
+
+def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any]) -> Result:
+    """Run a method with checked settings. The time includes the scene's share, even if another run paid for that."""
+    options = {name: settings[name] for name in method.options}
+    _check_features(method, options, len(scene.pixels.feature_names))
+    asked, sweep, seconds = settings["n_clusters"], None, scene.seconds
+    if asked == "auto":
+        started = working_clock()
+        sweep = _sweep(scene, method, settings, options)
+        asked, seconds = sweep.best, seconds + working_clock() - started
+    problem, summary, summarising = _problem(scene, USUAL_CLUSTERS if method.count == "own" else asked, settings)
+
+    started = working_clock()
+    fit = _fit(method, problem, options)
+    found = len(fit.centers)
+    if method.count == "own" and asked not in (None, found):
+        raise InputError(f"{method.name} sets its own number of clusters, here {found}. Leave n_clusters out.")
+    model, labels, alive, left_out = _label_darkest_first(scene, method.name, fit, summary.samples)
+    too_few = method.count != "own" and len(summary.samples) < asked
+
+    notes = [*_notes_on_pixels(left_out, len(summary.hot)), *(sweep.notes if sweep else ()), *fit.notes]
+    if too_few:
+        notes.append(f"There are fewer distinct values ({found}) than clusters ({asked}): each is a cluster.")
+    elif asked not in (None, found):
+        notes.append(f"{method.name} ended with {found} cluster(s), from a target of {asked}.")
+    if alive < found:
+        remedy = " Another init may fill them." if "init" in options and model.is_pointwise else ""
+        notes.append(f"{found - alive} cluster(s) ended with no pixels.{remedy}")
+    if not fit.converged:
+        notes.append(f"The fit did not converge in {options['max_iter']} iterations. Raise max_iter or tol.")
+
+    kept = None if model.is_pointwise and not fit.pinned else labels.copy()
+    seconds += summarising + working_clock() - started
+    settings, scene = {"method": method.name, **settings}, scene.afresh() if method.is_spatial else scene
+    return Result(
+        labels, model, tuple(notes), settings, seconds, sweep, scene, summary, asked if too_few else found, kept
+    )
+
+
+def _check_features(method: Method, options: Mapping[str, Any], n_features: int) -> None:
+    if not isinstance(options.get("init", ""), str) and options["init"].shape[1] != n_features:
+        raise InputError(
+            f"The centres in init have {options['init'].shape[1]} feature(s), but the image has {n_features}. "
+            "Give init as (clusters, features)."
+        )
+    if n_features > (method.most_features or n_features):
+        raise InputError(
+            f"{method.name} takes up to {method.most_features} features, but the image has {n_features}. "
+            "Choose another method, or check channel_axis."
+        )
+
+
+def _problem(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tuple[Problem, Summary, float]:
+    """With its summary, and the seconds that this took."""
+    detail, exact = detail_for(n_clusters, str(settings.get("init", "best")) == "best"), settings["exact"]
+    summary, seconds = scene.summary(n_clusters, detail, exact)
+    if len(summary.samples) > 1 and not 1e-140 < summary.samples.extent < 1e140:  # its squares must fit float64
+        raise InputError(
+            f"The image's values span {summary.samples.extent:.3g}. Rescale it, or mask its extreme pixels."
+        )
+    pixels = replace(scene.clustered, hot=summary.hot) if len(summary.hot) else scene.clustered
+    image = Image(pixels, lambda: scene.lattice, lambda other: samples_of(other, detail, exact))
+    return Problem(summary.samples, n_clusters, settings["seed"], image), summary, seconds
+
+
+def _sweep(scene: Scene, method: Method, settings: Mapping[str, Any], options: Mapping[str, Any]) -> Sweep:
+    counts = range(settings["min_clusters"], settings["max_clusters"] + 1)
+    return sweep_clusters(_problem(scene, counts[-1], settings)[0], method, options, counts, settings["criterion"])
+
+
+def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
+    samples = problem.samples
+    if len(samples) >= (2 if method.count == "own" else max(problem.n_clusters, 2)):
+        return method.fit(problem, **options)
+    if any(option.is_array and options[name] is not None for name, option in method.options.items()):
+        # Constraints must still be checked and met.
+        return method.fit(replace(problem, n_clusters=len(samples)), **{**options, "init": samples.points.T.copy()})
+    return Fit(samples.points.T.copy())
+
+
+def _notes_on_pixels(left_out: int, hot: int) -> list[str]:
+    notes = []
+    if left_out:
+        notes.append(f"{left_out:,} pixel(s) were left out and have label 0: masked, transparent, NaN or infinite.")
+    if hot:
+        notes.append(
+            f"{hot:,} hot pixel(s), isolated and far outside the range of the rest, did not steer the "
+            "fit. They have the nearest label; set outliers to 'keep' to fit them too."
+        )
+    return notes
+
+
+def _label_darkest_first(scene: Scene, method: str, fit: Fit, samples: Samples) -> tuple[Model, Array, int, int]:
+    """The model with its dead clusters last, the labels, how many clusters are alive, and how many labels are 0."""
+    pixels, count = scene.pixels, len(fit.centers)
+    classes, order = np.arange(1, count + 1), np.lexsort(fit.centers.T[::-1])
+
+    def model_in(order: Array) -> Model:
+        fitted_to = pixels.features, pixels.channels, pixels.dtype_name, pixels.white
+        distance = fit.distance and fit.distance.of_clusters(order)
+        return Model(method, fit.centers[order], classes, *fitted_to, fit.fuzziness, distance, fit.context, scene.steps)
+
+    model = model_in(order)
+    if model.is_pointwise and not (pixels.converted or fit.distance or fit.pinned):  # the samples tell the order
+        luminance = _mean_luminance(samples, model.centers)
+        model = model_in(order[np.argsort(luminance, kind="stable")])
+        labels, left_out = label_pixels(pixels, model.centers, classes)
+    else:
+        clusters = model.clusters_of(scene, fit.pinned and (fit.pinned[0], np.argsort(order)[fit.pinned[1]]))
+        sizes, means = tally(pixels, clusters, count)
+        luminance = (means[1:] * luminance_weights(pixels.channels)).sum(axis=1)
+        by_luminance = np.argsort(luminance, kind="stable")
+        model, labels = model_in(order[by_luminance]), relabelled(clusters, np.argsort(by_luminance) + 1)
+        left_out = int(sizes[0])
+    return model, labels, count - int(np.isnan(luminance).sum()), left_out
+
+
+def _mean_luminance(samples: Samples, centers: Floats) -> Floats:
+    """NaN for a centre with no members. For one feature the centres themselves give the order."""
+    if centers.shape[1] == 1:
+        ends = np.searchsorted(samples.points[0], [-np.inf, *midpoints(centers), np.inf], side="right")
+        return np.where(ends[1:] > ends[:-1], centers[:, 0], np.nan)
+    means = np.full(centers.shape, np.nan)
+    move_to_means(samples.points, samples.weights, nearest(samples.points, centers)[0], means)
+    return np.asarray((means * luminance_weights(centers.shape[1])).sum(axis=1))
