@@ -45,3 +45,14 @@ def bands(rng, levels=(1000, 2000, 3000), noise=40, shape=(120, 150)):
     truth = np.broadcast_to(np.arange(shape[-1]) * len(levels) // shape[-1], shape)
     image = np.array(levels, float)[truth]
     return image + rng.normal(0, noise, image.shape), truth + 1
+
+
+def costs(points, model):
+    """(points, clusters), by the formula that docs/api.md gives for a model's distance."""
+    if model.distance is None:
+        return squared_distances(points, model.centers)
+    power, transforms, offsets = model.distance
+    differences = points[:, None] - model.centers
+    if transforms.shape[1] == 1:
+        return (np.abs(differences * transforms[:, 0]) ** power).sum(axis=2) + offsets
+    return (np.abs(np.einsum("caf,pcf->pca", transforms, differences)) ** power).sum(axis=2) + offsets

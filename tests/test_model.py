@@ -52,7 +52,7 @@ def test_another_kind_of_image_is_refused(film):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "new": 1}, "upgrade"),
+        ({"version": 3, "new": 1}, "upgrade"),
         ({"format": "other"}, "format"),
         ({"classes": [1, 2]}, "3 centers but 2 classes"),
         ({"classes": [0, 1, 2]}, "classes.0"),

@@ -13,6 +13,7 @@ from .core.costs import Distance, cheapest
 from .core.errors import InputError, require_known
 from .core.memberships import Fuzziness
 from .core.options import options_of
+from .core.progress import report
 from .core.steps import Steps
 from .pixels.features import FEATURES, feature_names
 from .pixels.inputs import ChannelAxis, Stack, as_pixels
@@ -100,6 +101,7 @@ class Model:
         """Each pixel's cluster, from 1. `pinned` gives flat positions whose clusters, from 0, are settled."""
         numbers = np.arange(1, len(self.centers) + 1)
         if rule := self.spatial_rule:
+            report("Labelling")
             order = np.lexsort(self.centers.T[::-1])  # so that ties do not depend on how clusters are numbered
             model, lattice = self.with_clusters(order), scene.lattice
             found = rule.clusters(lattice, model.centers, model.distance, **self.context or {})

@@ -107,9 +107,9 @@ def segment(
     [[1, 1, 2], [1, 2, 2]]
     """
     declared = find_method(method)
-    given = {"n_clusters": n_clusters, "features": features, "seed": seed, "exact": exact, "outliers": outliers}
+    given: dict[str, Any] = {"n_clusters": n_clusters, "features": features, "seed": seed, "exact": exact}
     given |= {"criterion": criterion, "min_clusters": min_clusters, "max_clusters": max_clusters, "stack": stack}
-    given |= {"illumination": illumination, "smoothing": smoothing, "min_region": min_region}
+    given |= {"illumination": illumination, "smoothing": smoothing, "min_region": min_region, "outliers": outliers}
     settings = checked_settings(declared, given | method_options)
     scene = scene_for(image, declared, settings, channel_axis, mask, spacing)
     return fit_scene(scene, declared, {**settings, "features": scene.pixels.features, "channel_axis": channel_axis})

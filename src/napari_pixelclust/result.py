@@ -104,7 +104,7 @@ class Result:
         return np.where(self._clusters() > 0, self.memberships().max(axis=0), np.float32(np.nan))
 
     def colors(self) -> Array:
-        """(clusters, channels) in the image's dtype: the centres, or for converted features the pixels' mean colours."""
+        """(clusters, channels) in the image's dtype: the centres, or for converted features the mean colours."""
         pixels, colors = self.pixels, self.centers
         if pixels.converted:
             colors = np.nan_to_num(tally(pixels, self._clusters(), len(colors))[1][1:])

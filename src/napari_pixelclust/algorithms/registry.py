@@ -29,8 +29,8 @@ DEFAULT_METHOD = "auto"
 class SpatialRule(NamedTuple):
     """How a fitted spatial model reads any image.
 
-    Both functions take a `Lattice`, the centres, the distance, and the fit's context as options. `clusters` returns each
-    padded pixel's cluster from 1. `evidence` returns planes on which memberships follow from the distance to the
+    Both functions take a `Lattice`, the centres, the distance, and the fit's context as options. `clusters` returns
+    each padded pixel's cluster from 1. `evidence` returns planes on which memberships follow from the distance to the
     centres, with 0 for any further coordinate.
     """
 

@@ -11,7 +11,8 @@ from qtpy.QtCore import QCoreApplication
 
 from ..algorithms.registry import Method, registry
 from ..core.errors import InputError
-from ..pipeline import COMMON_OPTIONS, USUAL_CLUSTERS
+from ..fitting import USUAL_CLUSTERS
+from ..pipeline import COMMON_OPTIONS
 from .controls import control_for, tooltip
 from .dock.panel import add_result
 from .image_source import finest_level_that_fits, image_source, levels_of

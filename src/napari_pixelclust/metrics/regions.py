@@ -8,6 +8,7 @@ from ..core.arrays import Array, Floats, Indices
 from ..core.kernel import kernel, unrolled
 from ..core.threads import map_items
 from ..pixels.blocks import Block
+from ..pixels.layout import Layout
 from ..pixels.regions import longest_run, region_numbers
 from ..pixels.source import Pixels
 from .moments import STAGE
@@ -42,7 +43,8 @@ def _regions(
     pixels: Pixels, clusters: Array, centers: Floats, classes: Indices, squared: bool
 ) -> tuple[Indices, Floats]:
     """The area and summed error of each region."""
-    flat, width = clusters.reshape(-1), longest_run(pixels.layout)
+    layout = Layout(pixels.shape, pixels.spacing or (1.0,) * len(pixels.shape))
+    flat, width = clusters.reshape(-1), longest_run(layout)
 
     def runs_of(block: Block) -> tuple[Indices, Floats]:
         values = pixels.read_block(block)[0].reshape(-1)
@@ -50,7 +52,7 @@ def _regions(
 
     starts, errors = zip(*map_items(runs_of, pixels.blocks, STAGE), strict=True)
     edges = np.concatenate([*starts, [flat.size]])
-    regions = region_numbers(edges, np.append(0, classes)[flat[edges[:-1]]], pixels.layout)
+    regions = region_numbers(edges, np.append(0, classes)[flat[edges[:-1]]], layout)
     return np.bincount(regions, np.diff(edges))[1:].astype(np.int64), np.bincount(regions, np.concatenate(errors))[
         1:
     ].astype(float, copy=False)

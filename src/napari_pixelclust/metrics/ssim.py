@@ -20,7 +20,7 @@ _TILE_SIDES = {2: (64, 192), 3: (32, 32, 48)}
 
 
 def ssim(pixels: Pixels, clusters: Array, centers: Floats, data_range: float) -> float:
-    """Of the features against their centres. Windows span the last three axes, or two if the stack is thin or no volume.
+    """Of the features against their centres. Windows span the last three axes, or two unless it is a thick volume.
 
     Pixels that were left out count in no window.
     """

@@ -41,9 +41,9 @@ def label_pixels(
 
 
 def relabelled(labels: Array, new: Indices) -> Array:
-    """Label i becomes ``new[i - 1]``, in the smallest dtype that holds them all. 0 stays 0."""
+    """Label i becomes ``new[i - 1]``, in the smallest dtype that holds them all. It may use up `labels`."""
     table = np.append(0, new).astype(np.min_scalar_type(new.max()))
-    out = np.empty(labels.shape, table.dtype)
+    out = labels if labels.dtype == table.dtype and labels.flags.c_contiguous else np.empty(labels.shape, table.dtype)
     look_up(labels.reshape(-1), table, out.reshape(-1))
     return out
 

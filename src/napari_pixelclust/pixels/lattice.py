@@ -1,5 +1,6 @@
 """All of an image's features in memory, for the methods that look at a pixel's neighbours."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,7 @@ _PROBES = 16384
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Features as `planes` (features, padded pixels), laid out like samples. They are 0 where a pixel is not `valid`."""
+    """Features as `planes` (features, padded pixels), laid out like samples, and 0 where a pixel is not `valid`."""
 
     layout: Layout
     planes: Floats
@@ -46,9 +47,10 @@ class Lattice:
         return cls(layout, planes, valid)
 
     def thinned(self, most_pixels: int) -> tuple["Lattice", int]:
-        """Every so-manieth pixel along the axes that have neighbours, and that step."""
+        """Every n-th pixel along the axes that have neighbours, so that a frame has about so many; and n."""
         layout = self.layout
-        step = int(np.ceil((layout.size / most_pixels) ** (1 / max(np.count_nonzero(layout.nearness), 1))))
+        sides = [side for side, near in zip(layout.shape, layout.nearness, strict=True) if near]
+        step = math.ceil((math.prod(sides) / most_pixels) ** (1 / max(len(sides), 1)))
         index = tuple(slice(None, None, step if near else 1) for near in layout.nearness)
         valid = layout.inside(self.valid)[index]
         small = Layout(valid.shape, layout.spacing)

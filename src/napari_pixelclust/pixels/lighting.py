@@ -14,13 +14,13 @@ from .layout import Layout
 STAGE = "Evening out the light"
 _DEGREE = 4
 _TERMS = np.array([(y, x) for y in range(_DEGREE + 1) for x in range(_DEGREE + 1 - y)][1:]).T
-_PAIRS, _FEWEST_PAIRS = 12_000, 200
+_PAIRS, _FEWEST_PAIRS = 8000, 200
 _REACH = 1 / 8  # of a side, between the two pixels of a pair
 _ROUNDS = 12
 
 
 def even_out(channels: Array, usable: Array, layout: Layout) -> None:
-    """Divide `channels` (channels, ...) by their light, in place. The slices of a volume share it, and frames do not."""
+    """Divide `channels` (channels, ...) by their light, in place. Slices of a volume share it; frames do not."""
     linked = np.flatnonzero(layout.nearness).tolist()
     frames = [axis for axis in range(usable.ndim) if axis not in linked]
     channels, usable = channels.transpose(0, *(1 + axis for axis in frames + linked)), usable.transpose(frames + linked)
@@ -36,29 +36,30 @@ def _even_out_volume(channels: Array, usable: Array) -> None:
     z, *first = np.unravel_index(random.choice(places, min(_PAIRS, 4 * len(places))), usable.shape)
     second = (first + np.rint(random.uniform(-_REACH, _REACH, (2, len(z))) * sides).astype(int)).clip(0, sides - 1)
     rows, columns = (legvander(np.linspace(-1, 1, side), _DEGREE) for side in usable.shape[1:])
-    here, there = (rows[y][:, _TERMS[0]] * columns[x][:, _TERMS[1]] for y, x in (first, second))
+    here, there = (rows.T[_TERMS[0]].take(y, axis=1) * columns.T[_TERMS[1]].take(x, axis=1) for y, x in (first, second))
     paired = usable[(z, *second)] & (first != second).any(axis=0)
     for channel in channels:
         report(STAGE)
         one, other = channel[(z, *first)].astype(float), channel[(z, *second)].astype(float)
         lit = paired & (one > 0) & (other > 0)
         if np.count_nonzero(lit) >= _FEWEST_PAIRS:
-            fitted = _robust_fit((here - there)[lit], np.log(one[lit] / other[lit]))
-            grid, levels = np.zeros((_DEGREE + 1, _DEGREE + 1)), here[lit] @ fitted
+            fitted = _robust_fit((here - there).compress(lit, axis=1), np.log(one[lit] / other[lit]))
+            grid, levels = np.zeros((_DEGREE + 1, _DEGREE + 1)), np.einsum("t,tp->p", fitted, here)[lit]
             grid[tuple(_TERMS)] = fitted
-            logs = (rows @ grid @ columns.T).clip(levels.min(), levels.max())  # no wild guesses beyond the mask
-            channel *= np.exp(levels.mean() - logs).astype(channel.dtype)
+            logs = np.einsum("yt,tx->yx", rows @ grid, columns.T.copy())
+            logs.clip(levels.min(), levels.max(), out=logs)  # no wild guesses where nothing was measured
+            channel *= np.exp((levels.mean() - logs).astype(channel.dtype))
 
 
 def _robust_fit(terms: Floats, ratios: Floats) -> Floats:
     """Reweighted least squares, in which pairs that straddle an edge lose their say (Geman & McClure's weights)."""
-    fitted = np.zeros(terms.shape[1])
+    fitted = np.zeros(len(terms))
     for _ in range(_ROUNDS):
-        misses = np.abs(ratios - terms @ fitted)
+        misses = np.abs(ratios - np.einsum("t,tp->p", fitted, terms))
         if not (scale := 5 * np.quantile(misses, 0.3)):
             break
-        weighted = terms.T / (1 + (misses / scale) ** 2) ** 2
-        normal = weighted @ terms
+        weighted = terms / (1 + (misses / scale) ** 2) ** 2
+        normal = np.einsum("tp,up->tu", weighted, terms)  # BLAS would round by its number of threads
         stiffness = 1e-3 * np.trace(normal) / len(normal) * np.eye(len(normal))
         fitted = np.linalg.solve(normal + stiffness, (weighted * ratios).sum(axis=1))
     return fitted

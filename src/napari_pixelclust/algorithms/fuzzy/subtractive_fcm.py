@@ -58,7 +58,8 @@ def subtractive_fcm(problem: Problem, *, max_iter: MaxIter = MAX_ITER, tol: Tol 
 def peaks(squares: Floats, weights: Floats, radius: float, floor: float) -> list[int]:
     """Chiu's centres in order of potential, given the squared distances between all samples."""
     report(STAGE)
-    potentials, chosen = _potentials(squares, weights, radius), []
+    chosen: list[int] = []
+    potentials = _potentials(squares, weights, radius)
     first, gaps = potentials.max(), np.full(len(weights), np.inf)
     while len(chosen) < _MOST_CENTERS:
         ratios = potentials / first

@@ -1,5 +1,6 @@
 """Histogram thresholding, then fuzzy memberships."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -15,9 +16,10 @@ from ..iteration import (
 from ..options import Fuzzifier, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
+from ..search import best_fit
 
 Blur = Annotated[
-    float, Ge(0.5), Le(40), "How much each histogram is smoothed, in 256ths of its range. Less finds more clusters."
+    float, Ge(0.5), Le(40), "How much each histogram is smoothed, in 256ths of the range. Less finds more clusters."
 ]
 _BINS = 256
 _DEPTH = 0.9  # a valley lies below this fraction of the peaks on both its sides
@@ -29,25 +31,28 @@ def threshold_fcm(problem: Problem, *, m: Fuzzifier = 2.0, blur: Blur = 5.0, min
     """The valleys of each feature's histogram cut out the clusters, and doubtful pixels go by FCM's memberships.
 
     A reconstruction, after Lim & Lee (1990). Uncertain: all constants. It finds the number of clusters itself. Our own
-    additions: a valley must lie a tenth below its peaks, the smoothing bridges the gaps between a coarse image's
-    levels, and every pixel goes to the nearest centre, so that labels and memberships agree.
+    additions: all features share one scale, a valley must lie a tenth below its peaks, the smoothing bridges the gaps
+    between a coarse image's levels, and every pixel goes to the nearest centre, so that labels and memberships agree.
+    Stain often fades into glass with no valley; the result is then the best two clusters, with a note.
     """
     samples = problem.samples
     boxes, decided = np.zeros(len(samples), np.int64), np.ones(len(samples), bool)
-    for values, low, high in zip(samples.points, *samples.bounds, strict=True):
+    for values, low in zip(samples.points, samples.bounds[0], strict=True):
         report(STAGE)
-        bins = np.rint((values - low) / ((high - low) or 1) * (_BINS - 1)).astype(np.int64)
+        bins = np.rint((values - low) / samples.extent * (_BINS - 1)).astype(np.int64)
         valleys = _valleys(np.bincount(bins, samples.weights, _BINS), blur)
         boxes = np.unique(boxes * _BINS + valleys.searchsorted(bins), return_inverse=True)[1]
-        decided &= (np.abs(np.arange(_BINS)[:, None] - valleys) > blur).all(axis=1)[bins]
+        decided &= np.abs(np.arange(_BINS)[:, None] - valleys).min(axis=1, initial=np.inf)[bins] > blur
     if not decided.any():
         boxes[:], decided[:] = 0, True
     centers, sizes = np.zeros((boxes.max() + 1, len(samples.points))), np.bincount(boxes, samples.weights * decided)
     move_to_means(samples.points, samples.weights * decided, boxes, centers)
     large = np.count_nonzero((sizes > 0) & (sizes >= min_share * samples.weights.sum()))
     centers = centers[np.argsort(-sizes, kind="stable")[: np.clip(large, 1, _BINS)]]
-    notes = ("The histograms show only one class. Lower blur or min_share to find more.",) if len(centers) == 1 else ()
-    return Fit(centers, fuzziness=Fuzziness(m), notes=notes)
+    if len(centers) > 1:
+        return Fit(centers, fuzziness=Fuzziness(m))
+    note = "The histograms have no valley between two classes, so the pixels were parted in two by least squares."
+    return Fit(best_fit(replace(problem, n_clusters=2)).centers, fuzziness=Fuzziness(m), notes=(note,))
 
 
 def _valleys(counts: Array, blur: float) -> Floats:

@@ -32,8 +32,8 @@ def cop_kmeans(
 
     Wagstaff, Cardie, Rogers & Schrödl (2001). Pixels joined by must-links form a group, which takes the nearest centre
     that no cannot-link forbids. They keep that label in the result, but a model applied to another image knows only
-    the centres. Our own additions: the group with the fewest choices goes first (Brélaz 1979), dead ends are undone, and
-    an assignment is kept until a cheaper one is found, so the iteration cannot cycle.
+    the centres. Our own additions: the group with the fewest choices goes first (Brélaz 1979), dead ends are undone,
+    and an assignment is kept until a cheaper one is found, so the iteration cannot cycle.
     """
     centers, groups = start_centers(problem, init), linked_groups(problem.image.pixels, must_link, cannot_link)
     if groups is None:

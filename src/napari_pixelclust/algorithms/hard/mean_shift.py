@@ -51,9 +51,10 @@ def mean_shift(
 
 
 def _heaviest_apart(modes: Floats, masses: Floats, radius: float, least_mass: float) -> list[int]:
-    chosen, apart = [], all_costs(modes.T.copy(), modes) > radius**2
+    chosen: list[int] = []
+    apart = all_costs(modes.T.copy(), modes) > radius**2
     for mode in np.argsort(-masses, kind="stable")[: np.count_nonzero(masses >= least_mass)]:
-        if apart[mode, chosen].all():
+        if apart[mode].take(chosen).all():
             chosen.append(int(mode))
     return chosen
 

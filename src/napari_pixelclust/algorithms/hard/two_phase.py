@@ -30,7 +30,7 @@ def two_phase(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_
     for _ in range(max_iter):
         report(STAGE)
         move_to_means(samples.points, samples.weights, labels, centers)
-        sizes = np.bincount(labels, samples.weights, len(centers))
+        sizes = np.bincount(labels, samples.weights, len(centers)).astype(float)
         if not _sweep(samples.points, samples.weights, labels, centers, sizes, least_gain):
             return Fit(centers)
     return Fit(centers, converged=False)

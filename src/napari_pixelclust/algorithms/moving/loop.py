@@ -15,6 +15,7 @@ from ..problem import Fit
 
 ALPHA = 0.3
 _LEAST_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
+_SLOWEST_DECAY = 32  # clusters; the number of transfers grows with its square
 _RELEASED = -1
 
 
@@ -106,7 +107,7 @@ def balance(
     fuzziness: Fuzziness | None = None,
 ) -> Fit:
     """Transfer members until the least fitness is a fair fraction of the greatest; that fraction falls each time."""
-    clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / len(centers)
+    clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / min(len(centers), _SLOWEST_DECAY)
     best, least_error = centers.copy(), squared_error(samples, centers)
     fraction = alpha
     while True:

@@ -11,10 +11,11 @@ from ...core.costs import Distance, all_costs
 from ...core.progress import report
 from ...core.samples import Samples
 from ...pixels.lattice import Lattice
-from ..iteration import STAGE
+from ..iteration import STAGE, lloyd
+from ..options import MAX_ITER, TOL
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import best_fit, search_coreset
+from ..search import best_fit
 from .stencil import neighbourhoods
 
 Noise = Annotated[float, Ge(0), "The spread of a block that counts as uniform."]
@@ -40,7 +41,8 @@ def block_merge(problem: Problem) -> Fit:
     A reconstruction, after Amadasun & King (1988). Uncertain: the test of uniformity, the linkage and the block, here
     a pixel with its neighbours. Our own additions: the calmer half of the blocks is kept within each range of values,
     or only background would remain; the linkage is Ward's (1963), since merging the closest means leaves clusters of
-    outliers; and a pixel is labelled by its block's mean as far as that block is uniform (Lee 1980).
+    outliers; k-means on the blocks polishes it; and a pixel is labelled by its block's mean as far as that block is
+    uniform (Lee 1980).
     """
     lattice, count = problem.image.lattice(), problem.n_clusters
     blocks, strata = lattice.filtered(neighbourhoods), best_fit(problem).centers
@@ -49,12 +51,14 @@ def block_merge(problem: Problem) -> Fit:
     spreads, ranges, calm = blocks[-1, places], ranges[places], np.zeros(len(places), bool)
     for stratum in np.unique(ranges):
         calm |= (ranges == stratum) & (spreads <= np.median(spreads[ranges == stratum]))
-    means = coreset(Samples.from_rows(blocks[:-1, places[calm]].T, weights[calm]), max(_POINTS, 2 * count))
+    means = Samples.from_rows(blocks[:-1, places[calm]].T, weights[calm])
     if not has_distinct_points(means, count):
-        means = search_coreset(problem)  # the image is too small for its blocks to differ
+        means = problem.samples  # the image is too small for its blocks to differ
+    centers = _merge(coreset(means, max(_POINTS, 2 * count)), count)
+    lloyd(means, centers, MAX_ITER, TOL)
     order = spreads.argsort()
-    noise = spreads[order][np.cumsum(weights[order]).searchsorted(weights.sum() / 2)]
-    return Fit(_merge(means, count), context={"noise": float(noise)})
+    noise = spreads[order][np.cumsum(weights[order]).searchsorted(weights.sum() / 3)]
+    return Fit(centers, context={"noise": float(noise)})
 
 
 def _merge(samples: Samples, count: int) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from annotated_types import Ge, Gt
+from annotated_types import Ge, Gt, Le
 
 from ...core.arrays import Array, Floats, Indices
 from ...core.costs import Distance
@@ -13,6 +13,7 @@ from ...core.distances import move_to_means
 from ...core.kernel import kernel, kernel_with_sums
 from ...core.memory import require_memory
 from ...pixels.lattice import Lattice
+from ...pixels.layout import Layout
 from ..iteration import lloyd, squared_error
 from ..options import MAX_ITER, TOL, Beta, Init
 from ..problem import Fit, Problem
@@ -20,98 +21,134 @@ from ..registry import SpatialRule, method
 from ..search import start_centers
 from .potts import conditional_modes, penalties
 
-Window = Annotated[int, Ge(7), "The side, in pixels, of the smallest window in which the classes' means are taken."]
+Window = Annotated[
+    int, Ge(7), Le(1_000_000), "The side, in pixels, of the smallest window in which the classes' means are taken."
+]
 Noise = Annotated[float, Gt(0), "The standard deviation of a feature within a class."]
 _CELLS = 3  # along a window's side
-_TURNS, _SETTLED = 10, 1e-3
-_FITTED_PIXELS = 1 << 17
+_TURNS, _FULL_SIZE_TURNS, _SETTLED = 10, 3, 1e-3
+_THINNED_PIXELS = 1 << 16
+_LEAST_WINDOW = 7
 
 
 def _clusters(
     lattice: Lattice, centers: Floats, distance: Distance | None, *, beta: Beta, window: Window, noise: Noise
 ) -> Array:
-    layout, count, padded = lattice.layout, len(centers), lattice.layout.padded_shape
-    offsets, prices = layout.around.offsets, penalties(layout.around, 16 * beta)
+    """The large windows, which need many turns and no detail, work on a thinned image."""
+    thin, step = _on_thinned(lattice, centers, beta, window, noise)
+    if step == 1:
+        return thin.clusters
+    cells = _Cells.of(lattice.layout, window)
+    full = _Adaptation(lattice, centers, beta, noise, cells, thin.means[thin.cells.under(cells, step)])
+    full.shrink_windows(_LEAST_WINDOW * step, window, _FULL_SIZE_TURNS)
+    return full.clusters
 
-    def relabel(cells: _Cells, means: Floats, start: Array | None) -> Array:
-        def costs(first: int, last: int) -> Floats:
-            return _costs(
-                lattice.planes, first, last, cells.of_rows, cells.sides[-1], padded[-1], means, 0.5 / noise**2
-            )
 
-        return conditional_modes(lattice, costs, count, offsets, prices, start)
-
-    cells = _Cells.of(padded, padded)
-    means = centers[None].copy()
-    clusters = relabel(cells, means, None)
-    longest = max((side / near for side, near in zip(layout.shape, layout.nearness, strict=True) if near), default=0)
-    for halvings in range(math.floor(math.log2(max(longest / window, 0.5))), -1, -1):
-        side = window << halvings
-        finer = _Cells.of(padded, [max(1, round(side * near / _CELLS)) for near in layout.nearness])
-        require_memory(32 * math.prod(finer.shape) * centers.size, "pappas", "Raise window, or lower n_clusters.")
-        cells, means = finer, means[cells.under(finer)]
-        for _ in range(_TURNS):
-            _update_means(lattice, clusters, cells, centers, side, means)
-            clusters, before = relabel(cells, means, clusters), clusters
-            if np.count_nonzero(clusters != before) < _SETTLED * layout.size:
-                break
-    return clusters
+def _on_thinned(lattice: Lattice, centers: Floats, beta: float, window: int, noise: float) -> tuple["_Adaptation", int]:
+    small, step = lattice.thinned(_THINNED_PIXELS)
+    layout = small.layout
+    longest = max((side / near for side, near in zip(layout.shape, layout.nearness, strict=True) if near), default=1)
+    thin = _Adaptation(small, centers, beta, noise, _Cells.whole(layout), centers[None].copy())
+    thin.shrink_windows(longest, max(window // step, _LEAST_WINDOW), _TURNS)
+    return thin, step
 
 
 @method("Adaptive clustering (Pappas)", spatial=SpatialRule(_clusters))
-def pappas(problem: Problem, *, beta: Beta = 0.25, window: Window = 64, init: Init = "best") -> Fit:
+def pappas(problem: Problem, *, beta: Beta = 0.2, window: Window = 64, init: Init = "best") -> Fit:
     """Class means vary slowly over the image, and neighbours prefer one label. It copes with uneven lighting.
 
     A reconstruction, after Pappas (1992). Uncertain: all constants. From k-means, labels and local means alternate in
     windows that halve down to `window`. A class with fewer pixels in a window than its side keeps its mean from the
-    larger one. Our own additions: windows move in steps of a third of their side, and the noise is k-means' error. The
-    centres are each class's mean over the whole image.
+    larger one. Our own additions: windows move in steps of a third of their side, the large ones see a thinned image,
+    and the noise is k-means' error. The centres are each class's mean over the whole image.
     """
     samples, centers = problem.samples, start_centers(problem, init)
     lloyd(samples, centers, MAX_ITER, TOL)
     variance = squared_error(samples, centers) / samples.weights.sum() / len(samples.points)
     noise = max(math.sqrt(variance), 1e-3 * samples.extent)
-    small, step = problem.image.lattice().thinned(_FITTED_PIXELS)
-    clusters = _clusters(small, centers, None, beta=beta / step, window=max(window // step, 7), noise=noise)
-    move_to_means(small.planes, small.valid.astype(float), (clusters.astype(np.int64) - 1).clip(0), centers)
+    thin, _ = _on_thinned(problem.image.lattice(), centers, beta, window, noise)
+    labels = (thin.clusters.astype(np.int64) - 1).clip(0)
+    move_to_means(thin.lattice.planes, thin.lattice.valid.astype(float), labels, centers)
     return Fit(centers, context={"beta": beta, "window": window, "noise": noise})
 
 
 class _Cells(NamedTuple):
-    """A coarse grid over the padded image: a cell's sides, the grid's shape, and the first cell of each row of pixels."""
+    """A coarse grid over the padded image: a cell's sides, the grid's shape, and each row of pixels' first cell."""
 
+    layout: Layout
     sides: tuple[int, ...]
     shape: tuple[int, ...]
     of_rows: Indices
 
     @classmethod
-    def of(cls, padded: Sequence[int], sides: Sequence[int]) -> "_Cells":
-        shape = tuple(-(-length // side) for length, side in zip(padded, sides, strict=True))
-        rows = [np.arange(length) // side for length, side in zip(padded[:-1], sides, strict=False)]
-        return cls(tuple(sides), shape, np.ravel_multi_index(np.ix_(*rows, [0]), shape).reshape(-1))
+    def of(cls, layout: Layout, window: int) -> "_Cells":
+        return cls._with_sides(layout, tuple(max(1, round(window * near / _CELLS)) for near in layout.nearness))
 
-    def under(self, other: "_Cells") -> Indices:
-        """The cell in which each of the other grid's cells starts."""
-        starts = [
-            np.arange(count) * side // own
-            for count, side, own in zip(other.shape, other.sides, self.sides, strict=True)
-        ]
-        return np.ravel_multi_index(np.ix_(*starts), self.shape).reshape(-1)
+    @classmethod
+    def whole(cls, layout: Layout) -> "_Cells":
+        return cls._with_sides(layout, layout.padded_shape)
+
+    @classmethod
+    def _with_sides(cls, layout: Layout, sides: tuple[int, ...]) -> "_Cells":
+        shape = tuple(-(-length // side) for length, side in zip(layout.padded_shape, sides, strict=True))
+        rows = [np.arange(length) // side for length, side in zip((*layout.padded_shape[:-1], 1), sides, strict=True)]
+        return cls(layout, sides, shape, _numbers(rows, shape))
+
+    def under(self, other: "_Cells", step: int = 1) -> Indices:
+        """The cell at the middle of each of the other grid's cells, whose image is `step` times finer."""
+        steps = [step if near else 1 for near in other.layout.nearness]
+        axes = zip(other.shape, other.sides, steps, self.sides, strict=True)
+        return _numbers([(np.arange(n) * side + side // 2) // (by * own) for n, side, by, own in axes], self.shape)
 
 
-def _update_means(
-    lattice: Lattice, clusters: Array, cells: _Cells, centers: Floats, fewest: int, means: Floats
-) -> None:
-    """`means` is (cells, clusters, features). A cell's window is itself and its neighbours."""
-    sums = np.zeros((*cells.shape, len(centers), centers.shape[1] + 1))
-    _add_to_cells(lattice.planes, clusters, cells.of_rows, cells.sides[-1], centers, sums.reshape(-1, *sums.shape[-2:]))
-    for axis in np.flatnonzero(lattice.layout.nearness):
-        along = np.moveaxis(sums, axis, 0)
-        own = along.copy()
-        along[1:] += own[:-1]
-        along[:-1] += own[1:]
-    sums = sums.reshape(-1, *sums.shape[-2:])
-    np.copyto(means, centers + sums[..., :-1] / sums[..., -1:].clip(1), where=sums[..., -1:] >= fewest)
+def _numbers(places: Sequence[Indices], shape: tuple[int, ...]) -> Indices:
+    """Of the cells at every combination of places along the axes."""
+    return np.ravel(np.ravel_multi_index(np.meshgrid(*places, indexing="ij", sparse=True), shape, mode="clip"))
+
+
+class _Adaptation:
+    """Local `means` (cells, clusters, features) and labels, each updated from the other."""
+
+    def __init__(
+        self, lattice: Lattice, centers: Floats, beta: float, noise: float, cells: _Cells, means: Floats
+    ) -> None:
+        self.lattice, self.cells, self.means = lattice, cells, means
+        self._centers, self._scale = centers, 0.5 / noise**2
+        self._prices = penalties(lattice.layout.around, 16 * beta)
+        self.clusters = self._labelled(None)
+
+    def shrink_windows(self, largest: float, smallest: int, turns: int) -> None:
+        layout = self.lattice.layout
+        for halvings in range(int(math.log2(max(largest / smallest, 1))), -1, -1):
+            finer = _Cells.of(layout, smallest << halvings)
+            self.cells, self.means = finer, self.means[self.cells.under(finer)]
+            for _ in range(turns):
+                self._update_means(fewest=smallest << halvings)
+                self.clusters, before = self._labelled(self.clusters), self.clusters
+                if np.count_nonzero(self.clusters != before) < _SETTLED * layout.size:
+                    break
+
+    def _labelled(self, start: Array | None) -> Array:
+        lattice, cells = self.lattice, self.cells
+
+        def costs(first: int, last: int) -> Floats:
+            width = lattice.layout.padded_shape[-1]
+            return _costs(lattice.planes, first, last, cells.of_rows, cells.sides[-1], width, self.means, self._scale)
+
+        return conditional_modes(lattice, costs, len(self._centers), lattice.layout.around.offsets, self._prices, start)
+
+    def _update_means(self, fewest: int) -> None:
+        """A cell's window is itself and its neighbours."""
+        cells, centers = self.cells, self._centers
+        require_memory(8 * self.means.nbytes, "pappas", "Raise window, or lower n_clusters.")
+        sums = np.zeros((len(self.means), len(centers), centers.shape[1] + 1))
+        _add_to_cells(self.lattice.planes, self.clusters, cells.of_rows, cells.sides[-1], centers, sums)
+        for axis in np.flatnonzero(cells.layout.nearness):
+            along = np.moveaxis(sums.reshape(*cells.shape, -1), axis, 0)
+            own = along.copy()
+            along[1:] += own[:-1]
+            along[:-1] += own[1:]
+        np.copyto(self.means, centers + sums[..., :-1] / sums[..., -1:].clip(1), where=sums[..., -1:] >= fewest)
 
 
 @kernel_with_sums

@@ -1,6 +1,7 @@
-"""Iterated conditional modes (Besag 1986): each pixel in turn takes the label that is cheapest, given its neighbours'."""
+"""Iterated conditional modes (Besag 1986): each pixel in turn takes the cheapest label, given its neighbours'."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -52,8 +53,9 @@ def conditional_modes(
         return places[:found].copy(), costs[:found].copy()
 
     doubtful, stale = lattice.each_run(decide), np.ones(len(clusters), bool)
-    for places, _ in doubtful if start is not None else ():
-        clusters[places] = start[places]
+    if start is not None:
+        for places, _ in doubtful:
+            clusters[places] = start[places]
     for _ in range(_SWEEPS):
         report(STAGE)
         if not sum(_sweep(clusters, places, costs, offsets, prices, stale) for places, costs in doubtful):
@@ -102,7 +104,7 @@ def _sweep(clusters: Array, places: Indices, costs: Array, offsets: Indices, pri
             energies[cluster + 1] = costs[i, cluster]
         for neighbour in range(len(offsets)):
             energies[clusters[np.uint64(places[i] + offsets[neighbour])]] -= prices[neighbour]
-        best = np.int64(own)
+        best: Any = np.int64(own)
         for cluster in range(1, len(energies)):
             best = cluster if energies[cluster] < energies[best] else best
         if best != own:
