@@ -4,9 +4,12 @@ categories:
 - Segmentation
 contributions:
   commands:
+  - id: napari-pixelclust.cervical
+    title: Cervical cells
+    python_name: napari_pixelclust.gui.analysis_widgets:cervical
   - id: napari-pixelclust.malaria
     title: Malaria thin film
-    python_name: napari_pixelclust.gui.malaria_widget:MalariaWidget
+    python_name: napari_pixelclust.gui.analysis_widgets:malaria
   - id: napari-pixelclust.auto
     title: Automatic clustering
     python_name: napari_pixelclust.gui.method_widgets:auto
@@ -50,6 +53,8 @@ contributions:
     title: Malaria thin film (synthetic)
     python_name: napari_pixelclust.gui.sample_layers:thin_film
   widgets:
+  - command: napari-pixelclust.cervical
+    display_name: Cervical cells
   - command: napari-pixelclust.malaria
     display_name: Malaria thin film
   - command: napari-pixelclust.auto
@@ -92,6 +97,7 @@ contributions:
     label: Fuzzy clustering
   menus:
     napari/layers/segment:
+    - command: napari-pixelclust.cervical
     - command: napari-pixelclust.malaria
     - submenu: napari-pixelclust/hard
     - submenu: napari-pixelclust/moving

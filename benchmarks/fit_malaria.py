@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from malaria_data import BOXES_ON_PARASITES, CUT_OUT_SET, FIELD_SETS, read_sets, within
+from networks import as_scorer, standardised
 from painted_films import painted_film
 from scipy import ndimage
 from sklearn.exceptions import ConvergenceWarning
@@ -21,7 +22,6 @@ from napari_pixelclust.smears.malaria.examination import examine
 from napari_pixelclust.smears.malaria.field import DIAMETER
 from napari_pixelclust.smears.objects import blurred
 from napari_pixelclust.smears.photograph import Photograph
-from napari_pixelclust.smears.scorer import Scorer
 
 PARASITE, OTHER, UNSURE = 1, 0, -1
 VARIATIONS = 4
@@ -107,17 +107,6 @@ def all_examples(images):
         Parallel(n_jobs=-1)(jobs + [delayed(painted_examples)(seed) for seed in range(24)]), ignore_index=True
     )
     return rows[rows["truth"] != UNSURE]
-
-
-def standardised(rows, names):
-    values = rows[names].to_numpy()
-    mean, spread = values.mean(axis=0), values.std(axis=0) + 1e-6
-    return (values - mean) / spread, mean, spread
-
-
-def as_scorer(names, mean, spread, weights, biases, outputs):
-    weights = weights / spread[:, None]
-    return Scorer(names, weights, biases - mean @ weights, outputs)
 
 
 def fit_field_scorer(rows):

@@ -10,6 +10,8 @@ from .pipeline import segment as segment
 from .result import Result as Result
 from .sample_data.pap_smear import synthetic_pap_smear as synthetic_pap_smear
 from .sample_data.thin_film import synthetic_thin_film as synthetic_thin_film
+from .smears.cervical.analysis import analyze_cervical as analyze_cervical
+from .smears.cervical.results import Smear as Smear
 from .smears.malaria.analysis import analyze_malaria as analyze_malaria
 from .smears.malaria.results import Film as Film
 from .smears.malaria.summary import pool_malaria as pool_malaria

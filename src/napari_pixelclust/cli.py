@@ -14,6 +14,7 @@ from .core.errors import InputError
 from .core.options import Option
 from .pipeline import COMMON_OPTIONS
 from .pixels.inputs import ChannelAxis
+from .smears.analyses import ANALYSES, MALARIA, PIXEL_SIZE, Analysis
 
 app = typer.Typer(
     help="Segment microscopy images by clustering their pixels.",
@@ -38,21 +39,28 @@ def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
         for meaning, names in users.items()
     )
     flag = typer.Option(help=text, rich_help_panel="Clustering", metavar="NAME" if option.choices else None)
-    annotation = Annotated[(str if option.choices else option.kind) | None, flag]  # type: ignore[valid-type]
-    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return _keyword(option.name, (str if option.choices else option.kind) | None, None, flag)
+
+
+def _keyword(name: str, kind: Any, default: Any, flag: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, flag])
+
+
+def _with_flags(command: Callable[..., None], flags: list[inspect.Parameter]) -> Callable[..., None]:
+    """Put them in the place of ``**options`` in the signature."""
+    fixed = list(inspect.signature(command).parameters.values())[:-1]
+    command.__signature__ = inspect.Signature([*fixed, *flags])  # type: ignore[attr-defined]
+    command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
+    return command
 
 
 def _with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace ``**options`` in the signature, from the registry. A flag that is not given arrives as None."""
-    fixed = list(inspect.signature(command).parameters.values())[:-1]
+    """From the registry. A flag that is not given arrives as None."""
     declared: dict[str, dict[str, Option]] = {name: {"": option} for name, option in COMMON_OPTIONS.items()}
     for method in registry().values():
         for name, option in method.options.items():
             declared.setdefault(name, {})[method.name] = option
-    flags = {name: _flag(by_method) for name, by_method in declared.items()}
-    command.__signature__ = inspect.Signature([*fixed, *flags.values()])  # type: ignore[attr-defined]
-    command.__annotations__ |= {name: flag.annotation for name, flag in flags.items()}
-    return command
+    return _with_flags(command, [_flag(by_method) for by_method in declared.values()])
 
 
 @app.command()
@@ -73,25 +81,25 @@ def segment(
     raise typer.Exit(status)
 
 
-@app.command()
-def malaria(
-    inputs: Inputs,
-    out: Out,
-    single_cell: Annotated[bool, typer.Option(help="Each image is one red cell, cut out on black.")] = False,
-    cell_diameter: Annotated[
-        float | None, typer.Option(help="Of a red cell, in pixels. By default it is found.")
-    ] = None,
-    pixel_size: Annotated[float | None, typer.Option(help="Micrometres a pixel, for areas in µm².")] = None,
-    method: MethodName = DEFAULT_METHOD,
-) -> None:
-    """Count red cells and infected ones in thin-film photographs, and pool them as the fields of one slide."""
-    from .batch.jobs import malaria_job
-    from .smears.malaria.summary import in_words, pool_malaria
+def _analysis_command(analysis: Analysis) -> None:
+    def command(inputs: Inputs, out: Out, method: MethodName = DEFAULT_METHOD, **options: Any) -> None:
+        from .batch.jobs import analysis_job
+        from .smears.malaria.summary import in_words, pool_malaria
 
-    options = {"single_cell": single_cell, "cell_diameter": cell_diameter, "pixel_size": pixel_size}
-    rows, status = _process(inputs, out, lambda: malaria_job(method, options))
-    typer.echo(f"Parasitaemia over {len(rows)} field(s): {in_words(pool_malaria(rows))}")
-    raise typer.Exit(status)
+        rows, status = _process(inputs, out, lambda: analysis_job(analysis, options | {"method": method}))
+        if analysis is MALARIA:
+            typer.echo(f"Parasitaemia over {len(rows)} field(s): {in_words(pool_malaria(rows))}")
+        raise typer.Exit(status)
+
+    flags = [
+        _keyword(option.name, option.annotation.__origin__, option.default, typer.Option(help=option.help))
+        for option in (*analysis.options, PIXEL_SIZE)
+    ]
+    app.command(analysis.name, help=analysis.description)(_with_flags(command, flags))
+
+
+for _analysis in ANALYSES.values():
+    _analysis_command(_analysis)
 
 
 def _process(inputs: list[Path], out: Path, make_job: Callable[[], Any]) -> tuple[list[dict[str, Any]], int]:

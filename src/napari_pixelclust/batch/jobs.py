@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from ..algorithms.registry import find_method
 from ..core.image_file import ImageFile
 from ..io.outputs import write_labels, write_overlay
-from ..io.tables import film_row, run_row, write_csv
+from ..io.tables import run_row, summary_row, write_csv
 from ..pipeline import checked_settings, segment
 from ..pixels.inputs import ChannelAxis, as_pixels
+from ..smears.analyses import Analysis
 
 
 class FileJob(NamedTuple):
@@ -32,18 +33,17 @@ def segment_job(method: str, channel_axis: ChannelAxis, options: Mapping[str, An
     return FileJob((".labels.tif", ".overlay.png", ".model.json"), process)
 
 
-def malaria_job(method: str, options: Mapping[str, Any]) -> FileJob:
-    from ..smears.malaria.analysis import analyze_malaria  # OpenCV and pandas are slow to import
+def analysis_job(analysis: Analysis, options: Mapping[str, Any]) -> FileJob:
+    settings = analysis.checked(options)
 
-    find_method(method)
+    def process(image: ImageFile, overlay: Path, *others: Path) -> dict[str, Any]:
+        result, paths = analysis.run(image, settings), iter(others)
+        write_overlay(as_pixels(image), result.classes, overlay)
+        for name in analysis.label_images:
+            write_labels(getattr(result, name), next(paths))
+        for name in analysis.tables.values():
+            write_csv(getattr(result, name), next(paths))
+        return summary_row(result.summary)
 
-    def process(image: ImageFile, classes: Path, cells: Path, overlay: Path, *tables: Path) -> dict[str, Any]:
-        film = analyze_malaria(image, method=method, **options)
-        write_labels(film.classes, classes)
-        write_labels(film.cells, cells)
-        write_overlay(as_pixels(image), film.classes, overlay)
-        for table, path in zip((film.table, film.parasite_table), tables, strict=True):
-            write_csv(table.to_dict("records"), path, list(table.columns))
-        return film_row(film.summary)
-
-    return FileJob((".classes.tif", ".cells.tif", ".overlay.png", ".cells.csv", ".parasites.csv"), process)
+    endings = (*(f".{name}.tif" for name in analysis.label_images), *(f".{name}.csv" for name in analysis.tables))
+    return FileJob((".overlay.png", *endings), process)

@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 from ..algorithms.registry import FAMILIES, registry
+from ..smears.analyses import ANALYSES
 
 PLUGIN = "napari-pixelclust"
 METRICS_TITLE = "Metrics"
@@ -16,13 +17,13 @@ def manifest_text() -> str:
         return {"id": f"{PLUGIN}.{name}", "title": title, "python_name": f"{__package__}.{target}"}
 
     methods = registry().values()
-    widgets = [command("malaria", "Malaria thin film", "malaria_widget:MalariaWidget")]
+    widgets = [command(name, analysis.title, f"analysis_widgets:{name}") for name, analysis in ANALYSES.items()]
     widgets += [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
     widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
     samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
     menus: dict[str, list[dict[str, str]]] = {
         "napari/layers/segment": [
-            {"command": f"{PLUGIN}.malaria"},
+            *({"command": f"{PLUGIN}.{name}"} for name in ANALYSES),
             *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES),
         ],
         "napari/layers/measure": [{"command": f"{PLUGIN}.metrics"}],

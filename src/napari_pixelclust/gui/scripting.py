@@ -8,11 +8,13 @@ from napari.layers import Image, Labels, Layer
 from ..algorithms.registry import DEFAULT_METHOD
 from ..core.errors import require_known
 from ..pixels.inputs import ChannelAxis
+from ..smears.analyses import ANALYSES
 from .dock.panel import add_result
-from .films import film_work
 from .image_source import image_source
 from .layer_mask import mask_reader
 from .runs import Run, set_report
+from .smear_layers import smear_layers
+from .smear_runs import smear_work
 
 
 def segment_layer(
@@ -52,22 +54,22 @@ def segment_layer(
 
 
 def analyze_layer(image_layer: Image, analysis: str, viewer: Viewer | None = None, **options: Any) -> list[Layer]:
-    """Analyse a smear, and return layers that sit exactly on it: its classes, its cells and the infected ones.
+    """Analyse a smear, and return layers that sit exactly on it.
+
+    They are its classes, nuclei and cells ("cervical"), or its classes, cells and the infected ones ("malaria").
 
     Parameters
     ----------
     image_layer : napari.layers.Image
-        An RGB field. If it has units of length, areas are in µm².
-    analysis : {"malaria"}
+        One field. If it has units of length, areas are in µm².
+    analysis : {"cervical", "malaria"}
     viewer : napari.Viewer, optional
         If given, the layers are added to it, and the summary and tables appear in the metrics dock.
     **options
-        As for `analyze_malaria`.
+        As for `analyze_cervical` or `analyze_malaria`.
     """
-    require_known(analysis, ["malaria"], "analysis")
-    for name in options:
-        require_known(name, ["single_cell", "cell_diameter", "pixel_size", "method"], "option")
-    layers = film_work(image_layer, options)().layers()
+    require_known(analysis, ANALYSES, "analysis")
+    layers = smear_layers(smear_work(ANALYSES[analysis], image_layer, options)())
     if viewer is not None:
         add_result(viewer, layers)
     return layers

@@ -4,13 +4,17 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..core.atomic import replacing
 from ..metrics.catalogue import METRICS
 from ..result import Result
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Row = Mapping[Any, Any]
+Rows: TypeAlias = "Sequence[Row] | pd.DataFrame"
 
 
 def plain_settings(result: Result) -> dict[str, Any]:
@@ -27,13 +31,14 @@ def run_row(result: Result, measured: bool) -> dict[str, Any]:
     return row | {"notes": " ".join(result.notes)}
 
 
-def film_row(summary: Row) -> dict[str, Any]:
-    """A film's summary, with its notes as one text."""
+def summary_row(summary: Row) -> dict[str, Any]:
+    """An analysis's summary, with its notes as one text."""
     return {**summary, "notes": " ".join(summary["notes"])}
 
 
-def table_text(rows: Sequence[Row], delimiter: str = ",", columns: Sequence[str] = ()) -> str:
-    """A header and the rows. After the given `columns` come any others, in order of first use."""
+def table_text(table: Rows, delimiter: str = ",") -> str:
+    """A header and the rows. Columns come in order of first use."""
+    columns, rows = ([], table) if isinstance(table, Sequence) else (list(table), table.to_dict("records"))
     text = io.StringIO()
     writer = csv.DictWriter(
         text, list({column: None for row in (columns, *rows) for column in row}), delimiter=delimiter
@@ -43,11 +48,9 @@ def table_text(rows: Sequence[Row], delimiter: str = ",", columns: Sequence[str]
     return text.getvalue()
 
 
-def write_csv(rows: Sequence[Row], path: str | PathLike[str], columns: Sequence[str] = ()) -> None:
+def write_csv(table: Rows, path: str | PathLike[str]) -> None:
     with replacing(path) as temporary:  # Excel needs the byte-order mark to read accents
-        temporary.write_text(
-            table_text(rows, columns=columns), encoding="utf-8-sig", errors="backslashreplace", newline=""
-        )
+        temporary.write_text(table_text(table), encoding="utf-8-sig", errors="backslashreplace", newline="")
 
 
 def _inert(value: Any) -> Any:

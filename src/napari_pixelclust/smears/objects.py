@@ -88,6 +88,13 @@ def spaced_out(places: Array, taken: Array, width: int, distance: float) -> Arra
     return kept[:found]
 
 
+def greatest(labels: Array, values: Floats, count: int) -> Floats:
+    """For labels 0 to `count`, the greatest of their values, or minus infinity."""
+    found = np.full(count + 1, -np.inf)
+    np.maximum.at(found, labels, values)
+    return found
+
+
 def filled(mask: Array) -> Array:
     """With its holes closed."""
     gaps, _ = components(np.pad(~mask, 1, constant_values=True))

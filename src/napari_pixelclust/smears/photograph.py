@@ -1,4 +1,4 @@
-"""A colour photograph of a smear: which part of it shows the slide, and that part at any size."""
+"""A photograph of a smear: which part of it shows the slide, and that part at any size."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Floats
 from ..core.errors import InputError
 from ..pixels.inputs import as_pixels
 from .objects import grown
@@ -37,8 +37,8 @@ class Photograph:
     box: Box
 
     @classmethod
-    def of(cls, image: Any) -> "Photograph":
-        rgb = _colour_pixels(image)
+    def of(cls, image: Any, needs_colour: bool = True) -> "Photograph":
+        rgb = _colour_pixels(image, needs_colour)
         step = max(1, math.isqrt(rgb.shape[0] * rgb.shape[1] // _THUMBNAIL_PIXELS))
         thumbnail = rgb[::step, ::step].astype(np.float32)
         brightness = thumbnail.max(axis=2)
@@ -46,7 +46,7 @@ class Photograph:
         rows, columns = np.nonzero(brightness > _SURROUND * glass)
         if glass <= 0 or not len(rows):
             return cls(rgb, 1.0, (slice(0, None), slice(0, None)))
-        if np.ptp(thumbnail, axis=2).max() <= 0.005 * glass < np.ptp(brightness) / 20:
+        if needs_colour and np.ptp(thumbnail, axis=2).max() <= 0.005 * glass < np.ptp(brightness) / 20:
             raise InputError("The image is grey in all three channels. Colour is needed to tell the stains apart.")
         y, x = (slice(max(0, (line.min() - 1) * step), (line.max() + 2) * step) for line in (rows, columns))
         return cls(rgb, glass, (y, x))
@@ -56,27 +56,38 @@ class Photograph:
         """Of the lit part."""
         return self.rgb[self.box].shape[:2]
 
-    def middle(self, side: int) -> "Photograph":
-        """The same with a box of at most this side."""
-        y, x = (
-            slice(start + max(0, length - side) // 2, start + min(length, (length + side) // 2))
-            for start, length in zip((self.box[0].start, self.box[1].start), self.shape, strict=True)
-        )
+    def part(self, box: Box) -> "Photograph":
+        """The same with a box that is given in pixels of the present one."""
+        y, x = (slice(own.start + new.start, own.start + new.stop) for own, new in zip(self.box, box, strict=True))
         return replace(self, box=(y, x))
 
-    def resized(self, zoom: float) -> tuple[Array, Array, Array]:
-        """The lit part in float32, with the glass near 1 and scale bars painted over; its lit pixels; and the bars."""
+    def window(self, side: int, centre: tuple[float, float] = (0.5, 0.5)) -> "Photograph":
+        """A part of at most this side, around a place given in fractions of the present box."""
+        sides = np.minimum(self.shape, side)
+        top, left = np.clip(np.multiply(centre, self.shape) - side / 2, 0, self.shape - sides).astype(int)
+        return self.part((slice(top, top + sides[0]), slice(left, left + sides[1])))
+
+    def light(self, zoom: float) -> Array:
+        """The lit part in float32, with the glass near 1."""
         size = [max(2, round(side * zoom)) for side in self.shape[::-1]]
         rgb = self.rgb[self.box]
         while min(rgb.shape[1] / size[0], rgb.shape[0] / size[1]) >= 3:  # halving is many times faster than any ratio
             rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
         light = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-        light = np.multiply(light, np.float32(1 / self.glass), dtype=np.float32)
+        return np.multiply(light, np.float32(1 / self.glass), dtype=np.float32)
+
+    def resized(self, zoom: float) -> tuple[Array, Array, Array]:
+        """`light` with scale bars painted over; its lit pixels; and the bars."""
+        light = self.light(zoom)
         surround, marks = _surround_and_marks(light)
         if marks.any():
             holes = grown(marks, 3).view(np.uint8)
             light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
         return light, ~surround, marks
+
+    def placement_of(self, resized: Array) -> tuple[Floats, Floats]:
+        """The size of a pixel of the resized lit part, and its corner, in pixels of the whole image."""
+        return np.divide(self.shape, resized.shape[:2]), np.array([part.start for part in self.box], float)
 
     def full_size(self, labels: Array) -> Array:
         """Labels of the resized lit part, on the pixels of the whole image."""
@@ -86,20 +97,20 @@ class Photograph:
         return out
 
 
-def _colour_pixels(image: Any) -> Array:
+def _colour_pixels(image: Any, needs_colour: bool) -> Array:
     pixels = as_pixels(image)
-    if pixels.channels != 3:
-        raise InputError(
-            f"The image has {pixels.channels} channel(s). Colour (RGB) is needed to tell the stains apart."
-        )
+    if pixels.channels != 3 and (needs_colour or pixels.channels != 1):
+        needed = "Colour (RGB) is needed to tell the stains apart" if needs_colour else "Give it as grey or as RGB"
+        raise InputError(f"The image has {pixels.channels} channel(s). {needed}.")
     if len(pixels.shape) != 2:
         raise InputError(f"The image is a stack of shape {pixels.shape}. Give one field at a time.")
     values, valid = pixels.read((slice(None),))
-    if values.dtype.kind != "u":
+    if values.dtype not in (np.uint8, np.uint16):
         values = values.astype(np.float32, copy=False)
         if not np.isfinite(values).all():
             values = np.where(np.isfinite(values).all(axis=1, keepdims=True), values, 0)
-    return (values if valid is None else values * valid[:, None]).reshape(*pixels.shape, 3)
+    values = (values if valid is None else values * valid[:, None]).reshape(*pixels.shape, -1)
+    return values if pixels.channels == 3 else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
 
 
 def _surround_and_marks(light: Array) -> tuple[Array, Array]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 
+Measures = dict[str, Floats]
+
 
 @dataclass(frozen=True, eq=False)
 class Scorer:

@@ -15,10 +15,18 @@ PixelSize = float | Mapping[str, float] | None
 
 
 class AreaUnit(NamedTuple):
-    """The ending of a column's name, and a pixel's area in that unit."""
+    """The ending of an area's column, and a pixel's height and width in the matching unit of length."""
 
     suffix: str
-    pixel_area: float
+    sides: tuple[float, float]
+
+    @property
+    def pixel_area(self) -> float:
+        return self.sides[0] * self.sides[1]
+
+    @property
+    def length_suffix(self) -> str:
+        return self.suffix.removesuffix("2")
 
 
 def area_unit(image: Any, pixel_size: PixelSize) -> AreaUnit:
@@ -26,14 +34,14 @@ def area_unit(image: Any, pixel_size: PixelSize) -> AreaUnit:
     if pixel_size is None and isinstance(image, ImageFile):
         pixel_size = image.pixel_size
     if pixel_size is None:
-        return AreaUnit("px", 1)
+        return AreaUnit("px", (1, 1))
     sides = [pixel_size.get(axis) for axis in "YX"] if isinstance(pixel_size, Mapping) else [pixel_size] * 2
     lengths = [float(side) for side in sides if isinstance(side, int | float | np.number) and 0 < side < np.inf]
     if len(lengths) < 2:
         raise InputError(
             f"pixel_size must be micrometres above 0, or a dict of them for 'Y' and 'X', not {pixel_size!r}."
         )
-    return AreaUnit("um2", lengths[0] * lengths[1])
+    return AreaUnit("um2", (lengths[0], lengths[1]))
 
 
 def object_table(labels: Array, count: int, unit: AreaUnit) -> pd.DataFrame:

@@ -1,12 +1,12 @@
 """What the dock's views share: a line of notes, and buttons that copy or save a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QGuiApplication
 from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QLabel, QPushButton, QWidget
 
-from ...io.tables import Row, table_text, write_csv
+from ...io.tables import Rows, table_text, write_csv
 
 
 class Notes(QLabel):
@@ -24,9 +24,9 @@ class Notes(QLabel):
 
 
 class ExportButtons(QWidget):
-    """Copy and CSV, for whatever `rows` returns at the click."""
+    """Copy and CSV, for whatever `rows` returns at the click. A DataFrame has its header even if it is empty."""
 
-    def __init__(self, rows: Callable[[], Sequence[Row]], what: str, notes: Notes) -> None:
+    def __init__(self, rows: Callable[[], Rows], what: str, notes: Notes) -> None:
         super().__init__()
         self._rows, self._notes = rows, notes
         self.copy, self.save = QPushButton("Copy"), QPushButton("CSV…")

@@ -1,5 +1,6 @@
 """A sortable view of a DataFrame. Only the rows in sight cost anything, so it serves thousands of cells."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,17 @@ from psygnal import Signal
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QTableView
 
+from ...smears.cervical.summary import FRACTION, RATIO
 from .table import make_compact, shown
+
+_SHORT = {RATIO: "N/C", FRACTION: "N/(N+C)", "_um2": " µm²", "_um": " µm", "_percent": " %", "_": " "}
+
+
+def heading(column: str) -> str:
+    """A column's name as it is shown. Exports keep the name itself."""
+    for long, short in _SHORT.items():
+        column = column.replace(long, short)
+    return column
 
 
 class _FrameModel(QAbstractTableModel):
@@ -31,12 +42,14 @@ class _FrameModel(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         value = self.frame.iat[index.row(), index.column()]
+        if self.frame.columns[index.column()] == "figure":
+            return heading(str(value))
         return ("yes" if value else "") if isinstance(value, bool | np.bool_) else shown(value)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role != Qt.ItemDataRole.DisplayRole or orientation != Qt.Orientation.Horizontal:
             return None
-        return str(self.frame.columns[section]).replace("_um2", " µm²").replace("_percent", " %").replace("_", " ")
+        return heading(str(self.frame.columns[section]))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < self.columnCount():
@@ -68,6 +81,12 @@ class FrameTable(QTableView):
         self._columns.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._model.replace(frame)
         self.resizeColumnsToContents()
+
+    def choose_label(self, row: Mapping[str, Any]) -> None:
+        """Select the row of the same label."""
+        index = self._model.index(self.frame["label"].tolist().index(row["label"]), 0)
+        self.setCurrentIndex(index)
+        self._choose(index)
 
     def currentChanged(self, current: Any, previous: Any) -> None:
         super().currentChanged(current, previous)

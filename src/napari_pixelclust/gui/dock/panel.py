@@ -8,9 +8,10 @@ from napari.layers import Layer
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from ..films import film_report_of
 from ..manifest import METRICS_TITLE, PLUGIN
 from ..runs import report_of, show_alone
+from ..smear_runs import smear_run_of
+from .cervical_view import CervicalView
 from .film_view import FilmView
 from .runs_view import RunsView
 
@@ -31,17 +32,18 @@ def add_result(viewer: Any, layers: Sequence[Layer]) -> None:
 
 
 class MetricsDock(QScrollArea):
-    """Clustering runs or a film's analysis, whichever the selected layer, or else the top result, belongs to."""
+    """Clustering runs or a smear's analysis, whichever the selected layer, or else the top result, belongs to."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
         self._layers = napari_viewer.layers
-        self.clustering, self.film = RunsView(napari_viewer), FilmView(napari_viewer)
+        self.clustering = RunsView(napari_viewer)
+        self.film, self.cervical = FilmView(napari_viewer), CervicalView(napari_viewer)
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.clustering)
-        column.addWidget(self.film)
+        for view in (self.clustering, self.film, self.cervical):
+            column.addWidget(view)
         self.setWidget(content)  # it scrolls rather than push the window off a small screen
         self.setWidgetResizable(True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
@@ -54,9 +56,11 @@ class MetricsDock(QScrollArea):
         return QSize(350, 520)
 
     def _follow_selection(self, *_: Any) -> None:
-        results = [layer for layer in self._layers if report_of(layer) or film_report_of(layer)]
+        results = [layer for layer in self._layers if report_of(layer) or smear_run_of(layer)]
         active = self._layers.selection.active
-        report = film_report_of(active if active in results else results[-1]) if results else None
-        self.film.show_report(report)
-        self.clustering.setVisible(report is None)
-        self.film.setVisible(report is not None)
+        run = smear_run_of(active if active in results else results[-1]) if results else None
+        self.clustering.setVisible(run is None)
+        for name, view in {"malaria": self.film, "cervical": self.cervical}.items():
+            own = run if run and run.analysis.name == name else None
+            view.show_run(own)
+            view.setVisible(own is not None)

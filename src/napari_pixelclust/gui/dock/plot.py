@@ -15,29 +15,40 @@ from ...pixels.labelling import midpoints
 _MOST_NUMBERED = 12
 
 
-class DensityPlot(FigureCanvasQTAgg):
-    """Each cluster has the colour of its label."""
+class ThemedPlot(FigureCanvasQTAgg):
+    """A small plot in the viewer's colours."""
 
     def __init__(self) -> None:
         super().__init__(Figure(figsize=(3, 1.6), layout="constrained"))  # type: ignore[no-untyped-call]
         self.setMinimumHeight(150)
 
-    def show_density(self, density: Density | None, theme_name: str) -> None:
+    def new_axes(self, theme_name: str, names: tuple[str, str] | None) -> tuple[Axes | None, str]:
+        """Clear it. Returns axes, unless there are no `names` for x and y, and the colour of text."""
         theme = get_theme(theme_name)
         ink, paper = theme.text.as_hex(), theme.background.as_hex()
         self.figure.clear()
         self.figure.set_facecolor(paper)
-        if density is not None:
-            axes = self.figure.add_subplot(facecolor=paper)
-            colors = label_colors(len(density.centers))
-            (_histogram if len(density.edges) == 1 else _map)(axes, density, colors, ink)
-            axes.set_xlabel(density.axis_names[0], color=ink, fontsize=8, labelpad=1)
-            axes.set_ylabel((*density.axis_names, "pixels (log)")[1], color=ink, fontsize=8, labelpad=1)
-            axes.xaxis.set_major_locator(MaxNLocator(5))
-            axes.tick_params(which="both", colors=ink, labelsize=8, length=2, pad=1)
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.spines[["bottom", "left"]].set_color(ink)
         self.draw_idle()  # type: ignore[no-untyped-call]
+        if names is None:
+            return None, ink
+        axes = self.figure.add_subplot(facecolor=paper)
+        axes.set_xlabel(names[0], color=ink, fontsize=8, labelpad=1)
+        axes.set_ylabel(names[1], color=ink, fontsize=8, labelpad=1)
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.tick_params(which="both", colors=ink, labelsize=8, length=2, pad=1)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["bottom", "left"]].set_color(ink)
+        return axes, ink
+
+
+class DensityPlot(ThemedPlot):
+    """Each cluster has the colour of its label."""
+
+    def show_density(self, density: Density | None, theme_name: str) -> None:
+        names = None if density is None else (density.axis_names[0], (*density.axis_names, "pixels (log)")[1])
+        axes, ink = self.new_axes(theme_name, names)
+        if axes and density is not None:
+            (_histogram if len(density.edges) == 1 else _map)(axes, density, label_colors(len(density.centers)), ink)
 
 
 def _histogram(axes: Axes, density: Density, colors: Floats, ink: str) -> None:

@@ -2,18 +2,17 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from annotated_types import Ge, Le
 from scipy.special import expit
 
-from ...algorithms.registry import DEFAULT_METHOD, find_method
+from ...algorithms.registry import DEFAULT_METHOD
 from ...core.arrays import Array, Floats
-from ...core.options import options_of
 from ...core.progress import report
-from ..objects import LEAST, MEAN, depth, describe, grown, renumbered, sizes_and_centres
+from ..analyses import MALARIA, CellDiameter, OneRedCell
+from ..objects import LEAST, MEAN, depth, describe, greatest, grown, renumbered, sizes_and_centres
 from ..photograph import Photograph
 from ..scorer import Scorer, load_scorer
 from ..tables import AreaUnit, PixelSize, area_unit, object_table
@@ -29,16 +28,11 @@ FIELD_WEIGHTS, CUT_OUT_WEIGHTS = (Path(__file__).with_name(f"{name}_weights.json
 
 _WHOLE_ENOUGH = 0.44  # of a diameter, from a cell's centre to the edge
 
-SingleCell = Annotated[bool, "The image is one red cell, cut out on black."]
-CellDiameter = Annotated[
-    float | None, Ge(12), Le(1000), "The diameter of a red cell, in pixels. By default it is found, from 25 to 200."
-]
-
 
 def analyze_malaria(
     image: Any,
     *,
-    single_cell: SingleCell = False,
+    single_cell: OneRedCell = False,
     cell_diameter: CellDiameter = None,
     pixel_size: PixelSize = None,
     method: str = DEFAULT_METHOD,
@@ -58,18 +52,12 @@ def analyze_malaria(
     method : str
         The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
     """
-    find_method(method)
-    single_cell = OPTIONS["single_cell"].checked(single_cell)
-    if cell_diameter is not None:
-        cell_diameter = OPTIONS["cell_diameter"].checked(cell_diameter)
+    settings = MALARIA.checked({"single_cell": single_cell, "cell_diameter": cell_diameter, "method": method})
     unit, photograph = area_unit(image, pixel_size), Photograph.of(image)
-    found = examine(photograph, single_cell, cell_diameter, method)
+    found = examine(photograph, single_cell, settings["cell_diameter"], method)
     if found is None:
         return _no_cells(photograph, unit)
     return conclude(found, load_scorer(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, unit, method)
-
-
-OPTIONS = options_of(analyze_malaria)
 
 
 def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUnit, method: str) -> Film:
@@ -82,7 +70,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
     parasites = outline_parasites(
         found.stain, places, found.field.lit if found.cut_out else grown(cells > 0, 3), method
     )
-    parasite_scores = _greatest(parasites.take(places), scores[scores > 0], int(parasites.max()))
+    parasite_scores = greatest(parasites.take(places), scores[scores > 0], int(parasites.max()))
     hosts = _hosts(parasites, cells)
     cells = np.where(parasites > 0, hosts.take(parasites), cells)
 
@@ -103,7 +91,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
 
     parasite_table = object_table(parasites, len(hosts) - 1, unit)
     parasite_table = parasite_table.assign(cell=np.cumsum(is_red)[hosts[1:]], confidence=expit(parasite_scores[1:]))
-    doubts = _greatest(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
+    doubts = greatest(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
     table = _cell_table(object_table(cells, int(is_red.sum()), unit), parasite_table, doubts, is_cut[is_red])
     counted = table if single_cell else table[~table["touches_border"]]
     summary = summary_of(len(counted), int(counted["infected"].sum()), int(is_white.sum()))
@@ -119,12 +107,6 @@ def _no_cells(photograph: Photograph, unit: AreaUnit) -> Film:
     table = _cell_table(nothing, parasite_table, np.empty(0), np.empty(0, bool))
     summary = summary_of(0, 0, 0) | {"cell_diameter_px": math.nan, "notes": [NO_CELLS]}
     return Film(classes, cells, parasites, table, parasite_table, summary)
-
-
-def _greatest(labels: Array, values: Floats, count: int) -> Floats:
-    greatest = np.full(count + 1, -np.inf)
-    np.maximum.at(greatest, labels, values)
-    return greatest
 
 
 def _hosts(parasites: Array, cells: Array) -> Array:
@@ -162,7 +144,7 @@ def _cell_table(cells: pd.DataFrame, parasites: pd.DataFrame, doubts: Floats, is
     area, hosts = str(cells.columns[-1]), parasites["cell"].to_numpy()
     counts = np.bincount(hosts, minlength=len(cells) + 1)[1:]
     areas = np.bincount(hosts, parasites[area], len(cells) + 1)[1:]
-    sure = _greatest(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
+    sure = greatest(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
     columns = {
         "infected": counts > 0,
         "confidence": np.where(counts > 0, sure, expit(-doubts)),

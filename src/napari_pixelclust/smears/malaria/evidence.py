@@ -7,10 +7,9 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
 from ..objects import COUNT, MEAN, MOST, SPREAD, WHERE, blurred, components, depth, describe, spaced_out
+from ..scorer import Measures
 from .field import CELL_AREA, DIAMETER, Field
 from .stain import Stain, spots_of
-
-Measures = dict[str, Floats]
 
 
 class Candidates(NamedTuple):

@@ -88,5 +88,5 @@ def find_diameter(photograph: Photograph, method: str) -> float | None:
     edges, least = edges_of(field.density, shrunk(field.lit, 2)), 0.4 * LEAST_DIAMETER * zoom
     radius = common_radius(edges, field.lit.shape, max(2, least), max(8, 0.65 * MOST_DIAMETER * zoom))
     if radius < 4.5 and zoom < 0.3:  # too small in the preview to be sure of
-        return find_diameter(photograph.middle(int(max(photograph.shape) / 2.5)), method) or 2 * radius / zoom
+        return find_diameter(photograph.window(int(max(photograph.shape) / 2.5)), method) or 2 * radius / zoom
     return 2 * radius / zoom

@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from ...core.arrays import Array, Floats, Indices
 from ...pipeline import segment
-from ..objects import blurred, components, filled, grown, shrunk
+from ..objects import blurred, components, filled, greatest, grown, shrunk
 from .field import DIAMETER
 from .stain import Stain
 
@@ -20,8 +20,7 @@ def with_prevalence(scores: Floats, hosts: Indices) -> Floats:
 
     Scores only ever rise, and not at all in a field with few infected cells.
     """
-    best = np.full(hosts.max(initial=0) + 1, -np.inf)
-    np.maximum.at(best, hosts, scores)
+    best = greatest(hosts, scores, hosts.max(initial=0))
     best, shift = best[np.isfinite(best)], 0.0
     for _ in range(6):
         share = (expit(best + shift).sum() + _PRIOR_CELLS * _USUAL_SHARE) / (len(best) + _PRIOR_CELLS)

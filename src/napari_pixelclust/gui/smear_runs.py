@@ -1,0 +1,52 @@
+"""An analysis of a layer, as the record that its layers carry and the metrics dock shows."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from napari.layers import Image, Layer
+
+from ..core.errors import InputError
+from ..smears.analyses import MALARIA, Analysis
+from .image_source import image_source, pixel_size_of
+
+SMEAR_KEY, ROLE_KEY = "pixelclust_smear", "pixelclust_role"
+
+
+@dataclass(eq=False)
+class SmearRun:
+    """`result` is a `Film` or a `Smear`, and `colour_by` a column of its table."""
+
+    analysis: Analysis
+    image: str
+    image_id: Hashable
+    placement: dict[str, Any]
+    settings: dict[str, Any]
+    result: Any
+    colour_by: str = "kind"
+
+    def layers_among(self, layers: Iterable[Layer]) -> dict[str, Layer]:
+        """Its own, by their role."""
+        return {layer.metadata[ROLE_KEY]: layer for layer in layers if smear_run_of(layer) == self}
+
+
+def smear_work(analysis: Analysis, layer: Image, options: Mapping[str, Any]) -> Callable[[], SmearRun]:
+    """Looks at the layer now, and leaves the work to a function that can run off the GUI thread."""
+    source, settings = image_source(layer, None, "auto"), analysis.checked(options)
+    if analysis is MALARIA and not layer.rgb:
+        raise InputError("The layer is not RGB. Colour is needed to tell the stains apart.")
+    if layer.ndim > 2:
+        raise InputError(f"The layer is a stack of shape {source.label_shape}. Give one field at a time.")
+    if settings["pixel_size"] is None:
+        settings["pixel_size"] = pixel_size_of(source)
+
+    def work() -> SmearRun:
+        result = analysis.run(source.data, settings)
+        return SmearRun(analysis, source.name, source.image_id, source.placement, settings, result)
+
+    return work
+
+
+def smear_run_of(layer: Layer) -> SmearRun | None:
+    run = layer.metadata.get(SMEAR_KEY)
+    return run if isinstance(run, SmearRun) else None

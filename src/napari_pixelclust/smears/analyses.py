@@ -1,0 +1,78 @@
+"""The analyses, declared once for their checks, widgets, commands and files. Importing this loads none of them."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from annotated_types import Ge, Gt, Le
+
+from ..algorithms.registry import DEFAULT_METHOD, find_method
+from ..core.errors import require_known
+from ..core.options import Option
+
+OneRedCell = Annotated[bool, "The image is one red cell, cut out on black."]
+CellDiameter = Annotated[
+    float | None, Ge(12), Le(1000), "The diameter of a red cell, in pixels. By default it is found, from 25 to 200."
+]
+OneCell = Annotated[bool, "The image is a crop around one cell."]
+NucleusDiameter = Annotated[
+    float | None, Ge(4), Le(1000), "The diameter of a usual nucleus, in pixels. By default it is found, from 8 to 120."
+]
+PIXEL_SIZE = Option("pixel_size", Annotated[float | None, Gt(0), "Micrometres a pixel, for areas in µm²."], None)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One kind of smear.
+
+    Attributes
+    ----------
+    function
+        Where it is implemented. Besides its own `options`, it takes `pixel_size` and `method`.
+    label_images, tables
+        The attributes of its result that are written to files; the tables by the name of their file.
+    """
+
+    name: str
+    title: str
+    description: str
+    function: str
+    options: tuple[Option, ...]
+    label_images: tuple[str, ...]
+    tables: Mapping[str, str]
+
+    def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A value for every option. `pixel_size` is checked with the image, which may state its own."""
+        settings = {option.name: option.default for option in self.options}
+        settings |= {"pixel_size": None, "method": DEFAULT_METHOD}
+        for name in given:
+            require_known(name, settings, "option")
+        settings |= given
+        find_method(settings["method"])
+        changed = (option for option in self.options if settings[option.name] is not option.default)
+        return settings | {option.name: option.checked(settings[option.name]) for option in changed}
+
+    def run(self, image: Any, settings: Mapping[str, Any]) -> Any:
+        return pkgutil.resolve_name(f"{__package__}.{self.function}")(image, **settings)
+
+
+CERVICAL = Analysis(
+    "cervical",
+    "Cervical cells",
+    "Outline the nucleus and cytoplasm of each cell in a Pap smear, and measure them and their ratio.",
+    "cervical.analysis:analyze_cervical",
+    (Option("single_cell", OneCell, False), Option("nucleus_diameter", NucleusDiameter, None)),
+    ("classes", "nuclei", "cells"),
+    {"cells": "table"},
+)
+MALARIA = Analysis(
+    "malaria",
+    "Malaria thin film",
+    "Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.",
+    "malaria.analysis:analyze_malaria",
+    (Option("single_cell", OneRedCell, False), Option("cell_diameter", CellDiameter, None)),
+    ("classes", "cells"),
+    {"cells": "table", "parasites": "parasite_table"},
+)
+ANALYSES = {analysis.name: analysis for analysis in (CERVICAL, MALARIA)}

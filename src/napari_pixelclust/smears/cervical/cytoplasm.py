@@ -1,0 +1,49 @@
+"""Give a field's cytoplasm to its nuclei."""
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array
+from ..illumination import split_from_glass
+from ..objects import MEAN, blurred, components, depth, describe, disk, grown, shrunk
+from .nuclei import DIAMETER
+from .paths import spread
+
+_PALE_CELL = 0.075  # darker cytoplasm counts as this dark, so that it does not lift the threshold above pale cells
+_TOLL, _LOYALTY, _FARTHEST = 0.004, 0.06, 1.5
+_EPITHELIAL_REACH, _INFLAMMATORY_REACH = 9 * DIAMETER, 0.5 * DIAMETER
+
+
+def stained_area(colour: Array, method: str) -> Array:
+    """Two clusters of the darkest channel part cells from glass. Specks and threads go, and small holes close."""
+    red, green, blue = cv2.split(colour)
+    darkest = blurred(cv2.max(cv2.max(red, green), blue), 0.8)
+    step = max(1, round(np.sqrt(darkest.size / 30_000)))
+    stained = darkest > split_from_glass(np.minimum(darkest[::step, ::step], _PALE_CELL), method)[0]
+    # Near the glass, an edge lies at half its height, or a dark cell would gain a halo.
+    stained &= shrunk(stained, 2) | (darkest > 0.45 * cv2.dilate(darkest, disk(2)))
+    holes, sizes = components(~stained)
+    stained |= (sizes < DIAMETER**2).take(holes)
+    return grown(shrunk(stained, 2), 2)
+
+
+def share_cytoplasm(colour: Array, stained: Array, nuclei: Array, is_epithelial: Array) -> Array:
+    """Labels of cells, at the standard size. `is_epithelial` has an entry for each label from 0.
+
+    A pixel goes to the epithelial nucleus from which the path changes colour least, and is most like
+    the cytoplasm around that nucleus. An inflammatory cell gets only a
+    rim that none of those claims, since it often lies on top of them.
+    """
+    cells, smooth = np.zeros(nuclei.shape, np.int32), blurred(colour, 1)
+    free = stained | (nuclei > 0)
+    for chosen, reach in ((is_epithelial, _EPITHELIAL_REACH), (~is_epithelial, _INFLAMMATORY_REACH)):
+        seeds = (chosen * np.arange(len(chosen))).astype(np.float32).take(nuclei)
+        allowed = free & (cells == 0) & (depth(seeds == 0) < reach)
+        # Starting outside the nucleus's edge spares a dark nucleus the cost of its own contrast.
+        labels = (np.where(seeds > 0, seeds, cv2.dilate(seeds, disk(2))) * allowed).astype(np.int32)
+        collars = (cv2.dilate(seeds, disk(6)) * (allowed & ~grown(nuclei > 0, 3))).astype(np.int32)
+        own = np.column_stack([describe(collars, plane, len(chosen) - 1)[MEAN] for plane in cv2.split(smooth)])
+        distances = np.where(labels > 0, np.float32(0), np.float32(_FARTHEST))
+        spread(labels, distances, smooth, allowed, own.astype(np.float32), _TOLL, _LOYALTY)
+        cells += labels
+    return cells

@@ -1,0 +1,33 @@
+"""Say when a smear's figures mean little."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from .field import Field
+from .size import LEAST_DIAMETER, MOST_DIAMETER
+
+_FEW_CELLS = 10
+_CROP_SIDE, _CROP_DIAMETERS = 500, 22
+
+
+def notes_on(summary: Mapping[str, Any], field: Field, single_cell: bool) -> list[str]:
+    epithelial, measured, diameter = (
+        summary[key] for key in ("epithelial_cells", "cells_with_a_ratio", "usual_nucleus_diameter_px")
+    )
+    notes = [] if epithelial or summary["inflammatory_cells"] else ["No nuclei were found."]
+    if single_cell:
+        return notes
+    side = math.sqrt(math.prod(field.photograph.shape))
+    if epithelial <= 3 and (side < _CROP_SIDE or side < _CROP_DIAMETERS * diameter) and field.stained_share() > 0.25:
+        notes.append("This looks like a crop around one cell. If it is, set single_cell.")
+    elif measured < min(_FEW_CELLS, epithelial):
+        notes.append(
+            f"Only {measured} of {epithelial} epithelial cells lie whole and free, so the ratios' percentiles mean "
+            "little. Those of nucleus area rest on all of them."
+        )
+    if diameter < 0.85 * LEAST_DIAMETER or diameter > 1.15 * MOST_DIAMETER:
+        notes.append(
+            f"Nuclei are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."
+        )
+    return notes

@@ -1,0 +1,93 @@
+"""Choose a field's nuclei among its candidates, and judge each beside the others."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from ...core.arrays import Array, Floats
+from ...core.errors import InputError
+from ..objects import blurred, depth
+from ..scorer import Scorer
+from .candidates import Candidates, best_apart, find_candidates, grey_of
+from .evidence import GLASS_DARKNESS
+from .field import Field, darkness_of
+from .outlines import at_half_height, shapes_of
+from .scorers import Scorers
+from .size import weighted_median
+
+DIAMETER = 12
+MOST_NUCLEUS_SQUARES = 400**2  # the field's area over a nucleus's diameter squared; memory grows with it
+_BENEFIT_OF_DOUBT = 1.0  # in log odds: an abnormal cell taken for a leukocyte costs more than the reverse
+_LARGEST_LEUKOCYTE = 1.5  # its nucleus, in usual diameters
+_SPANS = ((4.8, 20), (8, 20), (8, 17))
+
+
+class Examination(NamedTuple):
+    """A field's darkness where a usual nucleus is `DIAMETER` pixels across, before any fitted weight is used."""
+
+    colour: Array
+    candidates: Candidates
+
+
+def examine(field: Field, diameter: float, method: str) -> Examination:
+    if math.prod(field.photograph.shape) > MOST_NUCLEUS_SQUARES * diameter**2:
+        raise InputError(
+            f"With nuclei of {diameter:.0f} pixels, the image has room for over {MOST_NUCLEUS_SQUARES:,} of them. "
+            "Analyse it in parts, or set nucleus_diameter if that size is wrong."
+        )
+    colour = darkness_of(field.transmitted(DIAMETER / diameter))
+    return Examination(colour, find_candidates(colour, method, _SPANS))
+
+
+def judged_nuclei(found: Examination, scorers: Scorers) -> tuple[Array, Array, Floats]:
+    """Outlines from the top of the image down, whether each is epithelial, and the confidence in that call."""
+    outlines, measures = shortlist(found, scorers.outline)
+    if not len(outlines):
+        return outlines, np.empty(0, bool), np.empty(0)
+    nucleus, epithelial = scorers.nucleus(measures), scorers.epithelial(measures) + _BENEFIT_OF_DOUBT
+    epithelial += 6 * (measures["size"] - math.log(_LARGEST_LEUKOCYTE)).clip(0)
+    kept = np.flatnonzero(nucleus > 0)
+    kept = kept[np.argsort(outlines[kept, :, 0].mean(axis=1), kind="stable")]
+    return (
+        at_half_height(grey_of(found.colour), outlines[kept]),
+        epithelial[kept] > 0,
+        expit(np.minimum(nucleus, np.abs(epithelial))[kept]),
+    )
+
+
+def shortlist(found: Examination, scorer: Scorer) -> Candidates:
+    """The best outlines that do not overlap, with measures that compare each with the field's convincing ones."""
+    scores, every = scorer(found.candidates.measures), shapes_of(found.candidates.outlines)
+    kept = best_apart(found.candidates.outlines, scores, found.colour.shape)
+    outlines, measures = found.candidates.where(kept)
+    shapes, chances, (height, width) = shapes_of(outlines), expit(scores[kept]), found.colour.shape[:2]
+    places, sizes = np.column_stack(shapes[:2]), shapes.diameter
+    if not len(kept):
+        return Candidates(outlines, {})
+
+    usual = weighted_median(np.append(sizes, DIAMETER), np.append(chances**2, 1))
+    context = {"score": scores[kept], "size": np.log(sizes / usual), "odd size": np.abs(np.log(sizes / usual))}
+    for name in ("darkness", "contrast", "steepness", "grain", "red inside", "blue inside"):
+        context[f"{name}, relative"] = measures[name] - weighted_median(measures[name], chances**2)
+
+    distances, others = KDTree(np.column_stack(every[:2])).query(places, 12)
+    agreeing = (distances < 0.2 * sizes[:, None]) * np.append(expit(scores), 0)[others]
+    context["support"] = np.log(agreeing.sum(axis=1))
+
+    distances, others = KDTree(places).query(places, range(2, 14))
+    distances, rivals = distances / usual, np.append(chances, 0)[others]
+    for reach in (1.3, 2.5, 5):
+        context[f"nuclei within {reach}"] = np.log1p((rivals * np.exp(-((distances / reach) ** 2))).sum(axis=1))
+    context["better nearby"] = ((rivals - chances[:, None]).clip(0) * np.exp(-((distances / 3) ** 2))).max(axis=1)
+    rows, columns = (
+        middle.round().astype(int).clip(0, side - 1) for middle, side in zip(shapes[:2], (height, width), strict=True)
+    )
+    from_glass = depth(blurred(grey_of(found.colour), 1) > GLASS_DARKNESS)
+    context["depth"] = np.log(from_glass[rows, columns].clip(1, 5 * usual) / usual)
+    context["from the edge"] = (np.minimum(places + 0.5, [height, width] - places - 0.5).min(axis=1) / sizes).clip(
+        0, 1.5
+    )
+    return Candidates(outlines, measures | context)

@@ -1,0 +1,49 @@
+"""Find how large a field's nuclei are."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from ...core.arrays import Array, Floats
+from ..objects import blurred
+from ..scorer import Scorer
+from .candidates import best_apart, find_candidates, grey_of
+from .field import Field, darkness_of
+from .outlines import shapes_of
+
+LEAST_DIAMETER, MOST_DIAMETER = 8, 120
+_WINDOW = 300
+
+
+def find_diameter(field: Field, scorer: Scorer, method: str) -> float | None:
+    """The median of the convincing nuclei, in the photograph's pixels; None if nothing looks like one."""
+    diameters, weights = [], []
+    for zoom, colour, span in _windows(field):
+        candidates = find_candidates(colour, method, [span])
+        scores = scorer(candidates.measures)
+        kept = best_apart(candidates.outlines, scores, colour.shape[:2])
+        diameters.append(shapes_of(candidates.outlines[kept]).diameter / zoom)
+        weights.append(expit(scores[kept]) ** 3)
+    return weighted_median(np.concatenate(diameters), np.concatenate(weights)) if any(map(len, weights)) else None
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _windows(field: Field) -> Iterator[tuple[float, Array, tuple[float, float]]]:
+    """At each halving, the part that is richest in dark spots, and the diameters to seek in it."""
+    photograph = field.photograph
+    small = grey_of(darkness_of(field.transmitted(min(1, 250 / math.sqrt(math.prod(photograph.shape))))))
+    spots = np.maximum(small - blurred(small, 3), 0) ** 2
+    zoom = 1.0
+    while zoom == 1 or (8 / zoom < 1.2 * MOST_DIAMETER and min(photograph.shape) * zoom > 16):
+        side = round(_WINDOW / zoom)
+        reach = max(1, min(round(side * len(small) / photograph.shape[0]), max(small.shape)))
+        x, y = cv2.minMaxLoc(cv2.blur(spots, (reach, reach), borderType=cv2.BORDER_CONSTANT))[3]
+        window = photograph.window(side, (y / small.shape[0], x / small.shape[1]))
+        yield zoom, darkness_of(field.transmitted(zoom, window)), (5 if zoom == 1 else 8, 16)
+        zoom /= 2
