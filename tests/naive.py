@@ -1,6 +1,7 @@
 """Slow, plain answers to compare with."""
 
 import numpy as np
+from scipy import ndimage
 
 
 def rows(image, labels):
@@ -56,3 +57,23 @@ def costs(points, model):
     if transforms.shape[1] == 1:
         return (np.abs(differences * transforms[:, 0]) ** power).sum(axis=2) + offsets
     return (np.abs(np.einsum("caf,pcf->pca", transforms, differences)) ** power).sum(axis=2) + offsets
+
+
+def blobs(rng, middles, sizes):
+    """Points of unit spread around each middle, and their true clusters."""
+    truth = np.repeat(np.arange(len(middles)), sizes)
+    points = np.array(middles, float)[truth]
+    return points + rng.normal(size=points.shape), truth
+
+
+def within_error(points, labels):
+    return sum(points[labels == label].var(axis=0).sum() * (labels == label).sum() for label in np.unique(labels))
+
+
+def region_sizes(labels):
+    """For each pixel, the size of its region."""
+    sizes = np.zeros(labels.shape, int)
+    for label in np.unique(labels):
+        regions = ndimage.label(labels == label)[0]
+        sizes[regions > 0] = np.bincount(regions.ravel())[regions[regions > 0]]
+    return sizes

@@ -80,3 +80,30 @@ def test_malaria_writes_tables_and_pools_the_fields(image, film):
     pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), films[1].table)
     assert list(pd.read_csv("out/glass.png.cells.csv")) == list(films[1].table)
     np.testing.assert_array_equal(tifffile.imread("out/b.png.classes.tif"), films[1].classes)
+
+
+def test_choosing_and_steps_are_flags(image):
+    flags = "--n-clusters auto --max-clusters 5 --smoothing 1 --min-region 9 --illumination"
+    assert pixelclust("segment", "a.png", "--out", "out", *flags.split()).exit_code == 0
+    expected = pc.segment(image, n_clusters="auto", max_clusters=5, smoothing=1, min_region=9, illumination=True)
+    np.testing.assert_array_equal(tifffile.imread("out/a.png.labels.tif"), expected.labels)
+    assert pd.read_csv("out/summary.csv")["clusters"][0] == len(expected.centers)
+
+
+def test_compare_averages_the_files_that_open(image, film, tmp_path):
+    images, truths = [image, film.image[200:400, :300]], [film.classes[:200, :300], film.classes[200:400, :300]]
+    for name, picture in {"b.png": images[1], "ta.png": truths[0], "tb.png": truths[1]}.items():
+        Image.fromarray(picture).save(name)
+    flags = "--truth ta.png --truth ta.png --truth tb.png --methods kmeans,fcm --n-clusters 3-4 --m 1.5 --out out"
+    run = pixelclust("compare", "a.png", "missing.png", "b.png", *flags.split())
+    expected, table = pc.compare(images, ["kmeans", "fcm"], [3, 4], truths, m=1.5), pd.read_csv("out/comparison.csv")
+    assert run.exit_code == 1
+    pd.testing.assert_frame_equal(table[["method", "mse", "ari"]], expected[["method", "mse", "ari"]])
+    assert f"{expected['mse'][0]:.5g}*" in run.output
+    assert pc.read_image("out/b.png.comparison.png").data.shape[1] > 4 * 200
+
+    before = set(tmp_path.iterdir())
+    assert "orfcm" in pixelclust("compare", "a.png").output
+    assert set(tmp_path.iterdir()) == before
+    for mistake in ("--n-clusters x", "--truth ta.png --truth tb.png", "--methods fmc"):
+        assert pixelclust("compare", "a.png", *mistake.split()).exit_code == 2

@@ -17,15 +17,16 @@ def test_a_saved_model_labels_another_image_as_before(method, film, pap, tmp_pat
     model.save(tmp_path / "model.json")
     loaded = pc.load_model(tmp_path / "model.json")
     np.testing.assert_equal(vars(loaded), vars(model))
-    np.testing.assert_array_equal(loaded.predict(pap.image), model.predict(pap.image))
+    np.testing.assert_array_equal(loaded.predict(pap.image[::2, ::2]), model.predict(pap.image[::2, ::2]))
     assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_version_1_opens(tmp_path, encoding):
     (tmp_path / "model.json").write_text(VERSION_1, encoding, newline="\r\n")
-    labels = pc.load_model(tmp_path / "model.json").predict(np.array([[0, 55, 56, 150, 151]], np.uint8))
-    assert labels.tolist() == [[1, 1, 2, 2, 1]]
+    model = pc.load_model(tmp_path / "model.json")
+    assert model.predict(np.array([[0, 55, 56, 150, 151]], np.uint8)).tolist() == [[1, 1, 2, 2, 1]]
+    assert model.fuzziness == pc.segment(np.arange(9), "fcm").model.fuzziness
 
 
 def test_clusters_can_share_a_class(pap):
@@ -61,6 +62,10 @@ def test_another_kind_of_image_is_refused(film):
         ({"features": "lab"}, "RGB"),
         ({"features": "labb"}, "Did you mean 'lab'"),
         ({"centres": []}, "centres"),
+        ({"distance": {"power": 1, "transforms": [[[1]]], "offsets": [0]}}, "does not fit 3 centers"),
+        ({"context": {"beta": 1}}, "not that of fcm"),
+        ({"method": "hmrf_em", "context": {"beta": -1}}, "beta must be"),
+        ({"steps": {"illumination": False, "smoothing": 1e9, "min_region": 0, "outliers": "keep"}}, "steps.smoothing"),
     ],
 )
 def test_an_edited_file_names_its_fault(tmp_path, change, message):

@@ -1,4 +1,5 @@
 from .algorithms.registry import methods as methods
+from .comparison.table import compare as compare
 from .core.errors import InputError as InputError
 from .core.image_file import ImageFile as ImageFile
 from .gui.scripting import analyze_layer as analyze_layer

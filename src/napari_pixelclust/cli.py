@@ -1,7 +1,10 @@
 """The `pixelclust` command."""
 
 import inspect
-from collections.abc import Callable
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +28,7 @@ app = typer.Typer(
 
 Inputs = Annotated[list[Path], typer.Argument(help="PNG, JPEG, BMP or TIFF files.", readable=False)]
 Out = Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)]
+Channels = Annotated[str, typer.Option(help="The axis of the channels, 'none', or 'auto'.")]
 MethodName = Annotated[str, typer.Option(help="A name from `pixelclust methods`.")]
 
 
@@ -38,8 +42,9 @@ def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
         meaning if everywhere or not names[0] else f"For {', '.join(names)}: {meaning}"
         for meaning, names in users.items()
     )
-    flag = typer.Option(help=text, rich_help_panel="Clustering", metavar="NAME" if option.choices else None)
-    return _keyword(option.name, (str if option.choices else option.kind) | None, None, flag)
+    metavar = "NAME" if option.choices else "|".join(["INTEGER", *option.words]) if option.words else None
+    flag = typer.Option(help=text, rich_help_panel="Methods" if all(by_method) else "Clustering", metavar=metavar)
+    return _keyword(option.name, (str if metavar else option.kind) | None, None, flag)
 
 
 def _keyword(name: str, kind: Any, default: Any, flag: Any) -> inspect.Parameter:
@@ -59,8 +64,18 @@ def _with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., 
     declared: dict[str, dict[str, Option]] = {name: {"": option} for name, option in COMMON_OPTIONS.items()}
     for method in registry().values():
         for name, option in method.options.items():
-            declared.setdefault(name, {})[method.name] = option
-    return _with_flags(command, [_flag(by_method) for by_method in declared.values()])
+            if not option.is_array:
+                declared.setdefault(name, {})[method.name] = option
+    own = inspect.signature(command).parameters
+    return _with_flags(command, [_flag(by_method) for name, by_method in declared.items() if name not in own])
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were set. One that takes a word or a number arrives as text."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {
+        name: int(value) if isinstance(value, str) and value.isdecimal() else value for name, value in given.items()
+    }
 
 
 @app.command()
@@ -69,16 +84,58 @@ def segment(
     inputs: Inputs,
     out: Out,
     method: MethodName = DEFAULT_METHOD,
-    channel_axis: Annotated[str, typer.Option(help="The axis of the channels, 'none', or 'auto'.")] = "auto",
+    channel_axis: Channels = "auto",
     metrics: Annotated[bool, typer.Option(help="Add the twelve metrics to summary.csv.")] = True,
     **options: Any,
 ) -> None:
     """Write labels, an overlay and a model for each image, and summary.csv with a row for each."""
     from .batch.jobs import segment_job  # the decoders are slow to import
 
-    given = {name: value for name, value in options.items() if value is not None}
-    _, status = _process(inputs, out, lambda: segment_job(method, _channel_axis(channel_axis), given, metrics))
+    _, status = _process(
+        inputs, out, lambda: segment_job(method, _channel_axis(channel_axis), _given(options), metrics)
+    )
     raise typer.Exit(status)
+
+
+@app.command()
+@_with_a_flag_for_each_option
+def compare(
+    inputs: Inputs,
+    out: Annotated[Path | None, typer.Option(help="A folder for the tables and thumbnails.", file_okay=False)] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option("--methods", "--method", help="Names, with commas. By default the thesis's ten.")
+    ] = None,
+    n_clusters: Annotated[str, typer.Option(help="One or several numbers of clusters: 3, or 3,5, or 3-6.")] = "3",
+    truth: Annotated[
+        list[Path] | None, typer.Option(help="An image of the true classes. Repeat it for each input, in order.")
+    ] = None,
+    channel_axis: Channels = "auto",
+    **options: Any,
+) -> None:
+    """Run several methods on each image, and print their mean scores. A star marks the best."""
+    from .batch.comparing import FileComparison
+    from .comparison.trials import cluster_counts, plan
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, names = out or Path(scratch), methods and ",".join(methods).replace(",", " ").split()
+        with _mistakes_in_one_line():
+            entries = plan(names or None, cluster_counts(n_clusters), _given(options))
+            comparison = FileComparison(inputs, truth or [], folder, entries, _channel_axis(channel_axis))
+            _, status = _process(inputs, folder, lambda: comparison.job, is_kept=out is not None)
+            table = comparison.finish()
+    if table is not None:
+        typer.echo(_starred(table))
+    raise typer.Exit(status)
+
+
+def _starred(table: Any) -> str:
+    from .comparison.table import scored_columns
+
+    cells = table.set_index(["method", "n_clusters"])[["clusters", "vxb_kind"]].copy()
+    for name in scored_columns(table):
+        marks = ["*" if name in best.split() else " " for best in table["best"]]
+        cells[name] = [f"{value:.5g}{mark}" for value, mark in zip(table[name], marks, strict=True)]
+    return str(cells.to_string(line_width=shutil.get_terminal_size((120, 0)).columns, sparsify=False))
 
 
 def _analysis_command(analysis: Analysis) -> None:
@@ -102,21 +159,30 @@ for _analysis in ANALYSES.values():
     _analysis_command(_analysis)
 
 
-def _process(inputs: list[Path], out: Path, make_job: Callable[[], Any]) -> tuple[list[dict[str, Any]], int]:
+@contextmanager
+def _mistakes_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2) from error
+
+
+def _process(
+    inputs: list[Path], out: Path, make_job: Callable[[], Any], is_kept: bool = True
+) -> tuple[list[dict[str, Any]], int]:
     """The rows of the files that did not fail, and the exit status."""
     from .batch.files import SUMMARY, process_files
 
     rows = []
-    try:
+    with _mistakes_in_one_line():
         for row in process_files(inputs, out, make_job()):
             rows.append(row)
             typer.echo(
                 f"{row['status']:7}{typer.format_filename(row['file'])}  {row['reason'] or row['notes']}".rstrip()
             )
-    except (InputError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from error
-    typer.echo(f"Results are in {out.resolve()}; start with {SUMMARY}.")
+    if is_kept:
+        typer.echo(f"Results are in {out.resolve()}; start with {SUMMARY}.")
     done = [row for row in rows if row["status"] == "ok"]
     return done, int(len(done) < len(rows))
 

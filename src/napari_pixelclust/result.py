@@ -70,6 +70,11 @@ class Result:
         """(clusters, features), in feature units, in label order."""
         return self.model.centers
 
+    @property
+    def vxb_kind(self) -> str:
+        """The values of VXB are comparable only within one kind."""
+        return "fuzzy" if self.model.fuzziness else "hard"
+
     def clusters(self) -> "pd.DataFrame":
         """A row a cluster: its label, its number and share of the labelled pixels, and its centre."""
         import pandas as pd  # slow to import, and not needed for labels

@@ -106,7 +106,7 @@ def test_the_default_start_is_close_to_the_optimum(name):
 
 
 def test_no_method_is_another_in_disguise():
-    image, found = data.astronaut()[::4, ::4], {}
+    image, found = data.immunohistochemistry()[::4, ::4], {}
     for name in METHODS:
         options = taken(name, n_clusters=8, init="spread", refine=False)
         centers = pc.segment(image, name, features="native", **options).centers

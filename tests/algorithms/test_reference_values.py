@@ -93,5 +93,5 @@ def test_mse_scales_with_the_image(row, factor, dtype):
 def test_orfcm_memberships():
     """With base 2 and m = 2, the value 100 belongs to centres 98 and 103 as 0.8 to 0.2."""
     fuzziness = pc.segment(image("camera"), "orfcm").model.fuzziness
-    found = memberships(np.array([[100.0]]), np.array([[98.0], [103.0]]), *fuzziness)
+    found = memberships(np.array([[100.0]]), np.array([[98.0], [103.0]]), fuzziness, None)
     assert found[:, 0] == pytest.approx([0.8, 0.2])

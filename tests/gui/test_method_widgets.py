@@ -13,6 +13,7 @@ from napari_pixelclust.core.kernel import COMPILING
 from napari_pixelclust.core.progress import report
 from napari_pixelclust.gui import demo, runs
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
+from napari_pixelclust.pipeline import SWEEP_OPTIONS
 
 
 @pytest.fixture
@@ -28,7 +29,9 @@ def test_each_widget_does_what_its_function_does(viewer, open_widget, press_run,
     np.testing.assert_array_equal(layer.data, expected.labels)
     for name, default in expected.settings.items():
         assert layer.metadata[name] == default
-        if name != "method":
+        if registry()[method].sets_own_count and name in ("n_clusters", *SWEEP_OPTIONS):
+            assert not hasattr(widget, name)
+        elif name != "method":
             assert widget[name].value == default
             assert widget[name].tooltip
     assert viewer.window.dock_widgets[DOCK_NAME].clustering.rows()[0]["mse"] == expected.metrics()["mse"]

@@ -1,7 +1,7 @@
 """Run a job on files, into a folder."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ def process_files(files: Sequence[Path], out: Path, job: FileJob) -> Iterator[di
 
     A file that fails does not stop the others.
     """
-    outputs = _output_paths(files, out, job.endings)
+    outputs = output_paths(files, out, job.endings)
     out.mkdir(parents=True, exist_ok=True)
     rows = []
     try:
@@ -37,15 +37,19 @@ def process_files(files: Sequence[Path], out: Path, job: FileJob) -> Iterator[di
             write_csv(rows, out / SUMMARY)
 
 
-def _output_paths(files: Sequence[Path], out: Path, endings: Sequence[str]) -> dict[Path, list[Path]]:
+def output_paths(files: Sequence[Path], out: Path, endings: Sequence[str]) -> dict[Path, list[Path]]:
     """Names keep their extension, and their folders below the common one, so that no two inputs share an output."""
     places = {file: Path(os.path.abspath(file)) for file in files}  # noqa: PTH100 - links keep the name the user gave
     common = os.path.commonpath([place.parent for place in places.values()])
     outputs = {
         file: [out / f"{place.relative_to(common)}{ending}" for ending in endings] for file, place in places.items()
     }
-    inputs = {file.resolve() for file in files}
-    for path in (out / SUMMARY, *(path for paths in outputs.values() for path in paths)):
-        if path.resolve() in inputs:
-            raise InputError(f"{path} is an input, and would be overwritten. Choose another output folder.")
+    refuse_to_overwrite(files, [out / SUMMARY, *(path for paths in outputs.values() for path in paths)])
     return outputs
+
+
+def refuse_to_overwrite(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    places = {file.resolve() for file in inputs}
+    for path in outputs:
+        if path.resolve() in places:
+            raise InputError(f"{path} is an input, and would be overwritten. Choose another output folder.")

@@ -10,7 +10,35 @@ from magicgui.widgets.bases import ValueWidget
 from ..core.options import Option
 
 _LARGEST = 2**31 - 1
-_LABELS = {"n_clusters": "clusters", "init": "start", "n_init": "starts", "max_iter": "iterations", "tol": "tolerance"}
+_LABELS = {
+    "n_clusters": "clusters",
+    "init": "start",
+    "n_init": "starts",
+    "max_iter": "iterations",
+    "tol": "tolerance",
+    "min_clusters": "from",
+    "max_clusters": "up to",
+    "illumination": "Even out the light",
+}
+
+
+class _NumberOrWord(FloatSpinBox):
+    """A whole number, or the word, which lies one step below the least. magicgui's SpinBox cannot show one."""
+
+    def __init__(self, word: str, least: int, **options: Any) -> None:
+        self._word = word
+        super().__init__(min=least - 1, step=1, **options)
+        self.native.setDecimals(0)
+        self.native.setSpecialValueText(word)
+
+    @property
+    def value(self) -> Any:
+        number = self.get_value()
+        return self._word if number == self.min else int(number)
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        FloatSpinBox.value.fset(self, self.min if value == self._word else value)  # type: ignore[attr-defined]
 
 
 def tooltip(text: str) -> str:
@@ -19,10 +47,11 @@ def tooltip(text: str) -> str:
 
 
 def control_for(option: Option, default: Any) -> ValueWidget[Any]:
+    hint = f" Step below the least number for {option.words[0]!r}." if option.words else ""
     shared = {
         "name": option.name,
-        "label": _LABELS.get(option.name, option.name),
-        "tooltip": tooltip(f"{option.help} ({option.name})"),
+        "label": _LABELS.get(option.name, option.name.replace("_", " ")),
+        "tooltip": tooltip(f"{option.help}{hint} ({option.name})"),
         "value": default,
     }
     if option.choices:
@@ -31,6 +60,8 @@ def control_for(option: Option, default: Any) -> ValueWidget[Any]:
         return CheckBox(**shared)
     if option.kind is int:
         low, high = _range(option, 1)
+        if option.words:
+            return _NumberOrWord(option.words[0], int(low), max=int(high), **shared)
         return SpinBox(min=int(low), max=int(high), **shared)
     decimals = max(3, 3 - math.floor(math.log10(abs(default) or 1)))
     low, high = _range(option, 10.0**-decimals)

@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.memory import available_memory
 from ..pixels.inputs import ChannelAxis
 
+_TIME_LABELS = ("t", "time", "frame")
 _WORKING_BYTES = 12  # a pixel, for its labels and for measuring them
 
 
@@ -27,6 +28,8 @@ class ImageSource:
     channel_axis: ChannelAxis
     label_shape: tuple[int, ...]
     placement: dict[str, Any]
+    image_placement: dict[str, Any]  # for a layer that has the image's channels too
+    spacing: tuple[float, ...]
 
 
 def levels_of(layer: Layer) -> list[Any]:
@@ -51,7 +54,8 @@ def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> 
         raise InputError(f"level must be from 0 to {len(levels) - 1} for this layer, not {level!r}.")
     shape = list(levels[level].shape[: layer.ndim])
     factors = np.array(layer.downsample_factors[level], float)
-    axes = list(range(layer.ndim))
+    axes, spacing = list(range(layer.ndim)), _spacing(layer, factors)
+    placement = image_placement = _placement(layer, factors, axes)
 
     if layer.rgb:
         if channel_axis not in ("auto", -1, layer.ndim):
@@ -63,13 +67,25 @@ def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> 
         channel_axis = None
     elif layer.ndim < 3 or channel_axis not in range(-layer.ndim, layer.ndim):
         raise InputError(f"channel_axis={channel_axis!r} does not fit a layer of shape {tuple(shape)}.")
-    elif (axis := int(channel_axis) % layer.ndim) == 0:
-        del axes[0], shape[0]
-    else:  # napari lines axes up from the last, so an inner one must stay: as one slice, as thick as all the channels
-        factors[axis], shape[axis] = factors[axis] * shape[axis], 1
-    return ImageSource(
-        layer.name, layer.unique_id, levels[level], level, channel_axis, tuple(shape), _placement(layer, factors, axes)
-    )
+    else:
+        if (axis := int(channel_axis) % layer.ndim) == 0:
+            del axes[0], shape[0]
+        else:  # napari lines axes up from the last, so an inner one must stay: as one slice, as thick as all channels
+            factors[axis], shape[axis] = factors[axis] * shape[axis], 1
+        del spacing[axis]
+        placement = _placement(layer, factors, axes)
+    where = tuple(shape), placement, image_placement, tuple(spacing)
+    return ImageSource(layer.name, layer.unique_id, levels[level], level, channel_axis, *where)
+
+
+def _spacing(layer: Image, factors: Any) -> list[float]:
+    """Lengths in micrometres, and infinity along an axis whose label or unit says that it is time."""
+    return [
+        math.inf
+        if label.lower() in _TIME_LABELS or unit.is_compatible_with("s")
+        else abs(float(step)) * ((1 * unit).to("um").magnitude if unit.is_compatible_with("um") else 1)
+        for step, unit, label in zip(layer.scale * factors, layer.units, layer.axis_labels, strict=True)
+    ]
 
 
 def _placement(layer: Image, factors: Any, axes: list[int]) -> dict[str, Any]:

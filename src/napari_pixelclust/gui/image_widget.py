@@ -19,7 +19,6 @@ class ImageWidget(Container[Widget]):
         super().__init__()
         self._viewer = viewer
         self._image = LayerChoice(viewer.layers, Image, "(choose one)", True, name="image", tooltip="The layer to use.")
-        self._more = CheckBox(name="more_options", text="More options", tooltip="The defaults suit most images.")
         self._run_bar = RunBar(self._start, self._deliver)
 
     @property
@@ -27,16 +26,22 @@ class ImageWidget(Container[Widget]):
         """The line under Run: what is being done, or what went wrong."""
         return self._run_bar.message
 
-    def _lay_out(self, in_view: Sequence[Widget], folded: Sequence[Widget]) -> None:
-        self.extend([self._image, *in_view, self._more, *folded])
+    def _lay_out(self, in_view: Sequence[Widget], folded: Sequence[Widget], steps: Sequence[Widget] = ()) -> None:
+        self.extend([self._image, *in_view])
+        self._fold(folded, name="more_options", text="More options", tooltip="The defaults suit most images.")
+        if steps:
+            self._fold(steps, name="show_steps", text="Before and after", tooltip="Show the steps around the method.")
         self._run_bar.add_to(self)
 
-        def fold(shown: bool) -> None:
-            for control in folded:
+    def _fold(self, controls: Sequence[Widget], **switch_options: Any) -> None:
+        def show(shown: bool) -> None:
+            for control in controls:
                 control.visible = shown
 
-        self._more.changed.connect(fold)
-        fold(False)
+        switch = CheckBox(**switch_options)
+        self.extend([switch, *controls])
+        switch.changed.connect(show)
+        show(False)
 
     def _start(self) -> Callable[[], Any]:
         if self._image.value is None:

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from .image_source import ImageSource, levels_of
 
 
-def mask_reader(mask: Any, image: Image, source: ImageSource) -> Callable[[], Any]:
+def mask_reader(mask: Any, image: Image, source: ImageSource, keep_values: bool = False) -> Callable[[], Any]:
     """Looks at the layers now, and leaves the work to a function that can run off the GUI thread."""
     if not isinstance(mask, Layer):
         return lambda: mask
@@ -34,12 +34,12 @@ def mask_reader(mask: Any, image: Image, source: ImageSource) -> Callable[[], An
         shape = (1,) * (image.ndim - mask.ndim) + levels[level].shape
 
     def read() -> Any:
-        painted = np.asarray(levels[level]) != 0
+        painted = np.asarray(levels[level]) if keep_values else np.asarray(levels[level]) != 0
         painted = painted.reshape((1,) * (image.ndim - painted.ndim) + painted.shape)
         if painted.shape != shape or not np.allclose(
             np.column_stack([matrix, offset]), np.eye(image.ndim, image.ndim + 1)
         ):
             painted = ndimage.affine_transform(painted, matrix, offset, shape, order=0, mode="grid-constant")
-        return painted.any(axis=source.channel_axis) if isinstance(source.channel_axis, int) else painted
+        return painted.max(axis=source.channel_axis) if isinstance(source.channel_axis, int) else painted
 
     return read

@@ -19,12 +19,14 @@ def manifest_text() -> str:
     methods = registry().values()
     widgets = [command(name, analysis.title, f"analysis_widgets:{name}") for name, analysis in ANALYSES.items()]
     widgets += [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
+    widgets.append(command("compare", "Compare methods", "compare_widget:CompareWidget"))
     widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
     samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
     menus: dict[str, list[dict[str, str]]] = {
         "napari/layers/segment": [
             *({"command": f"{PLUGIN}.{name}"} for name in ANALYSES),
             *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES),
+            {"command": f"{PLUGIN}.compare"},
         ],
         "napari/layers/measure": [{"command": f"{PLUGIN}.metrics"}],
     }

@@ -5,97 +5,92 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import napari
-from magicgui.widgets import ComboBox, Widget
-from napari.layers import Image, Labels
-from qtpy.QtCore import QCoreApplication
+from magicgui.widgets import CheckBox
+from napari.layers import Image, Labels, Shapes
 
 from ..algorithms.registry import Method, registry
-from ..core.errors import InputError
-from ..fitting import USUAL_CLUSTERS
-from ..pipeline import COMMON_OPTIONS
+from ..pipeline import COMMON_OPTIONS, SWEEP_OPTIONS, checked_settings
+from .clustering_widget import STEP_OPTIONS, ClusteringWidget, chosen_layer
 from .controls import control_for, tooltip
-from .dock.panel import add_result
-from .image_source import finest_level_that_fits, image_source, levels_of
-from .image_widget import ImageWidget
-from .jobs import Job
-from .layer_choice import LayerChoice
+from .delivery import deliver
 from .layer_mask import mask_reader
-from .runs import Run, set_report
+from .layer_pairs import pairs_reader
+from .runs import Run
 
-_IN_VIEW = ("n_clusters", "features", "m")
+_IN_VIEW = ("n_clusters", "features", "m", "must_link", "cannot_link", "region", "bandwidth", "beta")
+_LINES = "A Shapes layer of lines. The pixels at the two ends of each"
+# The options that are arrays: the kind of layer that gives one, its reader and its meaning.
+_LAYER_OPTIONS: dict[str, tuple[Any, Callable[..., Callable[[], Any]], str]] = {
+    "region": (Labels, mask_reader, "A front moves from the outline of what is painted here."),
+    "must_link": (Shapes, pairs_reader, f"{_LINES} share a cluster."),
+    "cannot_link": (Shapes, pairs_reader, f"{_LINES} go to different clusters."),
+}
+_PICTURES = {
+    "quantized": ("Add the image in its cluster colours", "As an Image layer, under the labels."),
+    "typicality": ("Add an outlier map", "Typicality, as an Image layer: near 0 where a pixel is like no cluster."),
+}
 
 
-class MethodWidget(ImageWidget):
+class MethodWidget(ClusteringWidget):
     """The options of one method."""
 
     method: ClassVar[Method]
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
-        layers = napari_viewer.layers
-        self._level = ComboBox(
-            name="level",
-            choices=self._levels,
-            tooltip=tooltip("The resolution. The finest that fits in memory is preset."),
-        )
-        self._channel_axis = ComboBox(
-            name="channel_axis",
-            label="channels",
-            choices=self._channel_axes,
-            tooltip=tooltip("The axis of the channels. 'auto' takes an RGB layer as colour and any other as grey."),
-        )
-        self._mask = LayerChoice(
-            layers, Labels, "(none)", False, name="mask", tooltip="Cluster only where this layer is painted."
-        )
+        method = self.method
+        defaults = checked_settings(method, {"features": "native"})
+        unused = ("n_clusters", *SWEEP_OPTIONS) if method.sets_own_count else ()
         self._options = {
-            name: control_for(option, USUAL_CLUSTERS if name == "n_clusters" else option.default)
-            for name, option in (self.method.options | COMMON_OPTIONS).items()
+            name: control_for(option, defaults[name])
+            for name, option in (method.options | COMMON_OPTIONS).items()
+            if name not in unused and not option.is_array
         }
-        in_view = [self._options[name] for name in _IN_VIEW if name in self._options]
-        folded = [control for name, control in self._options.items() if name not in _IN_VIEW]
-        self._lay_out([self._level, *in_view], [self._mask, self._channel_axis, *folded])
-        self.tooltip = tooltip(self.method.description)
-        self._image.changed.connect(self._describe_image)
-        self._describe_image()
+        self._layer_options = {
+            name: self._optional_layer(name, kind, meaning)
+            for name, (kind, _, meaning) in _LAYER_OPTIONS.items()
+            if name in method.options
+        }
+        self._pictures = {
+            name: CheckBox(name=name, text=text, tooltip=tooltip(meaning))
+            for name, (text, meaning) in _PICTURES.items()
+            if name != "typicality" or method.possibilistic
+        }
+        controls = {**self._options, **self._layer_options}
+        sweep = [controls.pop(name) for name in SWEEP_OPTIONS if name in controls]
+        in_view = [controls.pop(name) for name in _IN_VIEW if name in controls]
+        steps = [*(controls.pop(name) for name in STEP_OPTIONS), *self._pictures.values()]
+        folded = [self._mask, self._channel_axis, *controls.values()]
+        self._lay_out([self._level, *in_view[:1], *sweep, *in_view[1:]], folded, steps)
+        self.tooltip = tooltip(method.description)
+        if sweep:
+            self._options["n_clusters"].changed.connect(self._show_sweep)
+            self._show_sweep()
+        self._follow_image()
 
-    def _levels(self, _: Widget) -> list[tuple[str, int]]:
-        layer = self._image.value
-        shapes = [data.shape[: layer.ndim] for data in levels_of(layer)] if layer else [()]
-        return [(" × ".join(map(str, shape)), level) for level, shape in enumerate(shapes)]
-
-    def _channel_axes(self, _: Widget) -> list[tuple[str, Any]]:
-        layer = self._image.value
-        sides = layer.level_shapes[0] if layer and layer.ndim > 2 and not layer.rgb else ()
-        return [("auto", "auto"), *((f"axis {axis} ({side} channels)", axis) for axis, side in enumerate(sides))]
+    def _show_sweep(self) -> None:
+        for name in SWEEP_OPTIONS:
+            self._options[name].visible = self._options["n_clusters"].value == "auto"
 
     def _describe_image(self) -> None:
-        layer = self._image.value
-        if layer:
-            layer.events.data.connect(self.reset_choices)
-        self._level.reset_choices()
-        self._level.value = finest_level_that_fits(layer) if layer else 0
-        self._level.visible = len(self._level.choices) > 1
-        self._channel_axis.reset_choices()
-        self._channel_axis.value = "auto"
+        super()._describe_image()
+        if self.method.color_features != "native" and (layer := self._image.value):
+            self._options["features"].value = self.method.color_features if layer.rgb else "native"
 
     def _prepare(self, layer: Image) -> Callable[[], Run]:
-        source = image_source(layer, self._level.value, self._channel_axis.value)
+        source, mask = self._source(layer)
         options = {name: control.value for name, control in self._options.items()}
-        if self._mask.take_loss():
-            raise InputError("The mask layer was removed. Press Run again to segment the whole image.")
-        mask = mask_reader(self._mask.value, layer, source)
-        return lambda: Run.of(source, self.method.name, options | {"mask": mask()})
+        readers = {"mask": mask} | {
+            name: _LAYER_OPTIONS[name][1](chosen_layer(choice), layer, source)
+            for name, choice in self._layer_options.items()
+        }
+        pictures = [name for name, box in self._pictures.items() if box.value]
+        return lambda: Run.of(
+            source, self.method.name, options | {name: read() for name, read in readers.items()}, pictures
+        )
 
     def _deliver(self, run: Run) -> str:
-        """The labels appear at once; their metrics follow."""
-        layer = run.labels_layer()
-        add_result(self._viewer, [layer])
-        Job(
-            QCoreApplication.instance(),  # it outlives this widget and the dock
-            run.measured,
-            lambda report: set_report(layer, report),
-            lambda problem: set_report(layer, run.unmeasured(f"Not measured. {problem}")),
-        )
+        deliver(self._viewer, run)
         return f"Done, with {len(run.result.notes)} note(s) in the metrics dock." if run.result.notes else "Done."
 
 

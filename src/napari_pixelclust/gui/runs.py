@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Labels, Layer
+from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap
 
+from ..choosing import Sweep
+from ..core.arrays import Array
 from ..core.palette import label_colors
 from ..io.tables import plain_settings, run_row
 from ..metrics.density import Density, density
@@ -29,6 +31,7 @@ class Report:
     clusters: pd.DataFrame
     density: Density | None = None
     pending: str = ""
+    sweep: Sweep | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,25 +41,29 @@ class Run:
     source: ImageSource
     result: Result
     clusters: pd.DataFrame
+    pictures: dict[str, Array]
 
     @classmethod
-    def of(cls, source: ImageSource, method: str, options: Mapping[str, Any]) -> "Run":
-        result = segment(source.data, method, channel_axis=source.channel_axis, **options)
-        return cls(source, result, result.clusters())
+    def of(cls, source: ImageSource, method: str, options: Mapping[str, Any], pictures: Iterable[str] = ()) -> "Run":
+        """`pictures` names those to make as well: "quantized" and "typicality"."""
+        result = segment(
+            source.data, method, channel_axis=source.channel_axis, **{"spacing": source.spacing, **options}
+        )
+        return cls(source, result, result.clusters(), {name: getattr(result, name)() for name in pictures})
 
     @property
     def title(self) -> str:
         settings = self.result.settings
         features = "" if settings["features"] == "native" else f" {settings['features']}"
-        return f"{settings['method']}{features} k={settings['n_clusters']}"
+        return f"{settings['method']}{features} k={len(self.clusters)}"
 
     def measured(self) -> Report:
         result = self.result
         spread = density(result.scene.clustered, result.summary.samples, result.centers, result.model.distance)
-        return Report(self.title, self._row(measured=True), self.clusters, spread)
+        return Report(self.title, self._row(measured=True), self.clusters, spread, sweep=result.sweep)
 
     def unmeasured(self, reason: str) -> Report:
-        return Report(self.title, self._row(measured=False), self.clusters, pending=reason)
+        return Report(self.title, self._row(measured=False), self.clusters, pending=reason, sweep=self.result.sweep)
 
     def labels_layer(self) -> Labels:
         source, result = self.source, self.result
@@ -83,6 +90,19 @@ class Run:
             },
             **source.placement,
         )
+
+    def picture_layers(self) -> list[Image]:
+        source, layers = self.source, []
+        for name, picture in self.pictures.items():
+            if name == "quantized":
+                data, looks = picture, {"rgb": source.channel_axis == "auto", **source.image_placement}
+            else:
+                data = picture.reshape(source.label_shape)
+                looks = {"rgb": False, "colormap": "magma", "contrast_limits": (0, 1), **source.placement}
+            layers.append(
+                Image(data, name=f"{source.name} {self.title} {name}", metadata={IMAGE_KEY: source.image_id}, **looks)
+            )
+        return layers
 
     def _row(self, measured: bool) -> dict[str, Any]:
         return {"image": self.source.name, "level": self.source.level, **run_row(self.result, measured)}

@@ -1,10 +1,12 @@
-"""Write labels and overlays."""
+"""Write labels, overlays and sheets of thumbnails."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from ..core.arrays import Array
 from ..core.atomic import replacing
@@ -13,6 +15,7 @@ from ..pixels.features import luminance_weights
 from ..pixels.source import Pixels
 
 _OVERLAY_SIDE = 2048
+_SHEET_COLUMNS, _TILE_SIDE, _CAPTION, _GAP = 5, 240, 20, 4
 
 
 def write_labels(labels: Array, path: Path) -> None:
@@ -33,3 +36,19 @@ def write_overlay(pixels: Pixels, labels: Array, path: Path) -> None:
     tints = (np.vstack([[0, 0, 0], label_colors(max(int(labels.max()), 1))]) * 128).astype(np.uint8)
     with replacing(path) as temporary:
         Image.fromarray(tints.take(labels, axis=0) + shade[..., None]).save(temporary, compress_level=1)
+
+
+def write_sheet(pictures: Sequence[tuple[str, Array]], path: Path) -> None:
+    """RGB pictures of one shape in rows, each under its caption."""
+    rows, columns, _ = pictures[0][1].shape
+    size = [max(1, side * _TILE_SIDE // max(rows, columns)) for side in (columns, rows)]
+    width, height, across = _TILE_SIDE + _GAP, size[1] + _CAPTION + _GAP, min(len(pictures), _SHEET_COLUMNS)
+    sheet = Image.new("RGB", (across * width + _GAP, math.ceil(len(pictures) / across) * height), "white")
+    for number, (caption, picture) in enumerate(pictures):
+        left, top = number % across * width + _GAP, number // across * height
+        ImageDraw.Draw(sheet).text((left, top + 2), caption, "black", font_size=14)
+        sheet.paste(
+            Image.fromarray(picture).resize((size[0], size[1]), Image.Resampling.NEAREST), (left, top + _CAPTION)
+        )
+    with replacing(path) as temporary:
+        sheet.save(temporary, compress_level=1)

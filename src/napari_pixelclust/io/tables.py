@@ -18,16 +18,22 @@ Rows: TypeAlias = "Sequence[Row] | pd.DataFrame"
 
 
 def plain_settings(result: Result) -> dict[str, Any]:
-    """The settings of a run, with lists in place of arrays."""
-    return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in result.settings.items()}
+    """The settings of a run, with lists in place of arrays. One as large as the image is only said to be given."""
+
+    def plain(value: Any) -> Any:
+        if not hasattr(value, "tolist"):
+            return value
+        return "given" if value.shape == result.labels.shape and value.size > 1000 else value.tolist()
+
+    return {name: plain(value) for name, value in result.settings.items()}
 
 
 def run_row(result: Result, measured: bool) -> dict[str, Any]:
     """A run's settings and notes; if `measured`, also its metrics with the conventions needed to compare them."""
-    row = plain_settings(result)
+    row = plain_settings(result) | {"clusters": len(result.centers)}
     if measured:
         row |= result.metrics(*METRICS, "data_range")
-        row |= {"vxb_kind": "fuzzy" if result.model.fuzziness else "hard", "region_error": "distance"}
+        row |= {"vxb_kind": result.vxb_kind, "region_error": "distance"}
     return row | {"notes": " ".join(result.notes)}
 
 

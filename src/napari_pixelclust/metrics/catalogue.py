@@ -37,3 +37,17 @@ METRICS = {
 
 # Computed only when asked for by name.
 EXTRAS = ("simplified_silhouette", "regions", "data_range")
+
+AGREEMENT = {
+    "ari": Metric("ARI", "higher", "Adjusted Rand index against the truth: 1 is perfect, and 0 is chance."),
+    "dice": Metric("Dice", "higher", "Twice the overlap of a true class and its cluster, over their summed sizes."),
+    "iou": Metric("IoU", "higher", "The overlap of a true class and its cluster, over their union."),
+}
+
+
+def metric_named(name: str) -> Metric | None:
+    """Also of the scores against the truth, such as "dice" for the mean and "dice_2" for one class."""
+    score, _, true_class = name.partition("_")
+    if score in AGREEMENT:
+        return AGREEMENT[score]._replace(title=f"{AGREEMENT[score].title} {true_class}".strip())
+    return METRICS.get(name)

@@ -1,4 +1,4 @@
-"""The histogram, or for colour the 2-D density, with the centres and the classes' boundaries."""
+"""The dock's plots of a run: where its pixels and centres lie, and how its number of clusters was chosen."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from napari.utils.theme import get_theme
 
+from ...choosing import Sweep
 from ...core.arrays import Floats
 from ...core.palette import label_colors
 from ...metrics.density import Density
-from ...pixels.labelling import midpoints
 
 _MOST_NUMBERED = 12
 
@@ -51,10 +51,28 @@ class DensityPlot(ThemedPlot):
             (_histogram if len(density.edges) == 1 else _map)(axes, density, label_colors(len(density.centers)), ink)
 
 
+class SweepPlot(ThemedPlot):
+    """The score of each number of clusters. It is hidden for a run that was given its number."""
+
+    def show_sweep(self, sweep: Sweep | None, theme_name: str) -> None:
+        self.setVisible(bool(sweep and sweep.scores))
+        if not (sweep and sweep.scores):
+            return
+        score = {"silhouette": "silhouette ↑", "xie_beni": "Xie-Beni ↓"}[sweep.criterion]
+        axes, ink = self.new_axes(theme_name, ("clusters", score))
+        assert axes
+        axes.plot(list(sweep.scores), list(sweep.scores.values()), ".-", color=ink, lw=1)
+        axes.plot(sweep.best, sweep.scores[sweep.best], "o", color=label_colors(2)[1], markersize=9)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.margins(y=0.12)
+
+
 def _histogram(axes: Axes, density: Density, colors: Floats, ink: str) -> None:
     """On a log scale, or the glass would flatten the rare stains."""
     edges, centers = density.edges[0], density.centers
-    axes.vlines(midpoints(np.sort(centers, axis=0)), 0, 1, ink, "dashed", lw=0.8, transform=axes.get_xaxis_transform())
+    borders = edges[1:-1][np.diff(density.clusters) != 0]  # not the midpoints, if the method has its own distance
+    axes.vlines(borders, 0, 1, ink, "dashed", lw=0.8, transform=axes.get_xaxis_transform())
     for cluster in np.unique(density.clusters):
         counts = np.where(density.clusters == cluster, density.counts, 0)
         axes.stairs(np.log10(counts + 1), edges, fill=True, color=colors[cluster])

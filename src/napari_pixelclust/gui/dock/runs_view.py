@@ -12,14 +12,10 @@ from ...core.palette import label_colors
 from ...metrics.catalogue import METRICS
 from ..runs import IMAGE_KEY, Report, report_of, show_alone
 from .export import ExportButtons, Notes
-from .plot import DensityPlot
-from .table import Heading, Table, shown
+from .plot import DensityPlot, SweepPlot
+from .table import Heading, Table, metric_heading, shown
 
-_ARROWS = {"lower": "↓", "higher": "↑", "nearer 1": "→1"}
-_METRIC_HEADINGS = [
-    (f"{metric.title} {_ARROWS[metric.better]}", f"{metric.meaning} Better: {metric.better}.")
-    for metric in METRICS.values()
-]
+_METRIC_HEADINGS = [metric_heading(metric) for metric in METRICS.values()]
 
 
 class RunsView(QWidget):
@@ -31,7 +27,7 @@ class RunsView(QWidget):
         self._listed: list[tuple[Layer, Report]] = []
         self._detailed: tuple[Report | None, str] | None = None
         self.runs, self.clusters, self.metrics, self.plot = Table(), Table(), Table(), DensityPlot()
-        self.notes = Notes()
+        self.notes, self.curve = Notes(), SweepPlot()
         self.export = ExportButtons(self.rows, "every run's settings and metrics", self.notes)
         self._lay_out()
 
@@ -51,6 +47,7 @@ class RunsView(QWidget):
         overview = QWidget()
         stack = QVBoxLayout(overview)
         stack.setContentsMargins(0, 2, 0, 0)
+        stack.addWidget(self.curve, 1)
         stack.addWidget(self.plot, 1)
         stack.addWidget(self.clusters)
         tabs = QTabWidget()
@@ -102,6 +99,7 @@ class RunsView(QWidget):
             return
         self._detailed = report, self._viewer.theme
         self.plot.show_density(report.density if report else None, self._viewer.theme)
+        self.curve.show_sweep(report.sweep if report else None, self._viewer.theme)
         self.notes.say(f"{report.pending} {report.row['notes']}" if report else "Run a method from Layers > Segment.")
         self._show_clusters(report)
         self.metrics.fill([("Value", "")], *(_all_metrics(report) if report else ([], [])))

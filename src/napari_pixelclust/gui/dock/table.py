@@ -7,9 +7,15 @@ from typing import Any
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
+from ...metrics.catalogue import Metric
 from ..controls import tooltip
 
 Heading = tuple[str, str]  # its text and its tooltip
+_ARROWS = {"lower": "↓", "higher": "↑", "nearer 1": "→1"}
+
+
+def metric_heading(metric: Metric) -> Heading:
+    return f"{metric.title} {_ARROWS[metric.better]}", f"{metric.meaning} Better: {metric.better}."
 
 
 def shown(value: Any) -> str:

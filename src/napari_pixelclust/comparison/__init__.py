@@ -1,0 +1,1 @@
+"""Several methods side by side, on one image or averaged over many."""
