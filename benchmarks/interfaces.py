@@ -1,4 +1,4 @@
-"""Time each method, feature and interface on an RGB image. The widget needs a display (try xvfb-run)."""
+"""Time the thesis's methods, each feature and interface on an RGB image. The widget needs a display (try xvfb-run)."""
 
 import functools
 import subprocess
@@ -13,6 +13,7 @@ from PIL import Image
 from qtpy.QtWidgets import QApplication
 
 import napari_pixelclust as pc
+from napari_pixelclust.comparison.trials import THESIS_METHODS
 from napari_pixelclust.gui.runs import report_of
 from napari_pixelclust.pixels.features import FEATURES
 
@@ -42,17 +43,34 @@ def through_widget(image):
     return min(times)
 
 
-def through_command(image, *flags):
+def comparing_in_widget(image):
+    """Seconds from the click to the table and thumbnails."""
+    viewer = napari.Viewer()
+    viewer.add_image(image)
+    _, widget = viewer.window.add_plugin_dock_widget("napari-pixelclust", "Compare methods")
+
+    def run(_):
+        widget.run.native.click()
+        while not widget.run.enabled:
+            QApplication.processEvents()
+            time.sleep(0.001)
+
+    seconds = fastest(run, image, seconds=4)[0]
+    viewer.close()
+    return seconds
+
+
+def through_command(image, *flags, verb="segment"):
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(image).save(path := Path(folder, "image.png"), compress_level=1)
-        command = [Path(sys.executable).with_name("pixelclust"), "segment", path, "--out", folder, *flags]
+        command = [Path(sys.executable).with_name("pixelclust"), verb, path, "--out", folder, *flags]
         return fastest(lambda _: subprocess.run(command, check=True, capture_output=True), image, seconds=3)[0]
 
 
 for name, image in images_from_arguments(__doc__).items():
     print(f"\n{name}, {image.shape[1]} × {image.shape[0]}, in ms\n")
     table_row("Method", "3 clusters", "8 clusters", "32 clusters", header=True)
-    for method in pc.methods():
+    for method in ("auto", *THESIS_METHODS):
         runs = (functools.partial(pc.segment, method=method, n_clusters=k) for k in (3, 8, 32))
         table_row(f"`{method}`", *(milliseconds(run, image) for run in runs))
     print()
@@ -66,3 +84,5 @@ for name, image in images_from_arguments(__doc__).items():
     table_row("Widget, click to metrics", f"{to_metrics * 1e3:.0f}")
     table_row("Command line, one PNG, whole process", f"{through_command(image) * 1e3:.0f}")
     table_row("The same with `--no-metrics`", f"{through_command(image, '--no-metrics') * 1e3:.0f}")
+    table_row("Comparing ten methods, in the widget", f"{comparing_in_widget(image) * 1e3:.0f}")
+    table_row("Comparing ten methods, whole process", f"{through_command(image, verb='compare') * 1e3:.0f}")

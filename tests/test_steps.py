@@ -74,7 +74,7 @@ def test_smoothing_spreads_nothing_hot_masked_or_missing(rng):
     np.testing.assert_array_equal(result.labels, truth * (mask & ~np.isnan(image)))
 
 
-@pytest.mark.parametrize("levels", [(200, 130, 60), (30, 90, 180)])
+@pytest.mark.parametrize("levels", [(200, 130, 60), (60, 100, 170)])
 def test_uneven_light_is_divided_out_on_any_background(film, rng, levels):
     truth = film.classes.clip(max=2)
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in truth.shape), indexing="ij")

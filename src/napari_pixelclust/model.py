@@ -9,7 +9,7 @@ import numpy as np
 
 from .algorithms.registry import SpatialRule, find_method
 from .core.arrays import Array, Floats, Indices
-from .core.costs import Distance, cheapest
+from .core.costs import Distance
 from .core.errors import InputError, require_known
 from .core.memberships import Fuzziness
 from .core.options import options_of
@@ -107,7 +107,8 @@ class Model:
             found = rule.clusters(lattice, model.centers, model.distance, **self.context or {})
             clusters = relabelled(lattice.layout.inside(found), numbers[order])
             if len(scene.hot):
-                clusters.reshape(-1)[scene.hot] = cheapest(scene.clustered.at(scene.hot), self.centers, None) + 1
+                hot = Pixels(scene.clustered.at(scene.hot).T, scene.hot.shape)
+                clusters.reshape(-1)[scene.hot] = label_pixels(hot, self.centers, numbers)[0]
         else:
             clusters = label_pixels(scene.clustered, self.centers, numbers, self.distance)[0]
         if pinned:

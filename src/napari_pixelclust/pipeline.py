@@ -162,7 +162,7 @@ def _is_photograph(pixels: Pixels) -> bool:
     if not pixels.is_color or pixels.eight_bit:
         return pixels.is_color
     values = pixels.pilot(1024)
-    return bool(len(values) and values.min() >= 0 and np.ptp(values) > pixels.white / 256)
+    return bool(len(values) and values.min() >= 0 and pixels.white <= 65535 and np.ptp(values) > pixels.white / 256)
 
 
 def _given_centers(init: Any) -> Floats:

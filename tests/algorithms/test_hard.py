@@ -116,6 +116,12 @@ def test_the_number_of_blobs_is_found(rng, name, count):
     assert adjusted_rand_score(truth, fit(points, name).labels) == 1
 
 
+@pytest.mark.parametrize("name", ["mean_shift", "subtractive_fcm", "threshold_fcm"])
+def test_many_noisy_channels_are_not_many_clusters(rng, name):
+    points, truth = naive.blobs(rng, [[0] * 30, [4] * 30], 800)
+    assert adjusted_rand_score(truth, fit(points, name).labels) == 1
+
+
 def test_competitive_learning_is_online(rng):
     """Units jitter around the means, and more so at a higher rate."""
     points, truth = naive.blobs(rng, [[0, 0], [30, 0], [0, 30]], [3000, 400, 400])

@@ -156,6 +156,13 @@ def test_a_hot_pixel_does_not_steer(method, rng):
     assert result.memberships()[:, 60, 10].argmax() + 1 == expected[60, 10]
 
 
+@pytest.mark.parametrize("name", ["kmedians", "lp_fcm", "hmrf_em", "block_merge"])
+def test_an_absurd_hot_pixel_has_the_brightest_label(name, rng):
+    image, _ = bands_for(name, rng, 3)
+    image[60, 10] = 1e30
+    assert pc.segment(image, name).labels[60, 10] == 3
+
+
 @pytest.mark.parametrize(("offset", "scale"), [(1e9, 1e-3), (0, 1e-23), (-5e4, 1), (0, 1e25)])
 @pytest.mark.parametrize("channels", [1, 3, 5])
 def test_values_of_any_size(method, rng, offset, scale, channels):

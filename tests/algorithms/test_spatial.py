@@ -94,7 +94,7 @@ def test_hmrf_estimates_each_class_s_spread(rng):
 
 def test_spatial_fcm_is_liews(rng):
     image, _ = patches(rng, (20, 25))
-    result = pc.segment(image, "spatial_fcm", 2, tol=1e-10)
+    result = pc.segment(image, "spatial_fcm", 2, likeness=1, tol=1e-10)
     padded, centers = np.pad(image, 1, constant_values=np.nan), result.centers[..., None, None]
     others = np.array(
         [padded[y : y + 20, x : x + 25] for y, x in itertools.product(range(3), repeat=2) if x != 1 or y != 1]

@@ -14,6 +14,7 @@ from .features import look_up
 from .source import Pixels
 
 _RUN = 4096
+_FARTHEST = 1e9  # in units of the spread of the centres
 
 
 def label_pixels(
@@ -63,7 +64,9 @@ def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[
 
 
 def _by_costs(centers: Floats, distance: Distance, classes: Array) -> Callable[[Array, Array], None]:
-    return lambda values, out: _label_by_costs(values, centers, distance, classes, out)
+    """Absurdly far values are first brought nearer, or all their costs would round to the same number."""
+    reach = _FARTHEST * float(np.ptp(centers, axis=0).max())
+    return lambda values, out: _label_by_costs(values, centers, distance, reach, classes, out)
 
 
 def _by_scores(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Array, Array], None]:
@@ -111,20 +114,24 @@ def _label_by_thresholds(values: Array, thresholds: Array, classes: Array, out: 
 
 
 @kernel
-def _label_by_costs(values: Array, centers: Floats, distance: Distance, classes: Array, out: Array) -> None:
+def _label_by_costs(
+    values: Array, centers: Floats, distance: Distance, reach: float, classes: Array, out: Array
+) -> None:
     n_features = centers.shape[1]
     for start in range(0, len(out), _RUN):
         tile, label = values[start * n_features :], out[start : start + _RUN]
         points = np.empty((n_features, len(label)))
+        label[:] = 1
         for feature in range(n_features):
+            row, low, high = points[feature], centers[0, feature] - reach, centers[0, feature] + reach
             for i in range(len(label)):
-                points[feature, i] = tile[np.uint64(i * n_features + feature)]
+                row[i] = tile[np.uint64(i * n_features + feature)]
+            for i in range(len(label)):
+                label[i] = label[i] if np.isfinite(row[i]) else 0
+                row[i] = low if row[i] < low else high if row[i] > high else row[i]
         clusters = cheapest(points, centers, distance)
         for i in range(len(label)):
-            label[i] = classes[np.uint64(clusters[i])]
-        for feature in range(n_features):
-            for i in range(len(label)):
-                label[i] = label[i] if np.isfinite(points[feature, i]) else 0
+            label[i] *= classes[np.uint64(clusters[i])]
 
 
 @kernel_with_sums

@@ -48,7 +48,8 @@ def _even_out_volume(channels: Array, usable: Array) -> None:
             grid[tuple(_TERMS)] = fitted
             logs = np.einsum("yt,tx->yx", rows @ grid, columns.T.copy())
             logs.clip(levels.min(), levels.max(), out=logs)  # no wild guesses where nothing was measured
-            channel *= np.exp((levels.mean() - logs).astype(channel.dtype))
+            with np.errstate(over="ignore"):  # a hot pixel at the limit of its dtype
+                channel *= np.exp((levels.mean() - logs).astype(channel.dtype))
 
 
 def _robust_fit(terms: Floats, ratios: Floats) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.coreset import has_distinct_points
 from ...core.costs import all_costs
 from ...core.distances import nearest
@@ -40,26 +41,31 @@ def gustafson_kessel(
     if len(samples.points) == 1:
         return Fit(centers, converged, fuzziness)
 
-    def iterate(samples: Samples, start: Fit, max_iter: int, tol: float) -> Fit:
-        centers, distance = start.centers, start.distance
+    start = rough_ellipsoids(problem, centers, fuzziness, elongation, search=isinstance(init, str) and init == "best")
+    return _iterate(samples, start, fuzziness, elongation, max_iter, tol)
 
-        def step() -> float:
-            nonlocal distance
-            move, covariances = move_and_measure(
-                samples.points, fuzzy_shares(samples, centers, fuzziness, distance), centers
-            )
-            distance = equal_volumes(covariances, elongation)
-            return move
 
-        step()  # from FCM's result only the shapes change at first
-        converged = converge(step, samples, max_iter, tol)
-        return Fit(centers, converged, fuzziness, distance)
+def rough_ellipsoids(problem: Problem, centers: Floats, fuzziness: Fuzziness, elongation: float, search: bool) -> Fit:
+    """The iteration on a coreset: from the centres, and with `search` also from the whitened data."""
+    few = search_coreset(problem, 256)
+    starts = [Fit(centers), *(_whitened_starts(replace(problem, samples=few), elongation) if search else ())]
+    rough = [_iterate(few, start, fuzziness, elongation, _ROUGH_STEPS, _ROUGH_TOL) for start in starts]
+    return min(rough, key=lambda fit: _objective(problem.samples, fit, fuzziness))
 
-    few, starts = search_coreset(problem, 256), [Fit(centers)]
-    if isinstance(init, str) and init == "best":
-        starts += _whitened_starts(replace(problem, samples=few), elongation)
-    rough = [iterate(few, start, _ROUGH_STEPS, _ROUGH_TOL) for start in starts]
-    return iterate(samples, min(rough, key=lambda fit: _objective(samples, fit, fuzziness)), max_iter, tol)
+
+def _iterate(samples: Samples, start: Fit, fuzziness: Fuzziness, elongation: float, max_iter: int, tol: float) -> Fit:
+    centers, distance = start.centers, start.distance
+
+    def step() -> float:
+        nonlocal distance
+        shares = fuzzy_shares(samples, centers, fuzziness, distance)
+        move, covariances = move_and_measure(samples.points, shares, centers)
+        distance = equal_volumes(covariances, elongation)
+        return move
+
+    step()  # from FCM's result only the shapes change at first
+    converged = converge(step, samples, max_iter, tol)
+    return Fit(centers, converged, fuzziness, distance)
 
 
 def _whitened_starts(problem: Problem, elongation: float) -> list[Fit]:

@@ -22,6 +22,7 @@ from ..problem import Fit, Problem
 from ..registry import method
 from ..search import search_coreset, start_centers
 from ..swarm import fly
+from .gustafson_kessel import rough_ellipsoids
 
 Reach = Annotated[
     float, Gt(0), Le(100), "Typicality is one half at this multiple of a cluster's mean squared distance."
@@ -76,8 +77,9 @@ def pso_pcm(
 
     A reconstruction, after Zhang, Huang, Ji & Xie (2011). Uncertain: the swarm's fitness, here FCM's objective, its
     constants, and the form of the covariance, here that of Gustafson & Kessel. Our own additions: the swarm flies on a
-    coreset and FCM polishes its answer; it stops when the centres rest; and `distinct` and `elongation` are as for
-    `pcm` and `gustafson_kessel`. For one feature the ellipsoids have no effect.
+    coreset; its answer is polished by FCM and then as in `gustafson_kessel`, because PCM alone never turns an ellipsoid
+    that lies across two clusters; it stops when the centres rest; and `distinct` is as for `pcm`. For one feature the
+    ellipsoids have no effect.
     """
     samples, few, fuzziness = problem.samples, search_coreset(problem), Fuzziness(m)
     start = fly(
@@ -85,9 +87,10 @@ def pso_pcm(
     )
     revive(samples, start)
     fuzzy_means(samples, start, fuzziness, max_iter, tol)
-    shapes = equal_volumes(
-        move_and_measure(samples.points, fuzzy_shares(samples, start, fuzziness, None), start.copy())[1], elongation
-    )
+    shapes = Distance.scaled(start)
+    if len(samples.points) > 1:
+        rough = rough_ellipsoids(problem, start, fuzziness, elongation, search=True)
+        start, shapes = rough.centers, rough.distance or shapes
     scales = _inverse_radii(samples, start, m, shapes, reach)[:, None, None]
     first, distance = (shapes._replace(transforms=shapes.transforms * scales) for _ in range(2))
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
@@ -103,8 +106,8 @@ def pso_pcm(
 
 
 def _inverse_radii(samples: Samples, centers: Floats, m: float, distance: Distance | None, reach: float) -> Floats:
-    """One over the distance at which each cluster's typicality is one half, from FCM's memberships."""
-    shares = fuzzy_shares(samples, centers, Fuzziness(m), None)
+    """One over the distance at which each cluster's typicality is one half, from fuzzy memberships."""
+    shares = fuzzy_shares(samples, centers, Fuzziness(m), distance)
     squares = (shares * all_costs(samples.points, centers, distance)).sum(axis=1) / shares.sum(axis=1).clip(1e-300)
     return np.asarray((reach * squares).clip(1e-12 * samples.extent**2) ** -0.5)
 

@@ -32,15 +32,16 @@ def subtractive_fcm(problem: Problem, *, max_iter: MaxIter = MAX_ITER, tol: Tol 
     """Peaks of density give the centres and their number, and FCM follows with the fuzzifier that fits best.
 
     Chiu (1994), tuned in a reconstruction after Alata, Molhim & Ramini (2008). Uncertain: their tuning needs a target
-    output, which an image lacks. So the radius, from 0.1 to 0.5 of the range, is that with the lowest Xie-Beni index,
-    and `m`, from 1.1 to 3, is that whose memberships rebuild the pixels best. Our own additions: the search runs on a
-    coreset, all features share one scale, and peaks down to 1 % of the highest are tried as well as Chiu's 15 %, which
-    loses small objects on a large background.
+    output, which an image lacks. So the radius, from 0.1 to 0.5, is that with the lowest Xie-Beni index, and `m`, from
+    1.1 to 3, is that whose memberships rebuild the pixels best. Our own additions: the search runs on a coreset; radii
+    are fractions of the data's diameter, which suits any number of features; and peaks down to 1 % of the highest are
+    tried as well as Chiu's 15 %, which loses small objects on a large background. It finds fewer than 32 clusters.
     """
     samples, few = problem.samples, coreset(problem.samples, _POINTS)
-    squares = all_costs(few.points, few.points.T.copy()) / samples.extent**2
+    squares = all_costs(few.points, few.points.T.copy())
+    squares /= squares.max()
     found = {tuple(sorted(peaks(squares, few.weights, radius, floor))) for radius in _RADII for floor in _FLOORS}
-    starts = [few.points.T[list(chosen)] for chosen in sorted(found) if len(chosen) > 1]
+    starts = [few.points.T[list(chosen)] for chosen in sorted(found) if 1 < len(chosen) < _MOST_CENTERS]
     starts = starts or [best_fit(replace(problem, n_clusters=2)).centers]
     for centers in starts:
         fuzzy_means(few, centers, Fuzziness(2.0), _ROUGH_STEPS, _ROUGH_TOL)

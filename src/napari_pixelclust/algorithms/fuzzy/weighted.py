@@ -35,7 +35,8 @@ def wfcm(
     """FCM with feature weights that are learnt so that pairs of pixels look either clearly alike or clearly not.
 
     A reconstruction, after Wang, Wang & Wang (2004). Uncertain: the optimiser, here projected gradient descent on
-    2,000 pairs. For one feature it is plain FCM.
+    2,000 pairs. The weights sharpen the likeness that the plain distance sees, so they favour features of wide spread,
+    even if that is noise. For one feature it is plain FCM.
     """
     return _weighted_fit(problem, _learnt_weights, Fuzziness(m), init, max_iter, tol)
 

@@ -17,6 +17,7 @@ from ..problem import Fit, Problem
 from ..registry import method
 from ..search import polished, search_coreset, swapped
 from ..seeding import draw_centers
+from .two_phase import move_singly
 
 Swaps = Annotated[int, Ge(0), Le(10_000), "How often to try moving a centre elsewhere, for each cluster."]
 _FIRST_POINTS, _LAST_POINTS = 32, 4096  # a cluster, and in all
@@ -33,7 +34,7 @@ def coremeans(
     A reconstruction, after Frahling & Sohler (2006). Uncertain: the rule that makes the cells, and all constants. Here
     the cell of largest squared error is cut at its mean, and a swap moves the centre that is missed least; random swaps
     seldom find the last of many clusters. With `n_clusters="auto"` the silhouette on a coreset picks the number, as in
-    the paper.
+    the paper. `refine` runs both phases of `two_phase` on the whole summary.
     """
     few, random = search_coreset(problem, _FIRST_POINTS), problem.random
     centers = draw_centers(few.points, few.weights, random.random(problem.n_clusters), True)
@@ -47,4 +48,5 @@ def coremeans(
     while size < min(len(problem.samples), _LAST_POINTS):
         size = min(2 * size, _LAST_POINTS)
         lloyd(coreset(problem.samples, size), centers, max_iter, tol)
-    return polished(problem.samples, centers, refine, max_iter, tol)
+    fit = polished(problem.samples, centers, refine, max_iter, tol)
+    return Fit(centers, move_singly(problem.samples, centers, max_iter)) if refine else fit

@@ -21,7 +21,7 @@ from ..registry import method
 Bandwidth = Annotated[
     float, Ge(0.01), Le(1), "The radius of the window, as a fraction of the range. Less finds more clusters."
 ]
-_POINTS = 1024
+_POINTS, _PROBES = 1024, 300
 
 
 @method("Mean shift", count="own")
@@ -31,11 +31,12 @@ def mean_shift(
     """Windows climb to the peaks of the density, and each peak is a cluster. It finds their number itself.
 
     Fukunaga & Hostetler (1975) and Comaniciu & Meer (2002), with a flat kernel in feature space; pixels go to the
-    nearest peak. Our own additions: windows climb on a coreset first, and peaks with under `min_share` of the pixels
-    in their window are dropped, or every speck of dirt would be a cluster.
+    nearest peak. Our own additions: windows climb on a coreset first; they widen until a typical one holds 1 % of the
+    pixels, since among many channels they would be empty; and peaks with under `min_share` of the pixels in their
+    window are dropped, or every speck of dirt would be a cluster.
     """
     samples = problem.samples
-    radius, few = bandwidth * samples.extent, coreset(samples, _POINTS)
+    radius, few = max(bandwidth * samples.extent, _least_radius(problem)), coreset(samples, _POINTS)
     cells = np.unique((few.points.T - few.bounds[0]) // radius, axis=0, return_inverse=True)[1].reshape(-1)
     modes = np.zeros((cells.max() + 1, len(few.points)))
     move_to_means(few.points, few.weights, cells, modes)
@@ -47,7 +48,16 @@ def mean_shift(
             masses[start], rested[start] = _climb(level.points, level.weights, mode, radius, max_iter)
         chosen = _heaviest_apart(modes, masses, radius, min(least_mass, masses.max()))
         modes = modes[chosen]
-    return Fit(modes, bool(rested[chosen].all()))
+    notes = ("The density has only one peak. Lower bandwidth or min_share to find more.",) if len(modes) == 1 else ()
+    return Fit(modes, bool(rested[chosen].all()), notes=notes)
+
+
+def _least_radius(problem: Problem) -> float:
+    """The radius at which a typical pixel's window holds about 1 % of the pixels."""
+    samples = problem.samples
+    wheel = np.cumsum(samples.weights)
+    probes = samples.points.take(wheel.searchsorted(problem.random.random(_PROBES) * wheel[-1]), axis=1)
+    return float(np.sqrt(np.median(np.sort(all_costs(probes, probes.T.copy()))[:, _PROBES // 100])))
 
 
 def _heaviest_apart(modes: Floats, masses: Floats, radius: float, least_mass: float) -> list[int]:

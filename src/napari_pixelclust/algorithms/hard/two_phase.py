@@ -6,6 +6,7 @@ from ...core.arrays import Floats, Indices
 from ...core.distances import move_to_means, nearest, squared_distance, weighted_sum
 from ...core.kernel import kernel
 from ...core.progress import report
+from ...core.samples import Samples
 from ..iteration import (
     STAGE,
     lloyd,
@@ -25,6 +26,11 @@ def two_phase(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_
     """
     samples, centers = problem.samples, start_centers(problem, init)
     lloyd(samples, centers, max_iter, tol)
+    return Fit(centers, move_singly(samples, centers, max_iter))
+
+
+def move_singly(samples: Samples, centers: Floats, max_iter: int) -> bool:
+    """The online phase. Returns whether it ended with no move left to make."""
     labels, errors = nearest(samples.points, centers)
     least_gain = 1e-12 * weighted_sum(samples.weights, errors)
     for _ in range(max_iter):
@@ -32,8 +38,8 @@ def two_phase(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_
         move_to_means(samples.points, samples.weights, labels, centers)
         sizes = np.bincount(labels, samples.weights, len(centers)).astype(float)
         if not _sweep(samples.points, samples.weights, labels, centers, sizes, least_gain):
-            return Fit(centers)
-    return Fit(centers, converged=False)
+            return True
+    return False
 
 
 @kernel

@@ -54,7 +54,7 @@ def _on_thinned(lattice: Lattice, centers: Floats, beta: float, window: int, noi
 
 
 @method("Adaptive clustering (Pappas)", spatial=SpatialRule(_clusters))
-def pappas(problem: Problem, *, beta: Beta = 0.2, window: Window = 64, init: Init = "best") -> Fit:
+def pappas(problem: Problem, *, beta: Beta = 0.25, window: Window = 64, init: Init = "best") -> Fit:
     """Class means vary slowly over the image, and neighbours prefer one label. It copes with uneven lighting.
 
     A reconstruction, after Pappas (1992). Uncertain: all constants. From k-means, labels and local means alternate in

@@ -4,7 +4,7 @@ import math
 from typing import Annotated
 
 import numpy as np
-from annotated_types import Ge, Gt
+from annotated_types import Ge, Gt, Le
 
 from ...core.arrays import Array, Floats
 from ...core.costs import Distance
@@ -18,6 +18,7 @@ from ..search import start_on
 from .stencil import neighbourhoods
 
 Midpoint = Annotated[float, Ge(0), "The distance to a neighbour at which it counts half."]
+Likeness = Annotated[float, Ge(0), Le(100), "A neighbour counts half at this multiple of the usual contrast."]
 Width = Annotated[float, Gt(0), "How gradually a neighbour counts less with distance."]
 
 
@@ -34,18 +35,25 @@ def _clusters(
 
 @method("Spatial FCM", spatial=SpatialRule(_clusters, _evidence))
 def spatial_fcm(
-    problem: Problem, *, m: Fuzzifier = 2.0, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+    problem: Problem,
+    *,
+    m: Fuzzifier = 2.0,
+    likeness: Likeness = 2.0,
+    init: Init = "best",
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
 ) -> Fit:
     """FCM in which a pixel's distance to a centre is blended with that of the neighbours that resemble it.
 
     Liew, Leung & Lau (2000), without their merging of clusters. The scale of resemblance comes from scattered pixels,
-    and is part of the model. The fit runs on a summary of the blended pixels.
+    and is part of the model. The fit runs on a summary of the blended pixels. Our own addition: `likeness`, which
+    is 1 in the paper; that takes half of all plain noise for edges.
     """
     lattice, fuzziness = problem.image.lattice(), Fuzziness(m)
     contrasts = lattice.contrasts(lattice.layout.around)
     usual = np.nanmean(contrasts, axis=0) if contrasts.size else np.zeros(1)
     width = max((np.percentile(usual, 95) - usual.mean()) / math.log(4), 1e-6 * problem.samples.extent)
-    context = {"midpoint": float(usual.mean()), "width": float(width)}
+    context = {"midpoint": likeness * float(usual.mean()), "width": float(width)}
     samples = problem.image.summarise(lattice.as_pixels(_evidence(lattice, **context)))
     centers = np.pad(start_on(problem, samples.with_points(samples.points[:-1]), init), [(0, 0), (0, 1)])
 
