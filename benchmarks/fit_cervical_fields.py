@@ -15,7 +15,7 @@ from napari_pixelclust.smears.cervical.nuclei import Examination, examine, short
 from napari_pixelclust.smears.cervical.outlines import drawn, pixels_in, rescaled, shapes_of
 
 VARIATIONS = {"isbi2014": 8, "bttfa": 4, "cric": 4, "painted": 2}
-PAINTED = 60
+PAINTED = 90
 WRONG_SIZES = (0.4, 2.5, 5)  # so that granules and whole cells are known for what they are
 CRIC_DIAMETERS = {"usual": 20, "normal": 24, "abnormal": 42}
 OUTLINE_WEIGHTS = {"isbi2014": 1, "bttfa": 1, "cric": 1, "painted": 0.5}
@@ -50,7 +50,11 @@ def usual_diameter(labelled):
 
 def examples_of(labelled, seed):
     random, diameter, examples = np.random.default_rng(seed), usual_diameter(labelled), []
-    sizes = [1, *random.lognormal(0, 0.13, VARIATIONS[labelled.set] - 1), *(s for s in WRONG_SIZES if s * diameter > 6)]
+    sizes = [
+        1,
+        *random.lognormal(-0.05, 0.17, VARIATIONS[labelled.set] - 1),
+        *(s for s in WRONG_SIZES if s * diameter > 6),
+    ]
     for number, size in enumerate(sizes):
         image = another_laboratory(labelled, random, diameter).image if number else labelled.image
         field = Field.of(image)
@@ -113,7 +117,9 @@ def judged_rows(example, scorer):
     unmarked, chance = overlaps < 0.05, expit(rows["score"].to_numpy())
     if labelled.set == "painted":
         epithelial = labelled.epithelial[partners]
-        return rows.assign(nucleus=hit, nucleus_weight=0.3, kind=epithelial * 1.0, kind_weight=0.4 * ~unmarked)
+        return rows.assign(
+            nucleus=hit, nucleus_weight=np.where(unmarked, 0.8, 0.3), kind=epithelial * 1.0, kind_weight=0.4 * ~unmarked
+        )
     if labelled.set == "bttfa":  # it does not say which are leukocytes, so only the plain cases count, by a rule
         alone_in_a_cell = (rows["depth"] > 0.4) & (rows["nuclei within 2.5"] < 0.15)
         plain = alone_in_a_cell | (rows["glass around"] > 0.6)

@@ -25,15 +25,16 @@ class PaintedSmear(Slide):
         self.nuclei[window][mask] = len(self.epithelial)
         self.epithelial.append(epithelial)
 
-    def cell(self, place, radius, nuclear_radius, twin=False):
-        cell = self.blob(place, radius, self.between(0.05, 0.2), self.random.choice([0, 5, 6, 7]) * (radius > 45))
-        folds = np.exp(-((self.texture(cell, 22) / 0.1) ** 2)) * self.between(0, 0.7)
+    def cell(self, place, radius, nuclear_radius, twin=False, stain=None):
+        cell = self.blob(place, radius, self.between(0.03, 0.2), self.random.choice([0, 0, 5, 6, 7]) * (radius > 45))
+        folds = np.exp(-((self.texture(cell, 22) / 0.1) ** 2)) * max(self.between(-0.3, 0.7), 0)
         granules = (self.texture(cell, 1) > 2.6) * self.between(0, 1.5) * (self.random.random() < 0.3)
-        thickness = 1.1 - 0.3 * cell.radius**2 + 0.07 * self.texture(cell, 1.2) + 0.1 * self.texture(cell, 9)
-        amount = self.between(0.4, 1.3) * (1.5 if radius < 45 else 1)
-        self.stain(
-            cell, self.random.choice(CYTOPLASMS), amount * (thickness + folds + granules), 1, len(self.epithelial)
+        thickness = 1 + self.between(0, 1.2) * (
+            0.1 - 0.3 * cell.radius**2 + 0.07 * self.texture(cell, 1.2) + 0.1 * self.texture(cell, 9)
         )
+        if stain is None:
+            stain = self.random.choice(CYTOPLASMS) * self.between(0.4, 1.3) * (1.5 if radius < 45 else 1)
+        self.stain(cell, stain, thickness + folds + granules, 1, len(self.epithelial))
         middle = self.near(place, self.between(0, 0.3) * (radius - nuclear_radius))
         self.nucleus(middle, nuclear_radius)
         if twin:
@@ -51,13 +52,17 @@ class PaintedSmear(Slide):
 
     def leukocyte(self, place):
         self.stain(
-            self.blob(place, self.between(8, 13), 0.15), self.random.choice(CYTOPLASMS[1::2]), self.between(0, 1.2), 0
+            self.blob(place, self.between(8, 13), 0.15),
+            self.random.choice(CYTOPLASMS[1::2]),
+            self.between(-0.5, 1.2),
+            0,
         )
         lobes, amount, mask = self.random.integers(1, 5), self.between(0.6, 1.8), np.zeros(SHAPE, bool)
-        apart = self.between(2, 5)
+        size = self.between(0.75, 1.1)
+        apart = size * self.between(2, 5)
         for _ in range(lobes):
             lobe = self.blob(
-                self.near(place, apart * (lobes > 1)), self.between(3, 5) * (1.5 if lobes == 1 else 1), 0.2
+                self.near(place, apart * (lobes > 1)), size * self.between(3, 5) * (1.5 if lobes == 1 else 1), 0.2
             )
             mask[lobe.window] |= lobe.inside
         self.density[mask] += amount * self.random.lognormal(0, 0.25, (mask.sum(), 1)) * HAEMATOXYLIN
@@ -82,9 +87,14 @@ class PaintedSmear(Slide):
 def painted_smear(seed, fold, real_cells):
     slide = PaintedSmear(seed)
     random, abnormal = slide.random, slide.random.choice([0.1, 0.3, 0.6])
-    for place in slide.places(random.integers(4, 22), apart=60, margin=5):
+    for place in slide.places(random.integers(3, 18), apart=60, margin=5):
         if random.random() > abnormal:
-            slide.cell(place, slide.between(50, 85), slide.between(5.5, 11), twin=random.random() < 0.12)
+            radius, stain = slide.between(45, 85), random.choice(CYTOPLASMS) * slide.between(0.4, 1.3)
+            slide.cell(place, radius, slide.between(5.5, 11), random.random() < 0.12, stain)
+            if random.random() < 0.4:  # the overlap of two cells is dark, and can have the shape of a nucleus
+                slide.cell(
+                    slide.near(place, radius * slide.between(1.4, 1.9)), radius, slide.between(6, 11), stain=stain
+                )
         elif real_cells and random.random() < 0.7:
             slide.paste(real_cells[random.integers(len(real_cells))], place)
         else:

@@ -80,3 +80,13 @@ def test_malaria_writes_tables_and_pools_the_fields(image, film):
     pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), films[1].table)
     assert list(pd.read_csv("out/glass.png.cells.csv")) == list(films[1].table)
     np.testing.assert_array_equal(tifffile.imread("out/b.png.classes.tif"), films[1].classes)
+
+
+def test_cervical_writes_labels_and_a_table(image, pap):
+    Image.fromarray(pap.image).save("b.png")
+    run = pixelclust("cervical", "b.png", "--out", "out", "--nucleus-diameter", "18")
+    smear = pc.analyze_cervical(pap.image, nucleus_diameter=18)
+    assert run.exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), smear.table)
+    np.testing.assert_array_equal(tifffile.imread("out/b.png.nuclei.tif"), smear.nuclei)
+    assert pd.read_csv("out/summary.csv")["epithelial_cells"][0] == smear.summary["epithelial_cells"]

@@ -33,13 +33,13 @@ def test_a_wheel_built_from_the_sdist_holds_the_manifest(tmp_path):
         assert wheel.read("napari_pixelclust/napari.yaml") == (ROOT / "napari.yaml").read_bytes()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/malaria.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/malaria.md", "docs/cervical.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     names = {}
     exec("\n".join(examples), names)
-    assert (names["result"].labels if "result" in names else names["film"].classes).any()
+    assert (names["result"].labels if "result" in names else (names.get("film") or names["smear"]).classes).any()
 
 
 def test_the_docstring_example():

@@ -46,8 +46,13 @@ def painted(shape, cells):
 
 def test_it_finds_every_cell_and_tells_the_kinds_apart(smear, pap):
     assert sorted(true_cells_at(epithelial(smear), pap)) == list(range(1, pap.cells.max() + 1))
-    leukocytes = ndimage.label((pap.classes == 2) & (pap.cells == 0))[1]
-    assert smear.summary["inflammatory_cells"] == pytest.approx(leukocytes, abs=2)
+    leukocytes, count = ndimage.label((pap.classes == 2) & (pap.cells == 0))
+    found = smear.table.query("kind == 'inflammatory'")
+    hits = leukocytes[found["y"].round().astype(int), found["x"].round().astype(int)]
+    assert hits.all()
+    assert (
+        len(set(hits)) == len(hits) >= 0.7 * count
+    )  # at half the usual diameter, they are the smallest that is sought
     assert dice(smear.classes == 2, pap.classes == 2) > 0.9
     assert dice(smear.classes == 1, pap.classes == 1) > 0.96
 

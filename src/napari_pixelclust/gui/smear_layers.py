@@ -18,9 +18,9 @@ from .smear_runs import ROLE_KEY, SMEAR_KEY, SmearRun
 
 _CLASSES = {
     "malaria": (film.CLASS_NAMES, {1: "#e69f0055", 2: "#ff00ffff", 3: "#56b4e9ff"}),
-    "cervical": (pap.CLASS_NAMES, {1: "#56b4e955", 2: "#ff00ffff"}),
+    "cervical": (pap.CLASS_NAMES, {1: "#56b4e955", 2: "#ff00ff88"}),
 }
-_MARKED, _COUNTED, _NOT_COUNTED, _INFLAMMATORY = "#ffee00", "#009e73", "#999999", "#00d5ff"
+_MARKED, _COUNTED, _NOT_COUNTED, _GUESSED, _INFLAMMATORY = "#ffee00", "#009e73", "#999999", "#3b78e7", "#00e5ff"
 
 
 def smear_layers(run: SmearRun) -> list[Layer]:
@@ -74,12 +74,11 @@ def row_colors(run: SmearRun, role: str) -> list[str]:
         left_out = table["touches_border"] & (not run.settings["single_cell"])
         return list(np.where(left_out, _NOT_COUNTED, np.where(table["infected"], _MARKED, _COUNTED)))
     if run.colour_by == "kind":
-        epithelial = np.where(table["border_guessed"], _NOT_COUNTED, _COUNTED) if role == "cells" else _MARKED
+        epithelial = np.where(table["border_guessed"], _GUESSED, _COUNTED) if role == "cells" else _MARKED
         return list(np.where(table["kind"] == pap.EPITHELIAL, epithelial, _INFLAMMATORY))
     low, high = colour_range(run)
-    shades = colormaps["plasma"].with_extremes(bad=_NOT_COUNTED)(
-        (table[run.colour_by].astype(float) - low) / (high - low or 1)
-    )
+    shares = ((table[run.colour_by].astype(float) - low) / (high - low or 1)).clip(0, 1)
+    shades = colormaps["plasma"].with_extremes(bad=_NOT_COUNTED)(0.2 + 0.8 * shares)  # its start is lost on black
     return [to_hex(shade) for shade in shades]
 
 

@@ -58,6 +58,7 @@ class CervicalView(SmearView):
         self.tabs.addTab(self.plot, "Plot")
         self.tabs.addTab(self.summary, "Summary")
         self.colour_by.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.legend.setToolTip("From purple to yellow.")
         line = QHBoxLayout()
         for part, stretch in ((QLabel("Colour by"), 0), (self.colour_by, 1), (self.legend, 0)):
             line.addWidget(part, stretch)
@@ -93,5 +94,5 @@ class CervicalView(SmearView):
     def _show_colours(self, *_: Any) -> None:
         if run := self._run:
             by_kind = run.colour_by == "kind"
-            self.legend.setText("" if by_kind else "blue {} to yellow {}".format(*map(shown, colour_range(run))))
+            self.legend.setText("" if by_kind else "{} – {}".format(*map(shown, colour_range(run))))
             self.plot.show_cells(run.result.table, row_colors(run, "cells"), self._viewer.theme)

@@ -6,6 +6,7 @@ from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from napari.utils.theme import get_theme
+from qtpy.QtCore import QSize
 
 from ...core.arrays import Floats
 from ...core.palette import label_colors
@@ -21,6 +22,10 @@ class ThemedPlot(FigureCanvasQTAgg):
     def __init__(self) -> None:
         super().__init__(Figure(figsize=(3, 1.6), layout="constrained"))  # type: ignore[no-untyped-call]
         self.setMinimumHeight(150)
+
+    def sizeHint(self) -> QSize:
+        """Matplotlib's hint follows the present size, which makes a scroll area resize it without end."""
+        return QSize(300, 160)
 
     def new_axes(self, theme_name: str, names: tuple[str, str] | None) -> tuple[Axes | None, str]:
         """Clear it. Returns axes, unless there are no `names` for x and y, and the colour of text."""

@@ -118,5 +118,5 @@ def _all_cells(field: Field, scorers: Scorers, diameter: float | None, method: s
     stained = stained_area(colour, method)
     cells = share_cytoplasm(colour, stained, drawn(outlines, stained.shape, np.inf), np.append(False, is_epithelial))
     nuclei = drawn(rescaled(outlines, *photograph.placement_of(colour)), photograph.rgb.shape[:2], np.inf)
-    stained, cells = photograph.full_size((stained | (cells > 0)).view(np.uint8)), photograph.full_size(cells)
+    stained, cells = photograph.full_size(stained.view(np.uint8)), photograph.full_size(cells)
     return _Found(stained, nuclei, cells, is_epithelial, confidence, diameter)

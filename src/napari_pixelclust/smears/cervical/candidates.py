@@ -15,6 +15,7 @@ from .outlines import drawn, rescaled, shapes_of, snapped
 from .seeds import darkness_levels, find_seeds
 
 _MEAN = np.full((1, 3), 1 / 3, np.float32)
+_SMALLEST_SEED = 3.8  # below it, most are noise
 _HOPELESS = -3.0
 _MOST_SHARED = 0.25  # of the smaller of two nuclei
 
@@ -66,7 +67,7 @@ def find_candidates(colour: Array, method: str, spans: Sequence[tuple[float, flo
 
 def _candidates_in(colour: Array, grey: Array, plane: Array, levels: Array, least: float, most: float) -> Candidates:
     smooth = blurred(plane, 0.7)
-    seeds = find_seeds(smooth, levels, 0.8 * least, most)
+    seeds = find_seeds(smooth, levels, max(0.8 * least, _SMALLEST_SEED), most)
     first = shapes_of(snapped(smooth, seeds))
     # Nested seeds end on the same edge, so one of each place and size goes on.
     size = np.round(3 * np.log2(first.area))

@@ -16,6 +16,7 @@ from .outlines import pixels_in, rescaled, shapes_of
 
 _SIDE = 150  # of a square with the working image's area
 _SPANS = ((6, 24), (12, 40), (16, 48))
+_FAINTEST_STEP = math.log(0.024)  # noise on glass stays below it
 _DIAMETER = 36  # of the nucleus in its close-up
 _VOTERS, _DECISIVENESS = 12, 4.0
 
@@ -24,7 +25,8 @@ def crop_candidates(field: Field, method: str, diameter: float | None) -> Candid
     """With outlines in pixels of the lit part. Given a diameter, those far from it are dropped."""
     shape = field.photograph.shape
     colour = darkness_of(field.transmitted(_SIDE / math.sqrt(math.prod(shape))))
-    outlines, measures = find_candidates(colour, method, _SPANS)
+    found = find_candidates(colour, method, _SPANS)
+    outlines, measures = found.where(found.measures["step"] > _FAINTEST_STEP)
     shapes, grey, sides = shapes_of(outlines), grey_of(colour), np.array(colour.shape[:2])
     darkest, middle = np.percentile(grey[::2, ::2], [99.7, 50])
     share = shapes.area / grey.size

@@ -10,7 +10,7 @@ from .nuclei import DIAMETER
 from .paths import spread
 
 _PALE_CELL = 0.075  # darker cytoplasm counts as this dark, so that it does not lift the threshold above pale cells
-_TOLL, _LOYALTY, _FARTHEST = 0.004, 0.06, 1.5
+_TOLL, _LOYALTY, _FARTHEST = 0.008, 0.12, 1.5
 _EPITHELIAL_REACH, _INFLAMMATORY_REACH = 9 * DIAMETER, 0.5 * DIAMETER
 
 
@@ -34,16 +34,17 @@ def share_cytoplasm(colour: Array, stained: Array, nuclei: Array, is_epithelial:
     the cytoplasm around that nucleus. An inflammatory cell gets only a
     rim that none of those claims, since it often lies on top of them.
     """
-    cells, smooth = np.zeros(nuclei.shape, np.int32), blurred(colour, 1)
-    free = stained | (nuclei > 0)
+    halved = np.s_[::2, ::2]  # the paths need no more, and the outer edge keeps the full size
+    smooth, seeds = np.ascontiguousarray(blurred(colour, 1)[halved]), nuclei[halved]
+    cells, free = np.zeros(seeds.shape, np.int32), grown(stained | (nuclei > 0), 1.5)[halved]
     for chosen, reach in ((is_epithelial, _EPITHELIAL_REACH), (~is_epithelial, _INFLAMMATORY_REACH)):
-        seeds = (chosen * np.arange(len(chosen))).astype(np.float32).take(nuclei)
-        allowed = free & (cells == 0) & (depth(seeds == 0) < reach)
+        own_seeds = (chosen * np.arange(len(chosen))).astype(np.float32).take(seeds)
+        allowed = free & (cells == 0) & (depth(own_seeds == 0) < reach / 2)
         # Starting outside the nucleus's edge spares a dark nucleus the cost of its own contrast.
-        labels = (np.where(seeds > 0, seeds, cv2.dilate(seeds, disk(2))) * allowed).astype(np.int32)
-        collars = (cv2.dilate(seeds, disk(6)) * (allowed & ~grown(nuclei > 0, 3))).astype(np.int32)
+        labels = (np.where(own_seeds > 0, own_seeds, cv2.dilate(own_seeds, disk(1))) * allowed).astype(np.int32)
+        collars = (cv2.dilate(own_seeds, disk(3)) * (allowed & ~grown(seeds > 0, 1.5))).astype(np.int32)
         own = np.column_stack([describe(collars, plane, len(chosen) - 1)[MEAN] for plane in cv2.split(smooth)])
         distances = np.where(labels > 0, np.float32(0), np.float32(_FARTHEST))
         spread(labels, distances, smooth, allowed, own.astype(np.float32), _TOLL, _LOYALTY)
         cells += labels
-    return cells
+    return np.asarray(cells.repeat(2, axis=0).repeat(2, axis=1)[: len(stained), : stained.shape[1]] * stained)

@@ -64,6 +64,7 @@ def measures_of(colour: Array, grey: Array, plane: Array, outlines: Array, shape
         measures[f"darkness {name}"] = log(mean[ring] + 0.02)
         measures[f"glass {name}"] = rings[_GLASS, ring]
     measures["palest around"] = log(rings[_LEAST, _AROUND] + 0.02)
+    measures["gap beside"] = share(mean[_NEAR] - rings[_LEAST, _BESIDE], mean[_NEAR].clip(0) + 0.03)
     for name, tint in {"red": _RED, "blue": _BLUE}.items():
         measures[f"{name} inside"] = share(inside[tint], inside[_MEAN].clip(0) + 0.05)
         measures[f"{name} step"] = share(inside[tint] - rings[tint, _BESIDE:_AROUND].mean(axis=0))

@@ -22,10 +22,7 @@ def notes_on(summary: Mapping[str, Any], field: Field, single_cell: bool) -> lis
     if epithelial <= 3 and (side < _CROP_SIDE or side < _CROP_DIAMETERS * diameter) and field.stained_share() > 0.25:
         notes.append("This looks like a crop around one cell. If it is, set single_cell.")
     elif measured < min(_FEW_CELLS, epithelial):
-        notes.append(
-            f"Only {measured} of {epithelial} epithelial cells lie whole and free, so the ratios' percentiles mean "
-            "little. Those of nucleus area rest on all of them."
-        )
+        notes.append(f"Too few cells lie whole and free ({measured} of {epithelial}) to summarise the ratios well.")
     if diameter < 0.85 * LEAST_DIAMETER or diameter > 1.15 * MOST_DIAMETER:
         notes.append(
             f"Nuclei are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."

@@ -16,13 +16,13 @@ from .evidence import GLASS_DARKNESS
 from .field import Field, darkness_of
 from .outlines import at_half_height, shapes_of
 from .scorers import Scorers
-from .size import weighted_median
+from .size import weighted_quantile
 
 DIAMETER = 12
 MOST_NUCLEUS_SQUARES = 400**2  # the field's area over a nucleus's diameter squared; memory grows with it
-_BENEFIT_OF_DOUBT = 1.0  # in log odds: an abnormal cell taken for a leukocyte costs more than the reverse
+_BENEFIT_OF_DOUBT = 1.0  # in log odds: an abnormal cell that is lost, or taken for a leukocyte, costs most
 _LARGEST_LEUKOCYTE = 1.5  # its nucleus, in usual diameters
-_SPANS = ((4.8, 20), (8, 20), (8, 17))
+_SPANS = ((4, 20), (8, 20), (8, 20), (8, 13))
 
 
 class Examination(NamedTuple):
@@ -47,7 +47,8 @@ def judged_nuclei(found: Examination, scorers: Scorers) -> tuple[Array, Array, F
     outlines, measures = shortlist(found, scorers.outline)
     if not len(outlines):
         return outlines, np.empty(0, bool), np.empty(0)
-    nucleus, epithelial = scorers.nucleus(measures), scorers.epithelial(measures) + _BENEFIT_OF_DOUBT
+    nucleus, epithelial = scorers.nucleus(measures) + _BENEFIT_OF_DOUBT / 2, scorers.epithelial(measures)
+    epithelial += _BENEFIT_OF_DOUBT * np.where(measures["size"] > 0, 1, 1 - measures["glass around"])
     epithelial += 6 * (measures["size"] - math.log(_LARGEST_LEUKOCYTE)).clip(0)
     kept = np.flatnonzero(nucleus > 0)
     kept = kept[np.argsort(outlines[kept, :, 0].mean(axis=1), kind="stable")]
@@ -68,10 +69,10 @@ def shortlist(found: Examination, scorer: Scorer) -> Candidates:
     if not len(kept):
         return Candidates(outlines, {})
 
-    usual = weighted_median(np.append(sizes, DIAMETER), np.append(chances**2, 1))
+    usual = weighted_quantile(np.append(sizes, DIAMETER), np.append(chances**2, 1))
     context = {"score": scores[kept], "size": np.log(sizes / usual), "odd size": np.abs(np.log(sizes / usual))}
     for name in ("darkness", "contrast", "steepness", "grain", "red inside", "blue inside"):
-        context[f"{name}, relative"] = measures[name] - weighted_median(measures[name], chances**2)
+        context[f"{name}, relative"] = measures[name] - weighted_quantile(measures[name], chances**2)
 
     distances, others = KDTree(np.column_stack(every[:2])).query(places, 12)
     agreeing = (distances < 0.2 * sizes[:, None]) * np.append(expit(scores), 0)[others]

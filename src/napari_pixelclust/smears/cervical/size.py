@@ -19,19 +19,25 @@ _WINDOW = 300
 
 
 def find_diameter(field: Field, scorer: Scorer, method: str) -> float | None:
-    """The median of the convincing nuclei, in the photograph's pixels; None if nothing looks like one."""
+    """In the photograph's pixels; None if nothing looks like a nucleus.
+
+    It errs on the small side, which costs only time: too large a size would lose the smallest nuclei.
+    """
     diameters, weights = [], []
     for zoom, colour, span in _windows(field):
         candidates = find_candidates(colour, method, [span])
         scores = scorer(candidates.measures)
         kept = best_apart(candidates.outlines, scores, colour.shape[:2])
         diameters.append(shapes_of(candidates.outlines[kept]).diameter / zoom)
-        weights.append(expit(scores[kept]) ** 3)
-    return weighted_median(np.concatenate(diameters), np.concatenate(weights)) if any(map(len, weights)) else None
+        covered = colour.shape[0] * colour.shape[1] / zoom**2
+        weights.append(expit(scores[kept]) ** 3 / math.sqrt(covered))  # a small window holds fewer, but is the richest
+    if not any(map(len, weights)):
+        return None
+    return weighted_quantile(np.concatenate(diameters), np.concatenate(weights), 0.45)
 
 
-def weighted_median(values: Floats, weights: Floats) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+def weighted_quantile(values: Floats, weights: Floats, share: float = 0.5) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
 
 def _windows(field: Field) -> Iterator[tuple[float, Array, tuple[float, float]]]:
