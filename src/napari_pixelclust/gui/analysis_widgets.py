@@ -13,7 +13,7 @@ from ..smears.analyses import CERVICAL, MALARIA, PIXEL_SIZE, Analysis
 from .controls import control_for, tooltip
 from .dock.panel import add_result
 from .image_widget import ImageWidget
-from .smear_layers import smear_layers
+from .smear_editing import smear_layers
 from .smear_runs import SmearRun, smear_work
 
 

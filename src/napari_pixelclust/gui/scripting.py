@@ -13,7 +13,7 @@ from .dock.panel import add_result
 from .image_source import image_source
 from .layer_mask import mask_reader
 from .runs import Run, set_report
-from .smear_layers import smear_layers
+from .smear_editing import smear_layers
 from .smear_runs import smear_work
 
 

@@ -13,17 +13,20 @@ from napari.utils.colormaps import DirectLabelColormap
 from ..smears.analyses import MALARIA
 from ..smears.cervical import results as pap
 from ..smears.malaria import results as film
+from ..smears.review import REJECTED
 from .runs import IMAGE_KEY
 from .smear_runs import ROLE_KEY, SMEAR_KEY, SmearRun
 
+_COLORS_KEY = "pixelclust_colors"
 _CLASSES = {
     "malaria": (film.CLASS_NAMES, {1: "#e69f0055", 2: "#ff00ffff", 3: "#56b4e9ff"}),
     "cervical": (pap.CLASS_NAMES, {1: "#56b4e955", 2: "#ff00ff88"}),
 }
 _MARKED, _COUNTED, _NOT_COUNTED, _GUESSED, _INFLAMMATORY = "#ffee00", "#009e73", "#999999", "#3b78e7", "#00e5ff"
+_REJECTED = "#d55e00"
 
 
-def smear_layers(run: SmearRun) -> list[Layer]:
+def new_layers(run: SmearRun) -> list[Layer]:
     """The classes and the cells' outlines; then the nuclei's, or a ring around each infected cell."""
     result, is_film = run.result, run.analysis.name == MALARIA.name
 
@@ -32,7 +35,7 @@ def smear_layers(run: SmearRun) -> list[Layer]:
         return {"name": f"{run.image} {title or role}", "metadata": metadata, **run.placement}
 
     def outlined(role: str, title: str = "") -> Labels:
-        layer = Labels(getattr(result, role), opacity=1, **common(role, title))
+        layer = Labels(run.review.labels[role], opacity=1, **common(role, title))
         layer.contour = max(
             1, round(max(result.cells.shape) / 900)
         )  # thinner ones vanish when the field fits the screen
@@ -40,10 +43,18 @@ def smear_layers(run: SmearRun) -> list[Layer]:
 
     names, colors = _CLASSES[run.analysis.name]
     features = pd.DataFrame({"index": range(len(names)), "name": names})
-    layers = [Labels(result.classes, colormap=_colormap(colors), opacity=0.25, features=features, **common("classes"))]
+    layers = [
+        Labels(
+            run.review.labels["classes"],
+            colormap=_colormap(colors),
+            opacity=0.25,
+            features=features,
+            **common("classes"),
+        )
+    ]
     if is_film:
         ring = {"face_color": "transparent", "border_color": _MARKED, "border_width": 0.025}
-        size = 1.7 * np.nan_to_num(result.summary["cell_diameter_px"], nan=50)
+        size = 1.7 * run.review.diameter
         layers += [outlined("cells", "red cells"), Points(ndim=2, size=size, **ring, **common("infected"))]
     else:
         layers += [outlined("nuclei"), outlined("cells")]
@@ -58,17 +69,23 @@ def show_table(run: SmearRun, layers: Mapping[str, Layer]) -> None:
     features = table.set_index("label").reindex(rows).rename_axis("index").reset_index()
     for role, layer in layers.items():
         if role == "infected":
-            infected = table[table["infected"]].reset_index(drop=True)
+            infected = table[table["infected"] & ~table[REJECTED]].reset_index(drop=True)
             layer.data, layer.features = infected[["y", "x"]].to_numpy(), infected
             layer.selected_data = set()
         elif role != "classes":
             layer.features = features
-            layer.colormap = _colormap(dict(zip(table["label"], row_colors(run, role), strict=True)))
+            colors = dict(zip(table["label"], row_colors(run, role), strict=True))
+            if colors != layer.metadata.get(_COLORS_KEY):  # a new colormap redraws the whole layer
+                layer.colormap, layer.metadata[_COLORS_KEY] = _colormap(colors), colors
         layer.metadata = {**layer.metadata, "summary": run.result.summary}
 
 
 def row_colors(run: SmearRun, role: str) -> list[str]:
     """Of each row's cell or nucleus."""
+    return [str(color) for color in np.where(run.result.table[REJECTED], _REJECTED, _standing_colors(run, role))]
+
+
+def _standing_colors(run: SmearRun, role: str) -> list[str]:
     table = run.result.table
     if run.analysis.name == MALARIA.name:
         left_out = table["touches_border"] & (not run.settings["single_cell"])

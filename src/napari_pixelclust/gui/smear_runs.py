@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 from napari.layers import Image, Layer
+from psygnal import Signal
 
 from ..core.errors import InputError
 from ..smears.analyses import MALARIA, Analysis
+from ..smears.review import Review
 from .image_source import image_source, pixel_size_of
 
 SMEAR_KEY, ROLE_KEY = "pixelclust_smear", "pixelclust_role"
@@ -15,15 +18,40 @@ SMEAR_KEY, ROLE_KEY = "pixelclust_smear", "pixelclust_role"
 
 @dataclass(eq=False)
 class SmearRun:
-    """`result` is a `Film` or a `Smear`, and `colour_by` a column of its table."""
+    """An analysis, and its corrections.
+
+    Attributes
+    ----------
+    result
+        The `Film` or `Smear` of the review when it was last measured.
+    colour_by
+        A column of that one's table.
+    edited, measured
+        Signals: the review has changed, and `result` has caught up with it.
+    """
 
     analysis: Analysis
     image: str
     image_id: Hashable
     placement: dict[str, Any]
     settings: dict[str, Any]
-    result: Any
+    review: Review
     colour_by: str = "kind"
+    editing: Any = None
+    edited: ClassVar[Signal] = Signal()
+    measured: ClassVar[Signal] = Signal()
+
+    def __post_init__(self) -> None:
+        self.result = self.review.result()
+        self.white = float(np.nanpercentile(self.review.image[::8, ::8], 99)) or 1.0
+
+    def __deepcopy__(self, memo: Any) -> None:
+        """A duplicate of one of its layers is plain labels."""
+
+    @property
+    def measurements(self) -> list[str]:
+        """The columns by which cells can be ordered or coloured."""
+        return list(self.review.automatic.table.select_dtypes(["number", "bool"]).columns.drop(["label", "y", "x"]))
 
     def layers_among(self, layers: Iterable[Layer]) -> dict[str, Layer]:
         """Its own, by their role."""
@@ -42,7 +70,8 @@ def smear_work(analysis: Analysis, layer: Image, options: Mapping[str, Any]) -> 
 
     def work() -> SmearRun:
         result = analysis.run(source.data, settings)
-        return SmearRun(analysis, source.name, source.image_id, source.placement, settings, result)
+        review = analysis.review_type(result, np.asarray(source.data), settings)
+        return SmearRun(analysis, source.name, source.image_id, source.placement, settings, review)
 
     return work
 

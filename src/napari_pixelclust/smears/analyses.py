@@ -28,8 +28,8 @@ class Analysis:
 
     Attributes
     ----------
-    function
-        Where it is implemented. Besides its own `options`, it takes `pixel_size` and `method`.
+    function, review
+        Where it and its corrections are implemented. Besides its own `options`, it takes `pixel_size` and `method`.
     label_images, tables
         The attributes of its result that are written to files; the tables by the name of their file.
     """
@@ -38,6 +38,7 @@ class Analysis:
     title: str
     description: str
     function: str
+    review: str
     options: tuple[Option, ...]
     label_images: tuple[str, ...]
     tables: Mapping[str, str]
@@ -56,12 +57,17 @@ class Analysis:
     def run(self, image: Any, settings: Mapping[str, Any]) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{self.function}")(image, **settings)
 
+    @property
+    def review_type(self) -> Any:
+        return pkgutil.resolve_name(f"{__package__}.{self.review}")
+
 
 CERVICAL = Analysis(
     "cervical",
     "Cervical cells",
     "Outline the nucleus and cytoplasm of each cell in a Pap smear, and measure them and their ratio.",
     "cervical.analysis:analyze_cervical",
+    "cervical.review:SmearReview",
     (Option("single_cell", OneCell, False), Option("nucleus_diameter", NucleusDiameter, None)),
     ("classes", "nuclei", "cells"),
     {"cells": "table"},
@@ -71,6 +77,7 @@ MALARIA = Analysis(
     "Malaria thin film",
     "Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.",
     "malaria.analysis:analyze_malaria",
+    "malaria.review:FilmReview",
     (Option("single_cell", OneRedCell, False), Option("cell_diameter", CellDiameter, None)),
     ("classes", "cells"),
     {"cells": "table", "parasites": "parasite_table"},

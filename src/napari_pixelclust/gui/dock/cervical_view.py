@@ -9,7 +9,7 @@ from psygnal import Signal
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel
 
-from ...smears.cervical.results import EPITHELIAL
+from ...smears.cervical.results import EPITHELIAL, INFLAMMATORY
 from ...smears.cervical.summary import FRACTION, RATIO, area_column, in_words
 from ..smear_layers import colour_range, row_colors, show_table
 from ..smear_runs import SmearRun
@@ -32,7 +32,9 @@ class RatioPlot(ThemedPlot):
 
     def show_cells(self, table: pd.DataFrame, colors: list[str], theme: str) -> None:
         area = area_column(table)
-        cells = self._cells = table.assign(color=colors)[(table["kind"] == EPITHELIAL) & table[RATIO].notna()]
+        cells = self._cells = table.assign(color=colors)[
+            (table["kind"] == EPITHELIAL) & table[RATIO].notna() & ~table["rejected"]
+        ]
         axes, _ = self.new_axes(theme, (heading(area), "N/C") if len(cells) else None)
         if axes:
             faces = cells["color"].where(~cells["border_guessed"], "none").tolist()
@@ -53,7 +55,7 @@ class CervicalView(SmearView):
     """With tabs for the plot and the whole summary, and a choice of the measurement that colours the layers."""
 
     def __init__(self, viewer: napari.Viewer) -> None:
-        super().__init__(viewer)
+        super().__init__(viewer, {EPITHELIAL: "E", INFLAMMATORY: "I"})
         self.plot, self.summary, self.colour_by, self.legend = RatioPlot(), FrameTable(), QComboBox(), QLabel()
         self.tabs.addTab(self.plot, "Plot")
         self.tabs.addTab(self.summary, "Summary")
@@ -77,13 +79,10 @@ class CervicalView(SmearView):
         )
         with QSignalBlocker(self.colour_by):
             self.colour_by.clear()
-            for column in ("kind", *table.select_dtypes(["number", "bool"]).columns.drop(["label", "y", "x"])):
+            for column in ("kind", *run.measurements):
                 self.colour_by.addItem(heading(column), column)
             self.colour_by.setCurrentIndex(self.colour_by.findData(run.colour_by))
         self._show_colours()
-
-    def _span(self, run: SmearRun) -> float:
-        return min(16 * float(run.result.summary["usual_nucleus_diameter_px"]), float(max(run.result.cells.shape)))
 
     def _recolour(self) -> None:
         if self._run:

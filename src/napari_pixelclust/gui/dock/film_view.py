@@ -17,7 +17,7 @@ class FilmView(SmearView):
     """With tabs for the parasites and for the slide."""
 
     def __init__(self, viewer: napari.Viewer) -> None:
-        super().__init__(viewer)
+        super().__init__(viewer, {"infected": "I", "uninfected": "U"})
         self.pooled, self.progress, self.parasites, self.fields = Notes(), QProgressBar(), FrameTable(), FrameTable()
         self.progress.setRange(0, CELLS_FOR_A_SLIDE)
         self.progress.setFormat(f"%v of {CELLS_FOR_A_SLIDE} red cells")
@@ -29,20 +29,17 @@ class FilmView(SmearView):
         self.tabs.addTab(slide, "Slide")
         self.parasites.chosen.connect(self.go_to)
 
-    def show_run(self, run: SmearRun | None) -> None:
-        super().show_run(run)
-        if run:
+    def _refresh(self) -> None:
+        super()._refresh()
+        if self._run:
             self._show_fields()
 
     def _show_result(self, run: SmearRun) -> None:
         self.headline.say(f"Parasitaemia {in_words(run.result.summary)}")
         # Infected cells first, the doubtful ones on top, then the doubtful among the rest: the order for checking.
         cells = run.result.table.sort_values(["infected", "confidence"], ascending=[False, True])
-        self.cells.show_frame(with_first(cells, ["label", "infected", "confidence", "parasites"]))
+        self.cells.show_frame(with_first(cells, ["label", "infected", "infected_automatic", "confidence", "parasites"]))
         self.parasites.show_frame(run.result.parasite_table)
-
-    def _span(self, run: SmearRun) -> float:
-        return 5 * float(run.result.summary["cell_diameter_px"])
 
     def _show_fields(self) -> None:
         """An image that was analysed twice counts once, by its top result."""

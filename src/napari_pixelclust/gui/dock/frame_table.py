@@ -78,9 +78,14 @@ class FrameTable(QTableView):
         return self._model.frame
 
     def show_frame(self, frame: pd.DataFrame) -> None:
-        self._columns.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        """The order and the widths that a person chose hold while the columns are the same."""
+        same_columns = frame.columns.equals(self.frame.columns)
         self._model.replace(frame)
-        self.resizeColumnsToContents()
+        if same_columns:
+            self._model.sort(self._columns.sortIndicatorSection(), self._columns.sortIndicatorOrder())
+        else:
+            self._columns.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+            self.resizeColumnsToContents()
 
     def choose_label(self, row: Mapping[str, Any]) -> None:
         """Select the row of the same label."""

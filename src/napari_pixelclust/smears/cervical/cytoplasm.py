@@ -11,7 +11,7 @@ from .paths import spread
 
 _PALE_CELL = 0.075  # darker cytoplasm counts as this dark, so that it does not lift the threshold above pale cells
 _TOLL, _LOYALTY, _FARTHEST = 0.008, 0.12, 1.5
-_EPITHELIAL_REACH, _INFLAMMATORY_REACH = 9 * DIAMETER, 0.5 * DIAMETER
+CELL_REACH, _LEUKOCYTE_REACH = 9, 0.5  # from the nucleus, in its usual diameters
 
 
 def stained_area(colour: Array, method: str) -> Array:
@@ -37,9 +37,9 @@ def share_cytoplasm(colour: Array, stained: Array, nuclei: Array, is_epithelial:
     halved = np.s_[::2, ::2]  # the paths need no more, and the outer edge keeps the full size
     smooth, seeds = np.ascontiguousarray(blurred(colour, 1)[halved]), nuclei[halved]
     cells, free = np.zeros(seeds.shape, np.int32), grown(stained | (nuclei > 0), 1.5)[halved]
-    for chosen, reach in ((is_epithelial, _EPITHELIAL_REACH), (~is_epithelial, _INFLAMMATORY_REACH)):
+    for chosen, reach in ((is_epithelial, CELL_REACH), (~is_epithelial, _LEUKOCYTE_REACH)):
         own_seeds = (chosen * np.arange(len(chosen))).astype(np.float32).take(seeds)
-        allowed = free & (cells == 0) & (depth(own_seeds == 0) < reach / 2)
+        allowed = free & (cells == 0) & (depth(own_seeds == 0) < reach * DIAMETER / 2)
         # Starting outside the nucleus's edge spares a dark nucleus the cost of its own contrast.
         labels = (np.where(own_seeds > 0, own_seeds, cv2.dilate(own_seeds, disk(1))) * allowed).astype(np.int32)
         collars = (cv2.dilate(own_seeds, disk(3)) * (allowed & ~grown(seeds > 0, 1.5))).astype(np.int32)

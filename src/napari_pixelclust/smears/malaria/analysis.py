@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from ...algorithms.registry import DEFAULT_METHOD
-from ...core.arrays import Array, Floats
+from ...core.arrays import Array
 from ...core.progress import report
 from ..analyses import MALARIA, CellDiameter, OneRedCell
 from ..objects import LEAST, MEAN, depth, describe, greatest, grown, renumbered, sizes_and_centres
@@ -18,6 +17,7 @@ from ..scorer import Scorer, load_scorer
 from ..tables import AreaUnit, PixelSize, area_unit, object_table
 from .examination import Examination, examine
 from .field import CELL_AREA, DIAMETER, SOFT_EDGE
+from .measurements import WHOLE_ENOUGH, cell_table, hosts_of
 from .notes import NO_CELLS, notes_on
 from .parasites import outline_parasites, with_prevalence
 from .results import PARASITE, WHITE, Film
@@ -25,8 +25,6 @@ from .summary import summary_of
 from .white_cells import platelets, white_cell_bodies
 
 FIELD_WEIGHTS, CUT_OUT_WEIGHTS = (Path(__file__).with_name(f"{name}_weights.json") for name in ("field", "cut_out"))
-
-_WHOLE_ENOUGH = 0.44  # of a diameter, from a cell's centre to the edge
 
 
 def analyze_malaria(
@@ -71,7 +69,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
         found.stain, places, found.field.lit if found.cut_out else grown(cells > 0, 3), method
     )
     parasite_scores = greatest(parasites.take(places), scores[scores > 0], int(parasites.max()))
-    hosts = _hosts(parasites, cells)
+    hosts = hosts_of(parasites, cells)
     cells = np.where(parasites > 0, hosts.take(parasites), cells)
 
     is_white = nuclei.could_be_white & (not single_cell)
@@ -92,7 +90,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
     parasite_table = object_table(parasites, len(hosts) - 1, unit)
     parasite_table = parasite_table.assign(cell=np.cumsum(is_red)[hosts[1:]], confidence=expit(parasite_scores[1:]))
     doubts = greatest(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
-    table = _cell_table(object_table(cells, int(is_red.sum()), unit), parasite_table, doubts, is_cut[is_red])
+    table = cell_table(object_table(cells, int(is_red.sum()), unit), parasite_table, doubts, is_cut[is_red])
     counted = table if single_cell else table[~table["touches_border"]]
     summary = summary_of(len(counted), int(counted["infected"].sum()), int(is_white.sum()))
     notes = [] if single_cell else notes_on(found, len(counted))
@@ -104,19 +102,9 @@ def _no_cells(photograph: Photograph, unit: AreaUnit) -> Film:
     classes, cells, parasites = np.zeros((3, *photograph.rgb.shape[:2]), np.uint8)
     nothing = object_table(cells, 0, unit)
     parasite_table = nothing.assign(cell=np.empty(0, int), confidence=np.empty(0))
-    table = _cell_table(nothing, parasite_table, np.empty(0), np.empty(0, bool))
+    table = cell_table(nothing, parasite_table, np.empty(0), np.empty(0, bool))
     summary = summary_of(0, 0, 0) | {"cell_diameter_px": math.nan, "notes": [NO_CELLS]}
     return Film(classes, cells, parasites, table, parasite_table, summary)
-
-
-def _hosts(parasites: Array, cells: Array) -> Array:
-    """For each parasite, from 0, the cell that holds most of it."""
-    inside = np.flatnonzero((parasites > 0) & (cells > 0))
-    pairs, sizes = np.unique([parasites.take(inside), cells.take(inside)], axis=1, return_counts=True)
-    hosts = np.zeros(parasites.max() + 1, np.int32)
-    for parasite, cell in pairs.T[np.argsort(sizes, kind="stable")]:
-        hosts[parasite] = cell
-    return hosts
 
 
 def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
@@ -126,7 +114,7 @@ def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
     at_centre = inward[y.round().astype(int), x.round().astype(int)]
     return np.asarray(
         (describe(cells, inward, count)[LEAST] < 1.5 + SOFT_EDGE * (not lit.all()))
-        & (at_centre < _WHOLE_ENOUGH * DIAMETER)
+        & (at_centre < WHOLE_ENOUGH * DIAMETER)
     )
 
 
@@ -137,19 +125,3 @@ def _are_red_cells(cells: Array, white: Array, found: Examination, is_cut: Array
     stains = describe(cells, found.stain.amount, count)[MEAN]
     areas = sizes * (1 - white_share) / CELL_AREA
     return np.asarray((white_share < 0.45) & ((areas > 0.3) | is_cut) & ((areas > 0.6) | (stains < 0.7)))
-
-
-def _cell_table(cells: pd.DataFrame, parasites: pd.DataFrame, doubts: Floats, is_cut: Array) -> pd.DataFrame:
-    """`doubts` are each cell's highest rejected score."""
-    area, hosts = str(cells.columns[-1]), parasites["cell"].to_numpy()
-    counts = np.bincount(hosts, minlength=len(cells) + 1)[1:]
-    areas = np.bincount(hosts, parasites[area], len(cells) + 1)[1:]
-    sure = greatest(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
-    columns = {
-        "infected": counts > 0,
-        "confidence": np.where(counts > 0, sure, expit(-doubts)),
-        "parasites": counts,
-        f"parasite_{area}": areas.astype(cells[area].to_numpy().dtype),
-        "touches_border": is_cut,
-    }
-    return cells.assign(**columns)

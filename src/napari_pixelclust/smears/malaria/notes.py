@@ -13,12 +13,16 @@ _CROWDED = 0.62  # of the field covered by cells
 _BLURRED = 0.13  # the steepness of outlines, in a cell's density a pixel
 
 
+def notes_on_count(counted: int) -> list[str]:
+    if counted >= _FEW_CELLS:
+        return []
+    return [
+        f"Too few red cells ({counted}) for the parasitaemia to mean much. Pool more fields." if counted else NO_CELLS
+    ]
+
+
 def notes_on(found: Examination, counted: int) -> list[str]:
-    notes, field, covered = [], found.field, found.cells > 0
-    if not counted:
-        notes.append(NO_CELLS)
-    elif counted < _FEW_CELLS:
-        notes.append(f"Too few red cells ({counted}) for the parasitaemia to mean much. Pool more fields.")
+    notes, field, covered = notes_on_count(counted), found.field, found.cells > 0
     if (share := covered.sum() / field.lit.sum()) > _CROWDED:
         notes.append(f"The field is overcrowded: cells cover {share:.0%} of it. Choose a thinner part of the film.")
     if sharpness(found) < _BLURRED:

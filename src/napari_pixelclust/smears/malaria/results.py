@@ -8,7 +8,7 @@ import pandas as pd
 from ...core.arrays import Array
 
 CLASS_NAMES = ("background", "red cell", "parasite", "white cell or platelet")
-PARASITE, WHITE = 2, 3
+RED_CELL, PARASITE, WHITE = 1, 2, 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,146 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.ndimage import binary_dilation
+
+import napari_pixelclust as pc
+from napari_pixelclust.smears.analyses import ANALYSES
+
+RATIO = "nucleus_to_cytoplasm_ratio"
+
+
+@pytest.fixture(scope="module")
+def review_of(film, pap):
+    images = {"malaria": film.image[:400, :500], "cervical": pap.image[:400, :500]}
+    results = {name: ANALYSES[name].run(image, {}) for name, image in images.items()}
+    return lambda name: ANALYSES[name].review_type(results[name], images[name], ANALYSES[name].checked({}))
+
+
+def row_of(review, label):
+    return review.result().table.set_index("label").loc[label]
+
+
+def whole_cells(review, query):
+    return review.automatic.table.query(f"not touches_border and {query}")
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_measuring_again_repeats_the_automatic_figures(review_of, name):
+    review = review_of(name)
+    review.mark([60000], "rejected")  # no such cell, but everything is measured again
+    result = review.result()
+    pd.testing.assert_frame_equal(result.table[list(review.automatic.table)], review.automatic.table, check_dtype=False)
+    np.testing.assert_equal({key: result.summary[key] for key in review.automatic.summary}, review.automatic.summary)
+
+
+def test_verdicts_change_the_parasitaemia(review_of):
+    review = review_of("malaria")
+    before, clean = review.automatic.summary, whole_cells(review, "not infected")["label"].tolist()
+    infected = whole_cells(review, "infected")["label"].iloc[0]
+    review.mark(clean[:3], "infected")
+    review.mark([infected], "uninfected")
+    review.mark(clean[3:5], "rejected")
+    result = review.result()
+    assert result.summary["parasitemia_percent"] == pytest.approx(
+        100 * (before["infected_cells"] + 2) / (before["red_cells"] - 2)
+    )
+    assert result.summary["parasitemia_percent_automatic"] == before["parasitemia_percent"]
+    assert row_of(review, infected)[["infected", "infected_automatic", "parasites"]].tolist() == [False, True, 0]
+    assert infected not in result.parasite_table["cell"].tolist()
+    assert result.summary["corrected_cells"] == 6
+
+
+def test_painting_a_parasite_infects_its_cell_and_erasing_it_clears_the_cell(review_of):
+    review = review_of("malaria")
+    label, y, x = whole_cells(review, "not infected")[["label", "y", "x"]].iloc[0].astype(int)
+    review.mark([label], "uninfected")
+    review.labels["classes"][y : y + 3, x : x + 3] = 2
+    assert review.notice()
+    assert row_of(review, label)[["infected", "parasite_area_px"]].tolist() == [True, 9]
+    review.labels["classes"][review.labels["classes"] == 2] = 1
+    review.notice()
+    assert review.result().summary["infected_cells"] == 0
+
+
+def test_a_red_cell_is_erased_added_split_and_merged(review_of):
+    review = review_of("malaria")
+    count, cell = review.automatic.summary["red_cells"], whole_cells(review, "not infected").iloc[3]
+    review.labels["cells"][review.labels["cells"] == cell["label"]] = 0
+    review.notice()
+    assert review.result().summary["red_cells"] == count - 1
+    label = review.add(cell["y"], cell["x"])
+    area = row_of(review, label)["area_px"]
+    assert area == pytest.approx(cell["area_px"], rel=0.35)
+    review.split([label])
+    assert review.result().summary["red_cells"] == count + 1
+    assert row_of(review, label + 1)["area_px"] == pytest.approx(area / 2, rel=0.1)
+    review.merge([label, label + 1])
+    assert row_of(review, label)["area_px"] == area
+
+
+@pytest.mark.parametrize("way", ["click", "classes", "nuclei"])
+def test_a_missed_nucleus_gets_its_cell_back(review_of, way):
+    review = review_of("cervical")
+    cells, candidates = review.automatic.cells, whole_cells(review, "kind == 'epithelial'").iterrows()
+    cell = next(
+        row for _, row in candidates if len(np.unique(cells[binary_dilation(cells == row["label"], iterations=2)])) == 2
+    )
+    nucleus = review.labels["nuclei"] == cell["label"]
+    review.labels["cells"][review.labels["cells"] == cell["label"]] = 0
+    review.notice()
+    review.labels["classes"][review.automatic.cells == cell["label"]] = 1
+    review.notice()
+    assert cell["label"] not in review.result().table["label"].tolist()
+    if way == "click":
+        review.add(cell["y"], cell["x"])
+    else:
+        review.labels[way][nucleus] = 2 if way == "classes" else 500
+        review.notice()
+    added = row_of(review, review.labels["nuclei"][int(cell["y"]), int(cell["x"])])
+    assert added[RATIO] == pytest.approx(cell[RATIO], rel=0.25 if way == "click" else 0.02)
+    assert np.isnan(added[f"{RATIO}_automatic"])
+
+
+def test_kinds_and_rejections_change_the_counts(review_of):
+    review = review_of("cervical")
+    before, labels = review.automatic.summary, review.automatic.table.query("kind == 'epithelial'")["label"].tolist()
+    review.mark(labels[:1], "inflammatory")
+    review.mark(labels[1:2], "rejected")
+    summary = review.result().summary
+    assert summary["epithelial_cells"] == before["epithelial_cells"] - 2
+    assert summary["inflammatory_cells"] == before["inflammatory_cells"] + 1
+    assert row_of(review, labels[0])[["kind", "kind_automatic"]].tolist() == ["inflammatory", "epithelial"]
+    with pytest.raises(pc.InputError, match="Unknown verdict"):
+        review.mark(labels, "infected")
+
+
+ACTIONS = st.sampled_from(["classes", "cells", "core", "add", "split", "merge", "mark"])
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+@settings(max_examples=15)
+@given(st.lists(st.tuples(ACTIONS, st.integers(0, 399), st.integers(0, 499), st.integers(0, 4)), max_size=6))
+def test_any_edits_stay_consistent_and_can_be_undone_and_redone(review_of, name, edits):
+    review = review_of(name)
+    start = review.state()
+    for action, y, x, value in edits:
+        if action == "add":
+            review.add(y, x)
+        elif action == "mark":
+            review.mark([value + 1], review.VERDICTS[y % 2])
+        elif action in ("split", "merge"):
+            getattr(review, action)([value + 1, value + 2])
+        else:
+            review.labels[review.core if action == "core" else action][y : y + 40, x : x + 25] = value
+            review.notice()
+    end, result = review.state(), review.result()
+    inner = result.nuclei if name == "cervical" else result.parasites
+    np.testing.assert_array_equal(inner > 0, result.classes == 2)
+    assert np.isin(result.classes[result.cells > 0], (1, 2)).all()
+    assert set(result.table["label"]) == set(np.unique(getattr(result, review.core))) - {0}
+    for travel, expected in ((review.undo, start), (review.redo, end)):
+        for _ in edits:
+            travel()
+        np.testing.assert_equal(tuple(review.state()), tuple(expected))
