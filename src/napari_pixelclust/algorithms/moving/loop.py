@@ -10,11 +10,12 @@ from ...core.distances import move_to_means, nearest, nearest_other, own_errors
 from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
 from ...core.samples import Samples
-from ..iteration import STAGE, converge, fuzzy_step, lloyd, revive, squared_error
+from ..iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, squared_error
 from ..problem import Fit
 
 ALPHA = 0.3
 _LEAST_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
+_SLOWEST_DECAY = 32  # clusters; the number of transfers grows with its square
 _RELEASED = -1
 
 
@@ -36,7 +37,7 @@ class Clusters:
         """Each cluster's summed, not mean, squared error."""
         terms = self.samples.weights * own_errors(self.samples.points, self.centers, self.labels)
         if self.fuzziness:
-            degrees = memberships(self.samples.points, self.centers, *self.fuzziness)
+            degrees = memberships(self.samples.points, self.centers, self.fuzziness, None)
             terms *= degrees[self.labels, np.arange(len(terms))] ** self.fuzziness.m
         return self._by_cluster(terms)
 
@@ -106,7 +107,7 @@ def balance(
     fuzziness: Fuzziness | None = None,
 ) -> Fit:
     """Transfer members until the least fitness is a fair fraction of the greatest; that fraction falls each time."""
-    clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / len(centers)
+    clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / min(len(centers), _SLOWEST_DECAY)
     best, least_error = centers.copy(), squared_error(samples, centers)
     fraction = alpha
     while True:
@@ -122,7 +123,7 @@ def balance(
     if refine:
         centers = best
         if fuzziness:
-            converged = converge(lambda: fuzzy_step(samples, best, fuzziness), samples, max_iter, tol)
+            converged = fuzzy_means(samples, best, fuzziness, max_iter, tol)
         else:
             converged = lloyd(samples, best, max_iter, tol)
     revive(samples, centers)
