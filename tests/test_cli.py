@@ -107,3 +107,13 @@ def test_compare_averages_the_files_that_open(image, film, tmp_path):
     assert set(tmp_path.iterdir()) == before
     for mistake in ("--n-clusters x", "--truth ta.png --truth tb.png", "--methods fmc"):
         assert pixelclust("compare", "a.png", *mistake.split()).exit_code == 2
+
+
+def test_cervical_writes_labels_and_a_table(image, pap):
+    Image.fromarray(pap.image).save("b.png")
+    run = pixelclust("cervical", "b.png", "--out", "out", "--nucleus-diameter", "18")
+    smear = pc.analyze_cervical(pap.image, nucleus_diameter=18)
+    assert run.exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), smear.table)
+    np.testing.assert_array_equal(tifffile.imread("out/b.png.nuclei.tif"), smear.nuclei)
+    assert pd.read_csv("out/summary.csv")["epithelial_cells"][0] == smear.summary["epithelial_cells"]

@@ -9,7 +9,7 @@ from psygnal import Signal
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel
 
-from ...smears.cervical.results import EPITHELIAL
+from ...smears.cervical.results import EPITHELIAL, INFLAMMATORY
 from ...smears.cervical.summary import FRACTION, RATIO, area_column, in_words
 from ..smear_layers import colour_range, row_colors, show_table
 from ..smear_runs import SmearRun
@@ -32,7 +32,9 @@ class RatioPlot(ThemedPlot):
 
     def show_cells(self, table: pd.DataFrame, colors: list[str], theme: str) -> None:
         area = area_column(table)
-        cells = self._cells = table.assign(color=colors)[(table["kind"] == EPITHELIAL) & table[RATIO].notna()]
+        cells = self._cells = table.assign(color=colors)[
+            (table["kind"] == EPITHELIAL) & table[RATIO].notna() & ~table["rejected"]
+        ]
         axes, _ = self.new_axes(theme, (heading(area), "N/C") if len(cells) else None)
         if axes:
             faces = cells["color"].where(~cells["border_guessed"], "none").tolist()
@@ -53,11 +55,12 @@ class CervicalView(SmearView):
     """With tabs for the plot and the whole summary, and a choice of the measurement that colours the layers."""
 
     def __init__(self, viewer: napari.Viewer) -> None:
-        super().__init__(viewer)
+        super().__init__(viewer, {EPITHELIAL: "E", INFLAMMATORY: "I"})
         self.plot, self.summary, self.colour_by, self.legend = RatioPlot(), FrameTable(), QComboBox(), QLabel()
         self.tabs.addTab(self.plot, "Plot")
         self.tabs.addTab(self.summary, "Summary")
         self.colour_by.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.legend.setToolTip("From purple to yellow.")
         line = QHBoxLayout()
         for part, stretch in ((QLabel("Colour by"), 0), (self.colour_by, 1), (self.legend, 0)):
             line.addWidget(part, stretch)
@@ -76,13 +79,10 @@ class CervicalView(SmearView):
         )
         with QSignalBlocker(self.colour_by):
             self.colour_by.clear()
-            for column in ("kind", *table.select_dtypes(["number", "bool"]).columns.drop(["label", "y", "x"])):
+            for column in ("kind", *run.measurements):
                 self.colour_by.addItem(heading(column), column)
             self.colour_by.setCurrentIndex(self.colour_by.findData(run.colour_by))
         self._show_colours()
-
-    def _span(self, run: SmearRun) -> float:
-        return min(16 * float(run.result.summary["usual_nucleus_diameter_px"]), float(max(run.result.cells.shape)))
 
     def _recolour(self) -> None:
         if self._run:
@@ -93,5 +93,5 @@ class CervicalView(SmearView):
     def _show_colours(self, *_: Any) -> None:
         if run := self._run:
             by_kind = run.colour_by == "kind"
-            self.legend.setText("" if by_kind else "blue {} to yellow {}".format(*map(shown, colour_range(run))))
+            self.legend.setText("" if by_kind else "{} – {}".format(*map(shown, colour_range(run))))
             self.plot.show_cells(run.result.table, row_colors(run, "cells"), self._viewer.theme)
