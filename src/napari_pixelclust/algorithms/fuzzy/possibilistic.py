@@ -48,7 +48,7 @@ def pcm(
     """
     samples, start = problem.samples, start_centers(problem, init)
     fuzzy_means(samples, start, Fuzziness(m), max_iter, tol)
-    distance = Distance.scaled(start, _inverse_radii(samples, start, m, None, reach)[:, None])
+    distance = Distance.scaled(start, 1 / _radii(samples, start, m, None, reach)[:, None])
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
 
     def step(ids: Indices) -> None:
@@ -78,8 +78,8 @@ def pso_pcm(
     A reconstruction, after Zhang, Huang, Ji & Xie (2011). Uncertain: the swarm's fitness, here FCM's objective, its
     constants, and the form of the covariance, here that of Gustafson & Kessel. Our own additions: the swarm flies on a
     coreset; its answer is polished by FCM and then as in `gustafson_kessel`, because PCM alone never turns an ellipsoid
-    that lies across two clusters; it stops when the centres rest; and `distinct` is as for `pcm`. For one feature the
-    ellipsoids have no effect.
+    that lies across two clusters; no cluster reaches less far than the median one, or a wide cluster would take the
+    grain of a flat background; and `distinct` is as for `pcm`. For one feature the ellipsoids have no effect.
     """
     samples, few, fuzziness = problem.samples, search_coreset(problem), Fuzziness(m)
     start = fly(
@@ -91,7 +91,8 @@ def pso_pcm(
     if len(samples.points) > 1:
         rough = rough_ellipsoids(problem, start, fuzziness, elongation, search=True)
         start, shapes = rough.centers, rough.distance or shapes
-    scales = _inverse_radii(samples, start, m, shapes, reach)[:, None, None]
+    radii = _radii(samples, start, m, shapes, reach)
+    scales = 1 / np.maximum(radii, np.median(radii))[:, None, None]
     first, distance = (shapes._replace(transforms=shapes.transforms * scales) for _ in range(2))
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
 
@@ -105,11 +106,11 @@ def pso_pcm(
     return _kept_apart(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
 
 
-def _inverse_radii(samples: Samples, centers: Floats, m: float, distance: Distance | None, reach: float) -> Floats:
-    """One over the distance at which each cluster's typicality is one half, from fuzzy memberships."""
+def _radii(samples: Samples, centers: Floats, m: float, distance: Distance | None, reach: float) -> Floats:
+    """The distance at which each cluster's typicality is one half, from fuzzy memberships."""
     shares = fuzzy_shares(samples, centers, Fuzziness(m), distance)
     squares = (shares * all_costs(samples.points, centers, distance)).sum(axis=1) / shares.sum(axis=1).clip(1e-300)
-    return np.asarray((reach * squares).clip(1e-12 * samples.extent**2) ** -0.5)
+    return np.asarray((reach * squares).clip(1e-12 * samples.extent**2) ** 0.5)
 
 
 def _each_alone(step: Callable[[Indices], None], centers: Floats, least_move: float, max_iter: int) -> Array:

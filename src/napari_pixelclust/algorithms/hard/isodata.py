@@ -27,7 +27,7 @@ _ROUNDS, _MERGES = 20, 2
 def isodata(
     problem: Problem,
     *,
-    split_spread: SplitSpread = 0.05,
+    split_spread: SplitSpread = 0.1,
     merge_gap: MergeGap = 0.05,
     min_share: MinShare = 1e-4,
     init: Init = "best",
@@ -37,7 +37,7 @@ def isodata(
     """K-means that splits wide clusters, merges close ones and drops tiny ones, so the number asked for is a target.
 
     Ball & Hall (1965) and Tou & Gonzalez (1974), for 20 rounds. Our own additions: it never exceeds twice the target,
-    `min_share` is low enough for a rare stain, and k-means polishes the end. On smears it tends to end at that limit.
+    `min_share` is low enough for a rare stain, and k-means polishes the end.
     """
     samples, centers, target = problem.samples, start_centers(problem, init), problem.n_clusters
     least_size = min(min_share, 0.5 / target) * samples.weights.sum()
