@@ -111,11 +111,15 @@ class Model:
                 clusters.reshape(-1)[scene.hot] = label_pixels(hot, self.centers, numbers)[0]
         else:
             clusters = label_pixels(scene.clustered, self.centers, numbers, self.distance)[0]
-        if pinned:
-            clusters.reshape(-1)[pinned[0]] = pinned[1] + 1
+
+        def pin(clusters: Array) -> Array:
+            if pinned:
+                clusters.reshape(-1)[pinned[0]] = pinned[1] + 1
+            return clusters
+
         if self.steps.min_region > 1:
-            clusters = without_small_regions(clusters, self.classes, scene.pixels.layout, self.steps.min_region)
-        return clusters
+            clusters = without_small_regions(pin(clusters), self.classes, scene.pixels.layout, self.steps.min_region)
+        return pin(clusters)
 
     def with_clusters(self, order: Indices) -> "Model":
         """With its clusters in another order. The classes stay in theirs."""

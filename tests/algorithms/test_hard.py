@@ -167,6 +167,11 @@ def test_constraints_hold_against_the_values(seed, k):
     assert result.clusters()["pixels"].tolist() == np.bincount(result.labels.ravel(), minlength=k + 1)[1:].tolist()
 
 
+def test_constraints_outlast_the_removal_of_small_regions():
+    labels = pc.segment(np.arange(40) // 20, "cop_kmeans", 2, cannot_link=[[5, 10]], min_region=4).labels
+    assert labels[5] != labels[10]
+
+
 def test_constraints_hold_among_fewer_values_than_clusters():
     labels = pc.segment(np.array([0, 0, 0, 9, 9, 9]), "cop_kmeans", cannot_link=[[0, 1]], must_link=[[2, 3]]).labels
     assert (labels[0] != labels[1], labels[2] == labels[3]) == (True, True)

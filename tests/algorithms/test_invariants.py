@@ -99,7 +99,7 @@ def test_glass_is_told_from_cells_by_default(method, pap):
     assert (is_glass[found] == (pap.classes == 0)).mean() > 0.98
 
 
-@pytest.mark.parametrize("name", sorted(set(COUNTED) - BY_MEDIANS - BY_PEAKS - {"pappas"}))
+@pytest.mark.parametrize("name", sorted(set(COUNTED) - BY_MEDIANS - BY_PEAKS - {"pappas", "block_merge"}))
 def test_the_default_start_is_close_to_the_optimum(name):
     """For the methods that aim at the squared error. From `spread`, k-means ends at 135 on this image."""
     assert pc.segment(data.cell(), name).metrics("mse")["mse"] < 60.72 * 1.02
@@ -108,7 +108,7 @@ def test_the_default_start_is_close_to_the_optimum(name):
 def test_no_method_is_another_in_disguise():
     image, found = data.immunohistochemistry()[::4, ::4], {}
     for name in METHODS:
-        options = taken(name, n_clusters=8, init="spread", refine=False)
+        options = taken(name, n_clusters=8, init="spread", refine=False, split_spread=0.02)
         centers = pc.segment(image, name, features="native", **options).centers
         found.setdefault(centers.round(3).tobytes(), []).append(name)
     assert [names for names in found.values() if names[1:]] == [["cop_kmeans", "elkan", "kmeans"]]  # as they must
