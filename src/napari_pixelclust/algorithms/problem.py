@@ -37,6 +37,11 @@ class Problem:
         """The method's only source of chance."""
         return np.random.default_rng(self.seed)
 
+    def draw_pixels(self, count: int) -> Floats:
+        """(count, features): samples drawn by their weight, with replacement."""
+        wheel = np.cumsum(self.samples.weights)
+        return self.samples.points.T[wheel.searchsorted(self.random.random(count) * wheel[-1])]
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:

@@ -82,8 +82,7 @@ def _weighted_fit(
 
 def _learnt_weights(problem: Problem) -> Floats:
     samples, weights = problem.samples, np.ones(len(problem.samples.points))
-    first, second = problem.random.choice(len(samples), (2, _PAIRS), p=samples.weights / samples.weights.sum())
-    squares = ((samples.points[:, first] - samples.points[:, second]) / samples.extent) ** 2
+    squares = ((problem.draw_pixels(_PAIRS) - problem.draw_pixels(_PAIRS)).T / samples.extent) ** 2
     squares = squares.compress(squares.any(axis=0), axis=1)
     if not squares.size:
         return weights

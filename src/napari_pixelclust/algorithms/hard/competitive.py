@@ -36,10 +36,9 @@ def competitive(
     wins_to_divide = min(math.ceil(400 * math.sqrt(count)), 1600)
     draws = wins_to_divide * min(max(2 * count - 3, 1) * (count + 7), 10 * count)
     units, wins, errors, grown = np.tile(samples.mean[:, None], count), np.zeros(count, np.int64), np.zeros(count), 1
-    wheel, rows = np.cumsum(samples.weights), samples.points.T
     while draws > 0 or grown < count:
         report(STAGE)
-        drawn = rows[wheel.searchsorted(problem.random.random(_DRAWS_A_CALL) * wheel[-1])]
+        drawn = problem.draw_pixels(_DRAWS_A_CALL)
         grown, draws = _learn(drawn, units, grown, wins, errors, rate, wins_to_divide), draws - _DRAWS_A_CALL
     return polished(samples, units.T.copy(), refine, max_iter, tol)
 

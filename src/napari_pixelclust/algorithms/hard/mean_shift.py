@@ -54,10 +54,8 @@ def mean_shift(
 
 def _least_radius(problem: Problem) -> float:
     """The radius at which a typical pixel's window holds about 1 % of the pixels."""
-    samples = problem.samples
-    wheel = np.cumsum(samples.weights)
-    probes = samples.points.take(wheel.searchsorted(problem.random.random(_PROBES) * wheel[-1]), axis=1)
-    return float(np.sqrt(np.median(np.sort(all_costs(probes, probes.T.copy()))[:, _PROBES // 100])))
+    probes = problem.draw_pixels(_PROBES)
+    return float(np.sqrt(np.median(np.sort(all_costs(probes.T.copy(), probes))[:, _PROBES // 100])))
 
 
 def _heaviest_apart(modes: Floats, masses: Floats, radius: float, least_mass: float) -> list[int]:
