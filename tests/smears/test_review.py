@@ -13,7 +13,7 @@ RATIO = "nucleus_to_cytoplasm_ratio"
 
 @pytest.fixture(scope="module")
 def review_of(film, pap):
-    images = {"malaria": film.image[:400, :500], "cervical": pap.image[:400, :500]}
+    images = {"malaria": film.image[:400, :500], "cervical": pap.image[:400, 524:]}
     results = {name: ANALYSES[name].run(image, {}) for name, image in images.items()}
     return lambda name: ANALYSES[name].review_type(results[name], images[name], ANALYSES[name].checked({}))
 
