@@ -40,7 +40,7 @@ class Problem:
     def draw_pixels(self, count: int) -> Floats:
         """(count, features): samples drawn by their weight, with replacement."""
         wheel = np.cumsum(self.samples.weights)
-        return self.samples.points.T[wheel.searchsorted(self.random.random(count) * wheel[-1])]
+        return np.asarray(self.samples.points.T[wheel.searchsorted(self.random.random(count) * wheel[-1])])
 
 
 @dataclass(frozen=True, eq=False)

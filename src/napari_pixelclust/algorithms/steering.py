@@ -37,7 +37,9 @@ class Steered(NamedTuple):
     owners: Indices
 
 
-def steered_fit(problem: Problem, strokes: list[Samples], n_clusters: int | None, method: Method, options: Mapping[str, Any]) -> Steered:
+def steered_fit(
+    problem: Problem, strokes: list[Samples], n_clusters: int | None, method: Method, options: Mapping[str, Any]
+) -> Steered:
     """`strokes` holds each class's painted pixels. A method with a start goes on from the constrained clusters."""
     strokes = [coreset(each, _POINTS_A_CLASS) for each in strokes]
     parts = _clusters_of_strokes(problem, strokes, n_clusters)
@@ -48,7 +50,9 @@ def steered_fit(problem: Problem, strokes: list[Samples], n_clusters: int | None
             balanced = replace(problem, samples=_balanced(problem.samples, centers), n_clusters=len(centers))
             fit = method.fit(balanced, **{**options, "init": centers.copy()})
             heirs = owners[nearest(fit.centers.T.copy(), centers)[0]]
-            if (_wrong(strokes, fit.centers, heirs, fit.distance) <= _wrong(strokes, centers, owners) + _MOST_LOST).all():
+            if (
+                _wrong(strokes, fit.centers, heirs, fit.distance) <= _wrong(strokes, centers, owners) + _MOST_LOST
+            ).all():
                 return Steered(fit, heirs)
         notes = (f"{method.name} cannot be held to these strokes, so the clusters are those of the default method.",)
     distance = _distance(coreset(problem.samples, 1024), strokes, centers, owners)
