@@ -10,6 +10,9 @@ contributions:
   - id: napari-pixelclust.malaria
     title: Malaria thin film
     python_name: napari_pixelclust.gui.analysis_widgets:malaria
+  - id: napari-pixelclust.annotate
+    title: Annotate
+    python_name: napari_pixelclust.gui.annotate_widget:AnnotateWidget
   - id: napari-pixelclust.auto
     title: Automatic clustering
     python_name: napari_pixelclust.gui.method_widgets:auto
@@ -139,11 +142,32 @@ contributions:
   - id: napari-pixelclust.sample_thin_film
     title: Malaria thin film (synthetic)
     python_name: napari_pixelclust.gui.sample_layers:thin_film
+  - id: napari-pixelclust.open_analysis
+    title: Open an analysis
+    python_name: napari_pixelclust.gui.opening:napari_reader
+  - id: napari-pixelclust.save_analysis
+    title: Save an analysis
+    python_name: napari_pixelclust.gui.saving:write_layers
+  readers:
+  - command: napari-pixelclust.open_analysis
+    filename_patterns:
+    - '*.pixelclust.zip'
+  writers:
+  - command: napari-pixelclust.save_analysis
+    layer_types:
+    - labels+
+    - image*
+    - points*
+    filename_extensions:
+    - .pixelclust.zip
+    display_name: analysis
   widgets:
   - command: napari-pixelclust.cervical
     display_name: Cervical cells
   - command: napari-pixelclust.malaria
     display_name: Malaria thin film
+  - command: napari-pixelclust.annotate
+    display_name: Annotate
   - command: napari-pixelclust.auto
     display_name: Automatic clustering
   - command: napari-pixelclust.competitive
@@ -248,6 +272,7 @@ contributions:
     napari/layers/segment:
     - command: napari-pixelclust.cervical
     - command: napari-pixelclust.malaria
+    - command: napari-pixelclust.annotate
     - submenu: napari-pixelclust/hard
     - submenu: napari-pixelclust/moving
     - submenu: napari-pixelclust/fuzzy

@@ -35,3 +35,15 @@ def rng():
 @pytest.fixture(params=list(pc.methods()))
 def method(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def rare():
+    """An image, its truth and three strokes. Class 2 has two colours, and class 7 covers 0.1 % of the pixels."""
+    kinds = np.zeros((200, 240), int)
+    kinds[:, 80:], kinds[:, 160:], kinds[50:54, 100:106], kinds[150:154, 30:36] = 1, 2, 3, 3
+    colours = np.array([(230, 228, 225), (215, 150, 170), (130, 165, 200), (170, 115, 165)])
+    image = (colours[kinds] + np.random.default_rng(0).normal(0, 5, (*kinds.shape, 3))).round().astype(np.uint8)
+    strokes = np.zeros(kinds.shape, np.uint8)
+    strokes[100:103, 20:60], strokes[120:123, 130:190], strokes[51:53, 101:105] = 1, 2, 7
+    return _frozen((image, np.array([1, 2, 2, 7])[kinds], strokes))

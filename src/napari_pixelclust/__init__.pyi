@@ -3,11 +3,15 @@ from .comparison.table import compare as compare
 from .core.errors import InputError as InputError
 from .core.image_file import ImageFile as ImageFile
 from .gui.scripting import analyze_layer as analyze_layer
+from .gui.scripting import open_analysis as open_analysis
+from .gui.scripting import save_analysis as save_analysis
 from .gui.scripting import segment_layer as segment_layer
 from .io.images import read_image as read_image
 from .model import Model as Model
 from .model import load_model as load_model
 from .pipeline import segment as segment
+from .recipe import Recipe as Recipe
+from .recipe import load_recipe as load_recipe
 from .result import Result as Result
 from .sample_data.pap_smear import synthetic_pap_smear as synthetic_pap_smear
 from .sample_data.thin_film import synthetic_thin_film as synthetic_thin_film

@@ -34,7 +34,7 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any]) -> Resu
         started = working_clock()
         sweep = _sweep(scene, method, settings, options)
         asked, seconds = sweep.best, seconds + working_clock() - started
-    problem, summary, summarising = _problem(scene, USUAL_CLUSTERS if method.count == "own" else asked, settings)
+    problem, summary, summarising = problem_of(scene, USUAL_CLUSTERS if method.count == "own" else asked, settings)
 
     started = working_clock()
     fit = _fit(method, problem, options)
@@ -44,7 +44,7 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any]) -> Resu
     model, labels, alive, left_out = _label_darkest_first(scene, method.name, fit, summary.samples)
     too_few = method.count != "own" and len(summary.samples) < asked
 
-    notes = [*_notes_on_pixels(left_out, len(summary.hot)), *(sweep.notes if sweep else ()), *fit.notes]
+    notes = [*notes_on_pixels(left_out, len(summary.hot)), *(sweep.notes if sweep else ()), *fit.notes]
     if too_few:
         notes.append(f"There are fewer distinct values ({found}) than clusters ({asked}): each is a cluster.")
     elif asked not in (None, found):
@@ -76,7 +76,7 @@ def _check_features(method: Method, options: Mapping[str, Any], n_features: int)
         )
 
 
-def _problem(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tuple[Problem, Summary, float]:
+def problem_of(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tuple[Problem, Summary, float]:
     """With its summary, and the seconds that this took."""
     detail, exact = detail_for(n_clusters, str(settings.get("init", "best")) == "best"), settings["exact"]
     summary, seconds = scene.summary(n_clusters, detail, exact)
@@ -91,7 +91,7 @@ def _problem(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tupl
 
 def _sweep(scene: Scene, method: Method, settings: Mapping[str, Any], options: Mapping[str, Any]) -> Sweep:
     counts = range(settings["min_clusters"], settings["max_clusters"] + 1)
-    return sweep_clusters(_problem(scene, counts[-1], settings)[0], method, options, counts, settings["criterion"])
+    return sweep_clusters(problem_of(scene, counts[-1], settings)[0], method, options, counts, settings["criterion"])
 
 
 def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
@@ -104,7 +104,7 @@ def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
     return Fit(samples.points.T.copy())
 
 
-def _notes_on_pixels(left_out: int, hot: int) -> list[str]:
+def notes_on_pixels(left_out: int, hot: int) -> list[str]:
     notes = []
     if left_out:
         notes.append(f"{left_out:,} pixel(s) were left out and have label 0: masked, transparent, NaN or infinite.")
@@ -116,15 +116,20 @@ def _notes_on_pixels(left_out: int, hot: int) -> list[str]:
     return notes
 
 
+def model_of(scene: Scene, method: str, fit: Fit, order: Array, classes: Array) -> Model:
+    """With the fit's clusters in this order, and then these classes."""
+    pixels, distance = scene.pixels, fit.distance and fit.distance.of_clusters(order)
+    fitted_to = pixels.features, pixels.channels, pixels.dtype_name, pixels.white
+    return Model(method, fit.centers[order], classes, *fitted_to, fit.fuzziness, distance, fit.context, scene.steps)
+
+
 def _label_darkest_first(scene: Scene, method: str, fit: Fit, samples: Samples) -> tuple[Model, Array, int, int]:
     """The model with its dead clusters last, the labels, how many clusters are alive, and how many labels are 0."""
     pixels, count = scene.pixels, len(fit.centers)
     classes, order = np.arange(1, count + 1), np.lexsort(fit.centers.T[::-1])
 
     def model_in(order: Array) -> Model:
-        fitted_to = pixels.features, pixels.channels, pixels.dtype_name, pixels.white
-        distance = fit.distance and fit.distance.of_clusters(order)
-        return Model(method, fit.centers[order], classes, *fitted_to, fit.fuzziness, distance, fit.context, scene.steps)
+        return model_of(scene, method, fit, order, classes)
 
     model = model_in(order)
     if model.is_pointwise and not (pixels.converted or fit.distance or fit.pinned):  # the samples tell the order

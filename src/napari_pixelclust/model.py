@@ -9,7 +9,7 @@ import numpy as np
 
 from .algorithms.registry import SpatialRule, find_method
 from .core.arrays import Array, Floats, Indices
-from .core.costs import Distance
+from .core.costs import Distance, cheapest
 from .core.errors import InputError, require_known
 from .core.memberships import Fuzziness
 from .core.options import options_of
@@ -80,6 +80,16 @@ class Model:
         stack: Stack = "auto",
     ) -> Array:
         """Label another image, of the same channels and scale of values. The arguments are those of `segment`."""
+        scene = self.scene_of(image, channel_axis=channel_axis, mask=mask, spacing=spacing, stack=stack)
+        classes = np.asarray(self.classes)
+        if self.is_pointwise:
+            return label_pixels(scene.clustered, self.centers, classes, self.distance)[0]
+        return relabelled(self.clusters_of(scene), classes)
+
+    def scene_of(
+        self, image: Any, *, channel_axis: ChannelAxis, stack: Stack, mask: Any = None, spacing: Any = None
+    ) -> Scene:
+        """The image as this model reads it."""
         pixels = as_pixels(image, "native", channel_axis, mask, spacing=spacing, stack=stack)
         if pixels.channels != self.channels:
             raise InputError(
@@ -91,11 +101,7 @@ class Model:
                 f"The model was fitted to {self.dtype} values on a scale of {self.white:g}, but the image has "
                 f"{pixels.dtype_name} values on a scale of {pixels.white:g}. Convert the image, or fit a model to it."
             )
-        scene = Scene.of(replace(pixels, features=self.features, stated_white=self.white), self.steps)
-        classes = np.asarray(self.classes)
-        if self.is_pointwise:
-            return label_pixels(scene.clustered, self.centers, classes, self.distance)[0]
-        return relabelled(self.clusters_of(scene), classes)
+        return Scene.of(replace(pixels, features=self.features, stated_white=self.white), self.steps)
 
     def clusters_of(self, scene: Scene, pinned: tuple[Indices, Indices] | None = None) -> Array:
         """Each pixel's cluster, from 1. `pinned` gives flat positions whose clusters, from 0, are settled."""
@@ -121,6 +127,18 @@ class Model:
             clusters = without_small_regions(pin(clusters), self.classes, scene.pixels.layout, self.steps.min_region)
         return pin(clusters)
 
+    def nearest_of_class(self, pixels: Pixels, places: Indices, classes: Array) -> Array:
+        """For flat positions, the nearest cluster, from 1, that has the given class; 0 if none has."""
+        clusters = np.zeros(len(places), np.int64)
+        for label in np.intersect1d(classes, self.classes):
+            own, members = np.flatnonzero(self.classes == label), classes == label
+            if len(own) == 1:
+                clusters[members] = own[0] + 1
+            else:
+                model = self.with_clusters(own)
+                clusters[members] = own[cheapest(pixels.at(places[members]), model.centers, model.distance)] + 1
+        return clusters
+
     def with_clusters(self, order: Indices) -> "Model":
         """With its clusters in another order. The classes stay in theirs."""
         return replace(self, centers=self.centers[order], distance=self.distance and self.distance.of_clusters(order))
@@ -134,26 +152,39 @@ class Model:
             return bool(dtypes & {"uint16", "int16"}) or self.white != pixels.white
         return (self.white == 1) != (pixels.white == 1)
 
+    def content(self) -> dict[str, Any]:
+        """As it is stored."""
+        from .core.model_file import model_content  # here, because pydantic is slow to import
+
+        return model_content({**vars(self), "classes": np.asarray(self.classes)})
+
+    @classmethod
+    def from_content(cls, content: Any) -> "Model":
+        from .core.model_file import model_fields
+
+        fields = model_fields(content)
+        require_known(fields["features"], FEATURES, "features in the model")
+        n_features = len(feature_names(fields["features"], fields["channels"]))
+        if any(len(center) != n_features for center in fields["centers"]):
+            raise InputError(f"each of its centers must have {n_features} feature(s)")
+        if fields["context"] is not None:
+            rule = find_method(fields["method"]).spatial
+            options = options_of(rule.clusters) if rule else {}
+            if not rule or options.keys() != fields["context"].keys():
+                raise InputError(f"its context is not that of {fields['method']}")
+            fields["context"] = {name: options[name].checked(value) for name, value in fields["context"].items()}
+        return cls(**{**fields, "centers": np.array(fields["centers"]), "classes": np.array(fields["classes"])})
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`."""
-        from .core.model_file import write_model  # here, because pydantic is slow to import
+        from .core.stored import write_stored
 
-        write_model({**vars(self), "classes": np.asarray(self.classes)}, path)
+        write_stored(self.content(), path)
 
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote."""
-    from .core.model_file import read_model
+    from .core.stored import read_stored, refusing
 
-    fields = read_model(path)
-    require_known(fields["features"], FEATURES, "features in the model")
-    n_features = len(feature_names(fields["features"], fields["channels"]))
-    if any(len(center) != n_features for center in fields["centers"]):
-        raise InputError(f"{path} is not a valid model: each of its centers must have {n_features} feature(s).")
-    if fields["context"] is not None:
-        rule = find_method(fields["method"]).spatial
-        options = options_of(rule.clusters) if rule else {}
-        if not rule or options.keys() != fields["context"].keys():
-            raise InputError(f"{path} is not a valid model: its context is not that of {fields['method']}.")
-        fields["context"] = {name: options[name].checked(value) for name, value in fields["context"].items()}
-    return Model(**{**fields, "centers": np.array(fields["centers"]), "classes": np.array(fields["classes"])})
+    with refusing("model", path):
+        return Model.from_content(read_stored(path))

@@ -19,6 +19,7 @@ from .pixels.inputs import ChannelAxis, Stack, as_pixels
 from .pixels.scene import Scene
 from .pixels.source import Pixels
 from .result import Result
+from .strokes import steer_scene
 
 MOST_CLUSTERS = 1024
 SWEEP_OPTIONS = ("criterion", "min_clusters", "max_clusters")
@@ -45,6 +46,7 @@ def segment(
     features: Features = None,
     channel_axis: ChannelAxis = "auto",
     mask: Any = None,
+    scribbles: Any = None,
     seed: Seed = 0,
     exact: Exact = False,
     outliers: Outliers = "ignore",
@@ -67,7 +69,8 @@ def segment(
     method : str
         A name from `methods`.
     n_clusters : int or "auto", optional
-        By default the number of centres in `init`, or the method's own number, or else 3.
+        By default the number of centres in `init`, as many as the strokes call for,
+        or the method's own number, or else 3.
     features : {"native", "gray", "lab", "ab", "hsv", "saturation", "od"}, optional
         What to cluster. By default "native", except that "two_phase" takes a colour photograph in "hsv".
     channel_axis : int, None or "auto"
@@ -75,6 +78,9 @@ def segment(
         integer names an axis of plain channels, with no alpha. None says that there is none.
     mask : array, optional
         Of the image's shape without its channels. Pixels where it is zero are left out.
+    scribbles : array of int, optional
+        Of that shape too: 0 where unpainted, and elsewhere a class. The labels are then those classes, each of one or
+        more clusters, and painted pixels keep theirs. `n_clusters` is the number of clusters in all classes together.
     seed : int
         The same seed gives the same labels, at any number of threads.
     exact : bool
@@ -112,7 +118,14 @@ def segment(
     given |= {"illumination": illumination, "smoothing": smoothing, "min_region": min_region, "outliers": outliers}
     settings = checked_settings(declared, given | method_options)
     scene = scene_for(image, declared, settings, channel_axis, mask, spacing)
-    return fit_scene(scene, declared, {**settings, "features": scene.pixels.features, "channel_axis": channel_axis})
+    settings |= {"features": scene.pixels.features, "channel_axis": channel_axis}
+    if scribbles is None:
+        return fit_scene(scene, declared, settings)
+    for name, option in declared.options.items():
+        if isinstance(settings[name], np.ndarray) or (option.is_array and settings[name] is not None):
+            raise InputError(f"The scribbles are the start and the constraints. Leave {name} out.")
+    asked = None if n_clusters in (None, "auto") else settings["n_clusters"]
+    return steer_scene(scene, declared, settings | {"n_clusters": asked}, scribbles)
 
 
 COMMON_OPTIONS = options_of(segment)

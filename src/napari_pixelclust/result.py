@@ -1,7 +1,7 @@
 """What `segment` returns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -10,7 +10,7 @@ from .algorithms.registry import find_method, registry
 from .choosing import Sweep
 from .core.arrays import Array, Floats, Indices
 from .core.errors import InputError, require_known
-from .core.memberships import memberships
+from .core.memberships import Fuzziness, memberships
 from .core.threads import map_items
 from .metrics.catalogue import EXTRAS, METRICS
 from .metrics.regions import RegionError
@@ -79,13 +79,13 @@ class Result:
         """A row a cluster: its label, its number and share of the labelled pixels, and its centre."""
         import pandas as pd  # slow to import, and not needed for labels
 
-        sizes = tally(self.pixels, self._clusters(), len(self.centers))[0][1:]
+        sizes = tally(self.pixels, self.cluster_labels(), len(self.centers))[0][1:]
         table = {"label": self.model.classes, "pixels": sizes.astype(int), "share_percent": 100 * sizes / sizes.sum()}
         return pd.DataFrame(table | dict(zip(self.pixels.feature_names, self.centers.T, strict=True)))
 
     def memberships(self) -> Array:
         """(clusters, ...) float32: the method's own memberships, or 0 and 1 if it is hard. 0 where left out."""
-        clusters, count = self._clusters().reshape(-1), len(self.centers)
+        clusters, count = self.cluster_labels().reshape(-1), len(self.centers)
         out = np.empty((count, clusters.size), np.float32)
         source, degrees = self._membership_source()
 
@@ -101,18 +101,32 @@ class Result:
         map_items(fill, source.blocks, "Computing memberships")
         return out.reshape(count, *self.labels.shape)
 
+    def class_memberships(self) -> dict[int, Array]:
+        """By label, float32 maps that sum to 1. A hard method gets those of fuzzy c-means around its centres."""
+        soft = replace(self, model=replace(self.model, fuzziness=self.model.fuzziness or Fuzziness(2.0)))
+        degrees, classes = soft.memberships(), self.model.classes
+        total = degrees.sum(axis=0).clip(min=np.finfo(np.float32).tiny)
+        return {label: degrees[classes == label].sum(axis=0) / total for label in np.unique(classes).tolist()}
+
+    def uncertainty(self) -> Array:
+        """A float32 map: 1 less the lead of a pixel's likeliest class over the next, and 0 where left out."""
+        first, second = np.zeros((2, *self.labels.shape), np.float32)
+        for degrees in self.class_memberships().values():
+            first, second = np.maximum(first, degrees), np.maximum(second, np.minimum(first, degrees))
+        return np.asarray(np.where(first > 0, 1 - first + second, first))
+
     def typicality(self) -> Array:
         """An outlier map, float32: near 1 at a centre, near 0 where a pixel is like no cluster, NaN where left out."""
         if not self._is_possibilistic:
             names = " or ".join(repr(name) for name, method in registry().items() if method.possibilistic)
             raise InputError(f"Typicality comes from a possibilistic method. Set method to {names}.")
-        return np.where(self._clusters() > 0, self.memberships().max(axis=0), np.float32(np.nan))
+        return np.where(self.cluster_labels() > 0, self.memberships().max(axis=0), np.float32(np.nan))
 
     def colors(self) -> Array:
         """(clusters, channels) in the image's dtype: the centres, or for converted features the mean colours."""
         pixels, colors = self.pixels, self.centers
         if pixels.converted:
-            colors = np.nan_to_num(tally(pixels, self._clusters(), len(colors))[1][1:])
+            colors = np.nan_to_num(tally(pixels, self.cluster_labels(), len(colors))[1][1:])
         if pixels.dtype.kind in "iu":
             colors = colors.clip(np.iinfo(pixels.dtype).min, np.nextafter(float(np.iinfo(pixels.dtype).max), 0))
         return (colors if pixels.dtype.kind == "f" else np.rint(colors)).astype(pixels.dtype)
@@ -120,7 +134,7 @@ class Result:
     def quantized(self) -> Array:
         """The image in its cluster colours: of the same dtype and axes, without alpha, and 0 where left out."""
         colors, axis = self.colors(), self.pixels.channel_axis
-        picture = np.insert(colors, 0, 0, axis=0).take(self._clusters(), axis=0)
+        picture = np.insert(colors, 0, 0, axis=0).take(self.cluster_labels(), axis=0)
         return picture[..., 0] if axis is None else np.moveaxis(picture, -1, axis)
 
     def metrics(
@@ -148,7 +162,7 @@ class Result:
             self.summary.hot,
             model.centers,
             model.classes,
-            self._clusters(),
+            self.cluster_labels(),
             self.kept_clusters is None and model.distance is None,
             self._shares() if model.fuzziness and "vxb" in (names or METRICS) else None,
             self.clusters_asked,
@@ -158,7 +172,8 @@ class Result:
         )
         return {name: getattr(scores, name) for name in names or METRICS}
 
-    def _clusters(self) -> Array:
+    def cluster_labels(self) -> Array:
+        """Each pixel's cluster, from 1. They differ from `labels` once a class has several. Do not change them."""
         return self.model.clusters_of(self.scene) if self.kept_clusters is None else self.kept_clusters
 
     def _membership_source(self) -> tuple[Pixels, Callable[[Floats], Floats] | None]:

@@ -10,6 +10,7 @@ from skimage import draw, measure
 
 import napari_pixelclust as pc
 from napari_pixelclust.sample_data.slide import Slide
+from napari_pixelclust.smears.analyses import analysis_methods
 from napari_pixelclust.smears.cervical.measurements import solidity
 from napari_pixelclust.smears.cervical.outlines import RAYS, pixels_in, shapes_of
 from napari_pixelclust.smears.cervical.seeds import find_seeds
@@ -175,6 +176,14 @@ def test_a_pixel_size_changes_units_and_shapes(smear, pap):
     np.testing.assert_allclose(table["nucleus_diameter_um"], smear.table["nucleus_diameter_px"] / 8**0.5)
     np.testing.assert_allclose(table[RATIO], smear.table[RATIO])
     assert table["eccentricity"].median() == pytest.approx(0.75**0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("method", analysis_methods())
+def test_every_method_that_is_offered_serves(pap, method):
+    smear = pc.analyze_cervical(pap.image[:330, 560:], method=method)
+    assert sorted(true_cells_at(epithelial(smear).assign(x=lambda table: table["x"] + 560), pap)) == sorted(
+        set(np.unique((pap.cells * (pap.classes == 2))[:330, 560:])) - {0}
+    )
 
 
 def test_the_method_and_the_diameter_are_used(smear, pap):

@@ -8,6 +8,7 @@ from scipy import ndimage
 from scipy.stats import binomtest
 
 import napari_pixelclust as pc
+from napari_pixelclust.smears.analyses import analysis_methods
 from napari_pixelclust.smears.malaria.summary import summary_of
 
 DIAMETER = 53
@@ -138,8 +139,12 @@ def test_small_cells_in_a_large_image(film):
     assert summary["cell_diameter_px"] == pytest.approx(DIAMETER / 2, rel=0.1)
 
 
-def test_every_method_serves(film, found, method):
-    assert counts(film.image, method=method)[1] == found.summary["infected_cells"]
+def test_every_method_serves_or_is_refused(film, found, method):
+    if method in analysis_methods():
+        assert counts(film.image, method=method)[1] == found.summary["infected_cells"]
+    else:
+        with pytest.raises(pc.InputError, match="an analysis cannot use it"):
+            counts(film.image, method=method)
 
 
 @pytest.mark.parametrize("noise", [0, 2, 6])

@@ -1,28 +1,17 @@
 """The JSON form of a fitted model. docs/api.md describes it."""
 
-import json
-from os import PathLike
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from .atomic import replacing
 from .costs import Distance
-from .errors import InputError
 from .memberships import Fuzziness
 from .steps import Illumination, MinRegion, Outliers, Smoothing, Steps
-
-VERSION = 2
-MOST_BYTES = 64 << 20
+from .stored import Stored, Strict, plain
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class _Fuzziness(_Strict):
+class _Fuzziness(Strict):
     m: float = Field(gt=1)
     decay: float = Field(ge=0)
     losers_keep: float = Field(default=1.0, ge=0, le=1)
@@ -30,25 +19,23 @@ class _Fuzziness(_Strict):
     possibilistic: bool = False
 
 
-class _Distance(_Strict):
+class _Distance(Strict):
     power: float = Field(ge=1)
     transforms: list[list[list[float]]]
     offsets: list[float]
 
 
-class _Steps(_Strict):
+class _Steps(Strict):
     illumination: Illumination
     smoothing: Smoothing
     min_region: MinRegion
     outliers: Outliers
 
 
-class _Header(BaseModel):
-    format: Literal["napari-pixelclust model"]
-    version: int = Field(ge=1)
+class _ModelFile(Stored):
+    KIND: ClassVar[str] = "model"
+    VERSION: ClassVar[int] = 2
 
-
-class _ModelFile(_Header, _Strict):
     method: str
     features: str
     channels: int = Field(ge=1, le=65535)
@@ -73,33 +60,12 @@ class _ModelFile(_Header, _Strict):
         return self
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "_asdict"):
-        return {name: _plain(part) for name, part in value._asdict().items()}
-    return value.tolist() if isinstance(value, np.ndarray) else value
+def model_content(fields: dict[str, Any]) -> dict[str, Any]:
+    return _ModelFile.content(**plain(fields))
 
 
-def write_model(fields: dict[str, Any], path: str | PathLike[str]) -> None:
-    plain = {name: _plain(value) for name, value in fields.items()}
-    stored = _ModelFile(format="napari-pixelclust model", version=VERSION, **plain)
-    with replacing(path) as temporary:
-        temporary.write_text(stored.model_dump_json(indent=2) + "\n", encoding="utf-8")
-
-
-def read_model(path: str | PathLike[str]) -> dict[str, Any]:
-    try:
-        if Path(path).stat().st_size > MOST_BYTES:
-            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
-        content = json.loads(Path(path).read_bytes())
-        if (version := _Header.model_validate(content).version) > VERSION:
-            raise ValueError(f"it has format version {version}; upgrade napari-pixelclust, which reads up to {VERSION}")
-        fields = _ModelFile.model_validate(content).model_dump(exclude={"format", "version"})
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the file"
-        raise InputError(f"Cannot load the model {path}: {place}: {first['msg']}.") from error
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"Cannot load the model {path}: {error}.") from error
+def model_fields(content: Any) -> dict[str, Any]:
+    fields = _ModelFile.checked(content).model_dump(exclude={"format", "version"})
     fuzziness, distance = fields["fuzziness"], fields["distance"]
     return fields | {
         "fuzziness": fuzziness and Fuzziness(**fuzziness),

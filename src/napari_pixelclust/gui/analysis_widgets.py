@@ -7,13 +7,12 @@ import napari
 from magicgui.widgets import ComboBox, FloatSpinBox
 from napari.layers import Image
 
-from ..algorithms.registry import DEFAULT_METHOD, registry
+from ..algorithms.registry import DEFAULT_METHOD
 from ..core.options import Option
-from ..smears.analyses import CERVICAL, MALARIA, PIXEL_SIZE, Analysis
+from ..smears.analyses import CERVICAL, MALARIA, PIXEL_SIZE, Analysis, analysis_methods
 from .controls import control_for, tooltip
-from .dock.panel import add_result
+from .delivery import deliver
 from .image_widget import ImageWidget
-from .smear_editing import smear_layers
 from .smear_runs import SmearRun, smear_work
 
 
@@ -28,7 +27,7 @@ class AnalysisWidget(ImageWidget):
         self._single_cell = control_for(single_cell, False)
         self._lengths = [_optional(diameter, "px", "found", 1), _optional(PIXEL_SIZE, "µm", "the layer's", 0.0001)]
         self._method = ComboBox(
-            name="method", choices=list(registry()), value=DEFAULT_METHOD, tooltip="The clustering to use."
+            name="method", choices=analysis_methods(), value=DEFAULT_METHOD, tooltip="The clustering to use."
         )
         self._lay_out([self._single_cell], [*self._lengths, self._method])
         self.tooltip = tooltip(self.analysis.description)
@@ -38,7 +37,7 @@ class AnalysisWidget(ImageWidget):
         return smear_work(self.analysis, layer, options | {box.name: box.value or None for box in self._lengths})
 
     def _deliver(self, run: SmearRun) -> str:
-        add_result(self._viewer, smear_layers(run))
+        deliver(self._viewer, run)
         return "Done. Click a row to check a cell."
 
 

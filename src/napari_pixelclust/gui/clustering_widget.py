@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import napari
-from magicgui.widgets import ComboBox, Widget
-from napari.layers import Image, Labels
+from magicgui.widgets import ComboBox, SpinBox, Widget
+from napari.layers import Image, Labels, Shapes
 
 from ..core.errors import InputError
 from .controls import tooltip
@@ -18,7 +18,7 @@ STEP_OPTIONS = ("illumination", "smoothing", "min_region", "stack")
 
 
 class ClusteringWidget(ImageWidget):
-    """A subclass lays out `_level`, `_channel_axis` and `_mask` among its own controls, then calls `_follow_image`."""
+    """A subclass lays out `_level`, `_channel_axis`, `_mask` and `_mask_label`, then calls `_follow_image`."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
@@ -33,7 +33,15 @@ class ClusteringWidget(ImageWidget):
             choices=self._channel_axes,
             tooltip=tooltip("The axis of the channels. 'auto' takes an RGB layer as colour and any other as grey."),
         )
-        self._mask = self._optional_layer("mask", Labels, "Cluster only where this layer is painted.")
+        self._mask = self._optional_layer(
+            "mask", (Labels, Shapes), "Cluster only where this layer is painted or drawn."
+        )
+        self._mask_label = SpinBox(
+            name="mask_label",
+            label="mask label",
+            max=65535,
+            tooltip=tooltip("Only this label of the mask, such as one cluster of an earlier result. 0 takes them all."),
+        )
 
     def _optional_layer(self, name: str, kind: Any, meaning: str) -> LayerChoice:
         return LayerChoice(self._viewer.layers, kind, "(none)", False, name=name, tooltip=tooltip(meaning))
@@ -45,7 +53,7 @@ class ClusteringWidget(ImageWidget):
     def _source(self, layer: Image) -> tuple[ImageSource, Callable[[], Any]]:
         """And the function that reads its mask."""
         source = image_source(layer, self._level.value, self._channel_axis.value)
-        return source, mask_reader(chosen_layer(self._mask), layer, source)
+        return source, mask_reader(chosen_layer(self._mask), layer, source, label=self._mask_label.value)
 
     def _levels(self, _: Widget) -> list[tuple[str, int]]:
         layer = self._image.value

@@ -54,7 +54,7 @@ class CompareWidget(ClusteringWidget):
         }
         controls = dict(self._options)
         steps = [controls.pop(name) for name in STEP_OPTIONS]
-        folded = [self._all_images, self._mask, self._channel_axis, *controls.values()]
+        folded = [self._all_images, self._mask, self._mask_label, self._channel_axis, *controls.values()]
         self._lay_out([self._level, self._methods, self._counts, self._truth], folded, steps)
         self._follow_image()
 

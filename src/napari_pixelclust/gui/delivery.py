@@ -2,20 +2,19 @@
 
 from typing import Any
 
-from qtpy.QtCore import QCoreApplication
-
 from .dock.panel import add_result
-from .jobs import Job
-from .runs import Run, set_report
+from .run_editing import RunEditing
+from .runs import Run
+from .smear_editing import smear_layers
+from .smear_runs import SmearRun
 
 
-def deliver(viewer: Any, run: Run) -> None:
-    """The labels appear at once; their metrics follow."""
+def deliver(viewer: Any, run: Run | SmearRun) -> None:
+    """The labels appear at once; a clustering's metrics follow."""
+    if isinstance(run, SmearRun):
+        add_result(viewer, smear_layers(run))
+        return
     layer = run.labels_layer()
+    editing = RunEditing(run, layer)
     add_result(viewer, [*run.picture_layers(), layer])
-    Job(
-        QCoreApplication.instance(),  # it outlives the widget and the dock
-        run.measured,
-        lambda report: set_report(layer, report),
-        lambda problem: set_report(layer, run.unmeasured(f"Not measured. {problem}")),
-    )
+    editing.measuring.request()

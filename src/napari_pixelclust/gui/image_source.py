@@ -30,6 +30,12 @@ class ImageSource:
     placement: dict[str, Any]
     image_placement: dict[str, Any]  # for a layer that has the image's channels too
     spacing: tuple[float, ...]
+    path: str | None
+    is_level: bool  # of a multiscale layer
+
+    def __deepcopy__(self, memo: Any) -> "ImageSource":
+        """A duplicate of a layer that carries it has no need of other pixels."""
+        return self
 
 
 def levels_of(layer: Layer) -> list[Any]:
@@ -45,17 +51,24 @@ def finest_level_that_fits(layer: Image) -> int:
     return len(levels) - 1
 
 
-def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> ImageSource:
+def image_source(
+    layer: Image, level: int | None, channel_axis: ChannelAxis, window: tuple[slice, ...] = ()
+) -> ImageSource:
+    """Of a whole level, or of a `window` that has a start and a step for each of the layer's axes."""
     if not isinstance(layer, Image):
         raise InputError(f"image_layer must be a napari Image layer, not {type(layer).__name__}.")
     levels = levels_of(layer)
     level = finest_level_that_fits(layer) if level is None else level
     if not isinstance(level, int | np.integer) or not 0 <= level < len(levels):
         raise InputError(f"level must be from 0 to {len(levels) - 1} for this layer, not {level!r}.")
-    shape = list(levels[level].shape[: layer.ndim])
-    factors = np.array(layer.downsample_factors[level], float)
+    data, factors = levels[level], np.array(layer.downsample_factors[level], float)
+    corner = np.zeros(layer.ndim)
+    if window:
+        starts, steps = np.array([(part.start, part.step) for part in window]).T
+        data, corner, factors = data[window], (starts - (steps - 1) / 2) * factors, factors * steps
+    shape = list(data.shape[: layer.ndim])
     axes, spacing = list(range(layer.ndim)), _spacing(layer, factors)
-    placement = image_placement = _placement(layer, factors, axes)
+    placement = image_placement = _placement(layer, factors, corner, axes)
 
     if layer.rgb:
         if channel_axis not in ("auto", -1, layer.ndim):
@@ -73,9 +86,11 @@ def image_source(layer: Image, level: int | None, channel_axis: ChannelAxis) -> 
         else:  # napari lines axes up from the last, so an inner one must stay: as one slice, as thick as all channels
             factors[axis], shape[axis] = factors[axis] * shape[axis], 1
         del spacing[axis]
-        placement = _placement(layer, factors, axes)
+        placement = _placement(layer, factors, corner, axes)
     where = tuple(shape), placement, image_placement, tuple(spacing)
-    return ImageSource(layer.name, layer.unique_id, levels[level], level, channel_axis, *where)
+    return ImageSource(
+        layer.name, layer.unique_id, data, level, channel_axis, *where, layer.source.path, layer.multiscale
+    )
 
 
 def _spacing(layer: Image, factors: Any) -> list[float]:
@@ -88,10 +103,10 @@ def _spacing(layer: Image, factors: Any) -> list[float]:
     ]
 
 
-def _placement(layer: Image, factors: Any, axes: list[int]) -> dict[str, Any]:
-    """Arguments for a layer on these `axes`, each of whose pixels covers `factors` pixels of the image."""
+def _placement(layer: Image, factors: Any, corner: Any, axes: list[int]) -> dict[str, Any]:
+    """Arguments for a layer on these `axes`, each of whose pixels covers `factors` of the image's, from `corner` on."""
     physical = CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim)
-    physical.translate = physical((factors - 1) / 2)
+    physical.translate = physical(corner + (factors - 1) / 2)
     physical.scale = np.asarray(layer.scale) * factors
     physical = physical.set_slice(axes)
     return {

@@ -3,41 +3,41 @@
 from collections.abc import Callable
 from typing import Any
 
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QCoreApplication, QObject, QTimer
 
 from ..core.errors import InputError
 from .jobs import Job
 
 
-class Latest(QObject):
+class Latest:
     """One job at a time. Requests made meanwhile become one, and an answer that they have outdated is dropped.
 
-    `prepare` runs on the GUI thread, once the event that asked is over, and returns the work or None.
+    `prepare` runs on the GUI thread, once the event that asked is over, and returns the work or None. With an `owner`,
+    it all ends when that does.
     """
 
     def __init__(
         self,
-        parent: QObject | None,
         prepare: Callable[[], Callable[[], Any] | None],
         deliver: Callable[[Any], None],
         on_failed: Callable[[str], None],
+        owner: QObject | None = None,
     ) -> None:
-        super().__init__(parent)
-        self._prepare, self._deliver, self._on_failed = prepare, deliver, on_failed
+        self._prepare, self._deliver, self._on_failed, self._owner = prepare, deliver, on_failed, owner
         self._job: Job | None = None
-        self._wanted = self._outdated = False
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._start)
+        self._wanted = self._outdated = self._ended = False
+        if owner:
+            owner.destroyed.connect(lambda: setattr(self, "_ended", True))
 
     @property
     def busy(self) -> bool:
-        return self._wanted or self._job is not None
+        return not self._ended and (self._wanted or self._job is not None)
 
     def request(self, *_: Any) -> None:
         self.drop()
-        self._wanted = True
-        self._timer.start(0)
+        if QCoreApplication.instance():
+            self._wanted = True
+            QTimer.singleShot(0, lambda: self._start())
 
     def drop(self) -> None:
         """No answer to an earlier request will arrive."""
@@ -46,12 +46,12 @@ class Latest(QObject):
             self._job.cancel()
 
     def _start(self) -> None:
-        if self._job or not self._wanted:
+        if self._job or self._ended or not self._wanted:
             return
         self._wanted = self._outdated = False
         try:
             if work := self._prepare():
-                self._job = Job(self, work, self._done, self._failed)
+                self._job = Job(self._owner or QCoreApplication.instance(), work, self._done, self._failed)
         except InputError as error:
             self._on_failed(str(error))
 

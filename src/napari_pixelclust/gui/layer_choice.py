@@ -14,7 +14,9 @@ class LayerChoice(ComboBox):
     With `pick_new`, it starts on the active or top layer, and while blank it takes the next one that is added.
     """
 
-    def __init__(self, layers: LayerList, kind: type[Layer], blank: str, pick_new: bool, **options: Any) -> None:
+    def __init__(
+        self, layers: LayerList, kind: type[Layer] | tuple[type[Layer], ...], blank: str, pick_new: bool, **options: Any
+    ) -> None:
         self._layers, self._kind, self._blank, self._pick_new = layers, kind, blank, pick_new
         self._lost = False
         super().__init__(choices=[(blank, None)], **options)
@@ -39,9 +41,14 @@ class LayerChoice(ComboBox):
             self._lost = True
             self.changed.emit(self.value)
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether it is blank because its layer was removed."""
+        return self._lost and self.value is None
+
     def take_loss(self) -> bool:
-        """Whether it is blank because its layer was removed. It says so once."""
-        lost, self._lost = self._lost and self.value is None, False
+        """It says so once."""
+        lost, self._lost = self.is_lost, False
         return lost
 
     def _on_inserted(self, event: Any) -> None:

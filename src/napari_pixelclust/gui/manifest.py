@@ -9,6 +9,7 @@ from ..smears.analyses import ANALYSES
 
 PLUGIN = "napari-pixelclust"
 METRICS_TITLE = "Metrics"
+SUFFIX = ".pixelclust.zip"  # a plain extension would displace napari's own writer
 _SAMPLES = {"pap_smear": "Pap smear (synthetic)", "thin_film": "Malaria thin film (synthetic)"}
 
 
@@ -18,13 +19,17 @@ def manifest_text() -> str:
 
     methods = registry().values()
     widgets = [command(name, analysis.title, f"analysis_widgets:{name}") for name, analysis in ANALYSES.items()]
+    widgets.append(command("annotate", "Annotate", "annotate_widget:AnnotateWidget"))
     widgets += [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
     widgets.append(command("compare", "Compare methods", "compare_widget:CompareWidget"))
     widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
     samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
+    reader = command("open_analysis", "Open an analysis", "opening:napari_reader")
+    writer = command("save_analysis", "Save an analysis", "saving:write_layers")
     menus: dict[str, list[dict[str, str]]] = {
         "napari/layers/segment": [
             *({"command": f"{PLUGIN}.{name}"} for name in ANALYSES),
+            {"command": f"{PLUGIN}.annotate"},
             *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES),
             {"command": f"{PLUGIN}.compare"},
         ],
@@ -33,7 +38,16 @@ def manifest_text() -> str:
     for method in methods:
         menus.setdefault(f"{PLUGIN}/{method.family}", []).append({"command": f"{PLUGIN}.{method.name}"})
     contributions: dict[str, Any] = {
-        "commands": [*widgets, *samples.values()],
+        "commands": [*widgets, *samples.values(), reader, writer],
+        "readers": [{"command": reader["id"], "filename_patterns": [f"*{SUFFIX}"]}],
+        "writers": [
+            {
+                "command": writer["id"],
+                "layer_types": ["labels+", "image*", "points*"],
+                "filename_extensions": [SUFFIX],
+                "display_name": "analysis",
+            }
+        ],
         "widgets": [{"command": widget["id"], "display_name": widget["title"]} for widget in widgets],
         "sample_data": [{"command": s["id"], "key": key, "display_name": s["title"]} for key, s in samples.items()],
         "submenus": [{"id": f"{PLUGIN}/{family}", "label": title} for family, title in FAMILIES.items()],

@@ -10,11 +10,13 @@ from napari.layers import Image, Labels, Shapes
 
 from ..algorithms.registry import Method, registry
 from ..pipeline import COMMON_OPTIONS, SWEEP_OPTIONS, checked_settings
-from .clustering_widget import STEP_OPTIONS, ClusteringWidget, chosen_layer
+from .clustering_widget import STEP_OPTIONS, chosen_layer
 from .controls import control_for, tooltip
 from .delivery import deliver
 from .layer_mask import mask_reader
 from .layer_pairs import pairs_reader
+from .preview import Request
+from .preview_widget import PreviewWidget
 from .runs import Run
 
 _IN_VIEW = ("n_clusters", "features", "m", "must_link", "cannot_link", "region", "bandwidth", "beta")
@@ -31,13 +33,13 @@ _PICTURES = {
 }
 
 
-class MethodWidget(ClusteringWidget):
+class MethodWidget(PreviewWidget):
     """The options of one method."""
 
     method: ClassVar[Method]
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
-        super().__init__(napari_viewer)
+        super().__init__(napari_viewer, live=False)
         method = self.method
         defaults = checked_settings(method, {"features": "native"})
         unused = ("n_clusters", *SWEEP_OPTIONS) if method.sets_own_count else ()
@@ -60,13 +62,14 @@ class MethodWidget(ClusteringWidget):
         sweep = [controls.pop(name) for name in SWEEP_OPTIONS if name in controls]
         in_view = [controls.pop(name) for name in _IN_VIEW if name in controls]
         steps = [*(controls.pop(name) for name in STEP_OPTIONS), *self._pictures.values()]
-        folded = [self._mask, self._channel_axis, *controls.values()]
-        self._lay_out([self._level, *in_view[:1], *sweep, *in_view[1:]], folded, steps)
+        folded = [self._mask, self._mask_label, self._channel_axis, *controls.values()]
+        self._lay_out([self._level, *in_view[:1], *sweep, *in_view[1:], self._live], folded, steps)
         self.tooltip = tooltip(method.description)
         if sweep:
             self._options["n_clusters"].changed.connect(self._show_sweep)
             self._show_sweep()
         self._follow_image()
+        self._follow_options(*self._options.values(), *self._layer_options.values())
 
     def _show_sweep(self) -> None:
         for name in SWEEP_OPTIONS:
@@ -77,19 +80,21 @@ class MethodWidget(ClusteringWidget):
         if self.method.color_features != "native" and (layer := self._image.value):
             self._options["features"].value = self.method.color_features if layer.rgb else "native"
 
-    def _prepare(self, layer: Image) -> Callable[[], Run]:
+    def _request(self, layer: Image) -> Request:
         source, mask = self._source(layer)
         options = {name: control.value for name, control in self._options.items()}
         readers = {"mask": mask} | {
             name: _LAYER_OPTIONS[name][1](chosen_layer(choice), layer, source)
             for name, choice in self._layer_options.items()
         }
-        pictures = [name for name, box in self._pictures.items() if box.value]
-        return lambda: Run.of(
-            source, self.method.name, options | {name: read() for name, read in readers.items()}, pictures
-        )
+        return Request(layer, source, self.method.name, options, readers)
+
+    def _prepare(self, layer: Image) -> Callable[[], Run]:
+        request, pictures = self._request(layer), [name for name, box in self._pictures.items() if box.value]
+        return lambda: Run.of(request.source, request.method, request.arguments()).with_pictures(pictures)
 
     def _deliver(self, run: Run) -> str:
+        self._preview.clear()
         deliver(self._viewer, run)
         return f"Done, with {len(run.result.notes)} note(s) in the metrics dock." if run.result.notes else "Done."
 

@@ -29,7 +29,7 @@ class RunBar:
         self._status.setWordWrap(True)
         self._timer = QTimer(self._run.native)
         self._timer.timeout.connect(self._show_progress)
-        self._run.changed.connect(self._start)
+        self._run.changed.connect(self.start)
         self._cancel.changed.connect(self._stop)
 
     def add_to(self, form: Container[Widget]) -> None:
@@ -42,13 +42,13 @@ class RunBar:
     def message(self) -> str:
         return self._status.text()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         if self._job:
             return
         try:
             work = self._prepare()
         except InputError as error:
-            self._say(str(error))
+            self.say(str(error))
             return
         self._set_job(Job(self._run.native, work, self._done, self._end))
         self._show_progress()
@@ -59,11 +59,11 @@ class RunBar:
 
     def _done(self, answer: Any) -> None:
         self._end("")
-        self._say(self._deliver(answer))
+        self.say(self._deliver(answer))
 
     def _end(self, message: str) -> None:
         self._set_job(None)
-        self._say(message)
+        self.say(message)
 
     def _set_job(self, job: Job | None) -> None:
         self._job = job
@@ -78,11 +78,11 @@ class RunBar:
     def _show_progress(self) -> None:
         if self._job:
             stage, fraction = self._job.progress
-            self._say(f"{stage}…")
+            self.say(f"{stage}…")
             self._progress.setMaximum(0 if fraction is None else 100)  # 0 shows activity without a figure
             self._progress.setValue(int(100 * (fraction or 0)))
 
-    def _say(self, text: str) -> None:
+    def say(self, text: str) -> None:
         self._status.setText(text)
         self._status.setMinimumHeight(0)
         self._status.setMinimumHeight(self._status.heightForWidth(self._status.width()))  # or a dock would clip it

@@ -1,7 +1,8 @@
 """A run on a layer: its Labels layer, and the record on that layer which the metrics dock shows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,18 @@ import pandas as pd
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap
 
+from ..algorithms.registry import find_method
 from ..choosing import Sweep
 from ..core.arrays import Array
 from ..core.palette import label_colors
 from ..io.tables import plain_settings, run_row
 from ..metrics.density import Density, density
 from ..pipeline import segment
+from ..recipe import Recipe
 from ..result import Result
 from .image_source import ImageSource
 
-REPORT_KEY, IMAGE_KEY = "pixelclust_report", "pixelclust_image"
+REPORT_KEY, IMAGE_KEY, SCRIBBLES_KEY = "pixelclust_report", "pixelclust_image", "pixelclust_scribbles"
 _SPARE_COLORS = 24  # for labels that a person paints in
 
 
@@ -32,6 +35,7 @@ class Report:
     density: Density | None = None
     pending: str = ""
     sweep: Sweep | None = None
+    classes: Array | None = None  # of each cluster in `density`
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,45 +44,72 @@ class Run:
 
     source: ImageSource
     result: Result
-    clusters: pd.DataFrame
-    pictures: dict[str, Array]
+    pictures: Mapping[str, Array] = field(default_factory=dict)
+    names: Mapping[int, str] = field(default_factory=dict)
+    inputs: Mapping[str, Any] = field(default_factory=dict)  # the arguments that are arrays, such as the mask
+    recipe: Recipe | None = None  # if the run applied one
 
     @classmethod
-    def of(cls, source: ImageSource, method: str, options: Mapping[str, Any], pictures: Iterable[str] = ()) -> "Run":
-        """`pictures` names those to make as well: "quantized" and "typicality"."""
-        result = segment(
-            source.data, method, channel_axis=source.channel_axis, **{"spacing": source.spacing, **options}
+    def of(cls, source: ImageSource, method: str, options: Mapping[str, Any], **fields: Any) -> "Run":
+        arguments = {"channel_axis": source.channel_axis, "spacing": source.spacing, **options}
+        result = segment(source.data, method, **arguments)
+        arrays = (
+            "mask",
+            "scribbles",
+            *(name for name, option in find_method(method).options.items() if option.is_array),
         )
-        return cls(source, result, result.clusters(), {name: getattr(result, name)() for name in pictures})
+        inputs = {name: np.array(options[name]) for name in arrays if options.get(name) is not None}
+        return cls(source, result, inputs=inputs, **fields).counted()
+
+    def counted(self) -> "Run":
+        """With its table made now, so that making its layer takes no pass over the pixels."""
+        _ = self.classes
+        return self
+
+    def with_pictures(self, names: Iterable[str]) -> "Run":
+        """Of "quantized", "typicality", "uncertainty" and "memberships"."""
+        pictures = {name: getattr(self.result, name)() for name in names if name != "memberships"}
+        if "memberships" in names:
+            maps = self.result.class_memberships().items()
+            pictures |= {f"membership of {self.names.get(label) or label}": degrees for label, degrees in maps}
+        return replace(self, pictures=pictures).counted() if pictures else self
+
+    @cached_property
+    def classes(self) -> pd.DataFrame:
+        """A row a label. That of several clusters has their mean centre."""
+        clusters = self.result.clusters()
+        if clusters["label"].is_unique:
+            table = clusters.sort_values("label", ignore_index=True)
+        else:
+            weights, labels = clusters["pixels"] + 1e-9, clusters["label"]
+            centers = clusters.iloc[:, 3:].mul(weights, axis=0).groupby(labels).sum()
+            sizes = clusters.iloc[:, 1:3].groupby(labels).sum()
+            table = sizes.join(centers.div(weights.groupby(labels).sum(), axis=0)).reset_index()
+        return table.assign(name=[self.names.get(label, "") for label in table["label"]])
 
     @property
     def title(self) -> str:
         settings = self.result.settings
+        if self.recipe or "scribbles" in self.inputs:
+            return "by recipe" if self.recipe else "steered"
         features = "" if settings["features"] == "native" else f" {settings['features']}"
-        return f"{settings['method']}{features} k={len(self.clusters)}"
+        return f"{settings['method']}{features} k={len(self.classes)}"
 
     def measured(self) -> Report:
         result = self.result
         spread = density(result.scene.clustered, result.summary.samples, result.centers, result.model.distance)
-        return Report(self.title, self._row(measured=True), self.clusters, spread, sweep=result.sweep)
+        return Report(self.title, self._row(True), self.classes, spread, "", result.sweep, result.model.classes)
 
     def unmeasured(self, reason: str) -> Report:
-        return Report(self.title, self._row(measured=False), self.clusters, pending=reason, sweep=self.result.sweep)
+        return Report(self.title, self._row(False), self.classes, pending=reason, sweep=self.result.sweep)
 
     def labels_layer(self) -> Labels:
         source, result = self.source, self.result
-        colors = label_colors(len(self.clusters) + _SPARE_COLORS)
-        # The status bar follows "index", but napari's table counts rows, so there must be a row for label 0.
-        features = self.clusters.set_index("label").reindex(range(len(self.clusters) + 1)).rename_axis("index")
-        features["pixels"] = features["pixels"].fillna(result.labels.size - self.clusters["pixels"].sum()).astype(int)
-        return Labels(
+        layer = Labels(
             result.labels.reshape(source.label_shape),
             name=f"{source.name} {self.title}",
-            colormap=CyclicLabelColormap(
-                colors=np.vstack([np.zeros(4), np.column_stack([colors, np.ones(len(colors))])])
-            ),
+            colormap=class_colormap(int(result.model.classes.max()) + _SPARE_COLORS),
             opacity=0.55,
-            features=features.reset_index(),
             metadata={
                 **plain_settings(result),
                 "image": source.name,
@@ -86,10 +117,11 @@ class Run:
                 "level": source.level,
                 "notes": list(result.notes),
                 "model": result.model,
-                REPORT_KEY: self.unmeasured("Measuring…"),
             },
             **source.placement,
         )
+        show_report(layer, self.unmeasured("Measuring…"))
+        return layer
 
     def picture_layers(self) -> list[Image]:
         source, layers = self.source, []
@@ -108,6 +140,12 @@ class Run:
         return {"image": self.source.name, "level": self.source.level, **run_row(self.result, measured)}
 
 
+def class_colormap(count: int) -> CyclicLabelColormap:
+    """The colours of labels 1 to `count`, which then repeat."""
+    colors = label_colors(count)
+    return CyclicLabelColormap(colors=np.vstack([np.zeros(4), np.column_stack([colors, np.ones(count)])]))
+
+
 def report_of(layer: Layer) -> Report | None:
     report = layer.metadata.get(REPORT_KEY)
     return report if isinstance(report, Report) else None
@@ -121,5 +159,11 @@ def show_alone(result: Sequence[Layer], layers: Iterable[Layer]) -> None:
             layer.visible = layer in result
 
 
-def set_report(layer: Layer, report: Report) -> None:
+def show_report(layer: Layer, report: Report) -> None:
+    table = report.clusters.drop(columns=[] if any(report.clusters["name"]) else "name")
+    # The status bar follows "index", but napari's table counts rows, so there must be a row for label 0.
+    features = table.set_index("label").reindex(range(table["label"].max() + 1)).rename_axis("index")
+    features["pixels"] = features["pixels"].fillna(0).astype(int)
+    features.loc[0, "pixels"] = layer.data.size - table["pixels"].sum()
+    layer.features = features.reset_index()
     layer.metadata = {**layer.metadata, REPORT_KEY: report}  # assigning, unlike updating, tells the dock

@@ -1,5 +1,7 @@
 """Do from a script what the widgets do."""
 
+from collections.abc import Iterable
+from os import PathLike
 from typing import Any
 
 from napari import Viewer
@@ -9,10 +11,14 @@ from ..algorithms.registry import DEFAULT_METHOD
 from ..core.errors import require_known
 from ..pixels.inputs import ChannelAxis
 from ..smears.analyses import ANALYSES
-from .dock.panel import add_result
+from .class_list import class_names
+from .dock.panel import add_result, show_dock
 from .image_source import image_source
 from .layer_mask import mask_reader
-from .runs import Run, set_report
+from .opening import read_layers
+from .run_editing import RunEditing
+from .runs import Run, show_report
+from .saving import write_layers
 from .smear_editing import smear_layers
 from .smear_runs import smear_work
 
@@ -25,6 +31,7 @@ def segment_layer(
     level: int | None = None,
     channel_axis: ChannelAxis = "auto",
     mask: Any = None,
+    scribbles: Any = None,
     **options: Any,
 ) -> Labels:
     """Segment an Image layer, and return a Labels layer that sits exactly on it.
@@ -39,16 +46,19 @@ def segment_layer(
         If given, the layer is added to it and the run appears in the metrics dock.
     level : int, optional
         The level of a multiscale layer. By default the finest that fits in memory.
-    channel_axis, mask, **options
-        As for `segment`. The mask may also be a Labels layer.
+    channel_axis, mask, scribbles, **options
+        As for `segment`. The mask may also be a Labels or Shapes layer, and the scribbles a Labels layer.
     """
     source = image_source(image_layer, level, channel_axis)
-    run = Run.of(source, method, {"mask": mask_reader(mask, image_layer, source)(), **options})
-    layer = run.labels_layer()
+    painted = mask_reader(scribbles, image_layer, source, keep_values=True)()
+    names = class_names(scribbles) if isinstance(scribbles, Labels) else {}
+    arrays = {"mask": mask_reader(mask, image_layer, source)(), "scribbles": painted}
+    run = Run.of(source, method, arrays | options, names=names)
+    editing = RunEditing(run, layer := run.labels_layer())
     if viewer is None:
-        set_report(layer, run.unmeasured("Not measured: the layer was made without a viewer."))
+        show_report(layer, run.unmeasured("Not measured: the layer was made without a viewer."))
     else:
-        set_report(layer, run.measured())
+        editing.measure_now()
         add_result(viewer, [layer])
     return layer
 
@@ -72,4 +82,19 @@ def analyze_layer(image_layer: Image, analysis: str, viewer: Viewer | None = Non
     layers = smear_layers(smear_work(ANALYSES[analysis], image_layer, options)())
     if viewer is not None:
         add_result(viewer, layers)
+    return layers
+
+
+def save_analysis(layers: Iterable[Layer], path: str | PathLike[str]) -> None:
+    """Write images, strokes and results, with their corrections, to one file. End its name in ".pixelclust.zip"."""
+    write_layers(path, [layer.as_layer_data_tuple() for layer in layers])
+
+
+def open_analysis(path: str | PathLike[str], viewer: Viewer | None = None) -> list[Layer]:
+    """The layers of a saved analysis, its images first. Given a viewer, they are added to it, with the metrics dock."""
+    layers = read_layers(path)
+    if viewer is not None:
+        for layer in layers:
+            viewer.add_layer(layer)
+        show_dock(viewer)
     return layers

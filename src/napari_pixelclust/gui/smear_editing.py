@@ -28,7 +28,7 @@ class _Editing:
     def __init__(self, run: SmearRun, layers: Sequence[Layer]) -> None:
         self._run, self._layers = run, weakref.WeakValueDictionary(run.layers_among(layers))
         self._showing = False
-        self.measuring = Latest(None, self._measure, self._show, show_error)
+        self.measuring = Latest(self._measure, self._show, show_error)
         run.edited.connect(self.measuring.request)
         for layer in layers:
             if isinstance(layer, Labels):

@@ -31,8 +31,14 @@ def new_layers(run: SmearRun) -> list[Layer]:
     result, is_film = run.result, run.analysis.name == MALARIA.name
 
     def common(role: str, title: str = "") -> dict[str, Any]:
-        metadata = {**run.settings, "image": run.image, IMAGE_KEY: run.image_id, SMEAR_KEY: run, ROLE_KEY: role}
-        return {"name": f"{run.image} {title or role}", "metadata": metadata, **run.placement}
+        metadata = {
+            **run.settings,
+            "image": run.source.name,
+            IMAGE_KEY: run.source.image_id,
+            SMEAR_KEY: run,
+            ROLE_KEY: role,
+        }
+        return {"name": f"{run.source.name} {title or role}", "metadata": metadata, **run.source.placement}
 
     def outlined(role: str, title: str = "") -> Labels:
         layer = Labels(run.review.labels[role], opacity=1, **common(role, title))

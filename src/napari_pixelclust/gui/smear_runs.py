@@ -1,6 +1,6 @@
 """An analysis of a layer, as the record that its layers carry and the metrics dock shows."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ from psygnal import Signal
 from ..core.errors import InputError
 from ..smears.analyses import MALARIA, Analysis
 from ..smears.review import Review
-from .image_source import image_source, pixel_size_of
+from .image_source import ImageSource, image_source, pixel_size_of
 
 SMEAR_KEY, ROLE_KEY = "pixelclust_smear", "pixelclust_role"
 
@@ -31,9 +31,7 @@ class SmearRun:
     """
 
     analysis: Analysis
-    image: str
-    image_id: Hashable
-    placement: dict[str, Any]
+    source: ImageSource
     settings: dict[str, Any]
     review: Review
     colour_by: str = "kind"
@@ -71,7 +69,7 @@ def smear_work(analysis: Analysis, layer: Image, options: Mapping[str, Any]) -> 
     def work() -> SmearRun:
         result = analysis.run(source.data, settings)
         review = analysis.review_type(result, np.asarray(source.data), settings)
-        return SmearRun(analysis, source.name, source.image_id, source.placement, settings, review)
+        return SmearRun(analysis, source, settings, review)
 
     return work
 

@@ -26,6 +26,8 @@ def label_pixels(
     centers, classes = centers[order], classes[order].astype(labels.dtype)
     if distance is None:
         label = (_by_thresholds if centers.shape[1] == 1 else _by_scores)(pixels, centers, classes)
+    elif distance.power == 2 and (distance.transforms == distance.transforms[0]).all():
+        label = _by_scores(pixels, centers, classes, distance.of_clusters(order))
     else:
         label = _by_costs(centers, distance.of_clusters(order), classes)
 
@@ -69,30 +71,40 @@ def _by_costs(centers: Floats, distance: Distance, classes: Array) -> Callable[[
     return lambda values, out: _label_by_costs(values, centers, distance, reach, classes, out)
 
 
-def _by_scores(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Array, Array], None]:
-    """Rank centres by ``offset + slopes . x``, in single precision if the image is, and settle close calls exactly."""
+def _by_scores(
+    pixels: Pixels, centers: Floats, classes: Array, shared: Distance | None = None
+) -> Callable[[Array, Array], None]:
+    """Rank centres by ``offset + slopes . x``, in single precision if the image is, and settle close calls exactly.
+
+    A quadratic distance whose transform all clusters share has flat borders too, normal to the differences of `duals`.
+    """
+    duals, biases = centers, np.zeros(len(centers))
+    if shared:
+        transform = shared.transforms[0] if len(shared.transforms[0]) > 1 else np.diag(shared.transforms[0, 0])
+        duals, biases = (centers - centers[0]) @ transform.T @ transform, shared.offsets / 2
     precision = np.promote_types(pixels.channel_dtype, np.float32)
     padded = -(-len(centers) // 4) * 4
     slopes, offsets = np.zeros((padded, centers.shape[1]), precision), np.full(padded, np.inf, precision)
     with np.errstate(over="ignore"):  # then every pixel is a close call
-        largest = precision.type(_linear_scores(centers, slopes, offsets))
+        largest = precision.type(_linear_scores(centers, duals, biases, slopes, offsets))
     rounding = precision.type(np.finfo(precision).eps * (centers.shape[1] + 4))  # bounds the error of two scores
     classes = classes.take(np.arange(padded), mode="clip")
-    scorer = unrolled(slopes[0]), slopes, offsets, rounding, largest, centers, classes
+    scorer = unrolled(slopes[0]), slopes, offsets, rounding, largest, (centers, duals, biases), classes
     return lambda values, out: _label_by_scores(values, *scorer, np.empty(_RUN, precision) if padded > 4 else None, out)
 
 
 @kernel
-def _linear_scores(centers: Floats, slopes: Array, offsets: Array) -> float:
+def _linear_scores(centers: Floats, duals: Floats, biases: Floats, slopes: Array, offsets: Array) -> float:
     """Fill in scores that rank as the distances do, with no slope above 1. Returns the largest offset."""
-    origin, spread, largest = centers[len(centers) // 2], 1e-300, 0.0
+    middle = len(centers) // 2
+    origin, spread, largest = centers[middle], 1e-300, 0.0
     for cluster in range(len(centers)):
         for f in range(len(origin)):
-            spread = max(spread, abs(centers[cluster, f] - origin[f]))
+            spread = max(spread, abs(duals[cluster, f] - duals[middle, f]))
     for cluster in range(len(centers)):
-        offset = 0.0
+        offset = (biases[cluster] - biases[middle]) / spread
         for f in range(len(origin)):
-            slopes[cluster, f] = slope = (origin[f] - centers[cluster, f]) / spread
+            slopes[cluster, f] = slope = (duals[middle, f] - duals[cluster, f]) / spread
             offset -= slope * (origin[f] / 2 + centers[cluster, f] / 2)
         offsets[cluster], largest = offset, max(largest, abs(offset))
     return largest
@@ -142,7 +154,7 @@ def _label_by_scores(
     offsets: Array,
     rounding: float,
     largest: float,
-    centers: Floats,
+    borders: tuple[Floats, Floats, Floats],
     classes: Array,
     best: Array | None,
     out: Array,
@@ -178,11 +190,11 @@ def _label_by_scores(
             for i in range(len(some)):
                 lowest = min(lowest, some[i])
             if lowest == 0:
-                _settle(tile[part * n_features :], centers, classes, some)
+                _settle(tile[part * n_features :], borders[0], borders[1], borders[2], classes, some)
 
 
 @kernel
-def _settle(values: Array, centers: Floats, classes: Array, labels: Array) -> None:
+def _settle(values: Array, centers: Floats, duals: Floats, biases: Floats, classes: Array, labels: Array) -> None:
     """Label the finite pixels that have 0 by their side of each bisector, which is precise at any distance."""
     n_features = centers.shape[1]
     for i in range(len(labels)):
@@ -191,9 +203,9 @@ def _settle(values: Array, centers: Floats, classes: Array, labels: Array) -> No
             for f in range(n_features):
                 finite &= np.isfinite(values[i * n_features + f])
             for other in range(1, len(centers) if finite else 0):
-                side = 0.0
+                side = biases[nearest] - biases[other]
                 for f in range(n_features):
                     midpoint = centers[nearest, f] / 2 + centers[other, f] / 2
-                    side += (values[i * n_features + f] - midpoint) * (centers[other, f] - centers[nearest, f])
+                    side += (values[i * n_features + f] - midpoint) * (duals[other, f] - duals[nearest, f])
                 nearest = other if side > 0 else nearest
             labels[i] = classes[nearest] if finite else 0

@@ -11,9 +11,9 @@ from .blocks import Block
 from .source import Pixels
 
 
-def tally(pixels: Pixels, labels: Array, highest: int) -> tuple[Floats, Floats]:
-    """For labels 0 to `highest`: the number of pixels, and the mean of the image's own channels (NaN if none)."""
-    native, flat = replace(pixels, features="native"), labels.reshape(-1)
+def tally(pixels: Pixels, labels: Array, highest: int, in_features: bool = False) -> tuple[Floats, Floats]:
+    """For labels 0 to `highest`: the number of pixels, and the mean of their own channels or features (NaN if none)."""
+    native, flat = pixels if in_features else replace(pixels, features="native"), labels.reshape(-1)
 
     def add_block(block: Block) -> Floats:
         return _sums(native.read(block.where)[0], flat[block.flat], highest + 1)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le
 
-from ..algorithms.registry import DEFAULT_METHOD, find_method
-from ..core.errors import require_known
+from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
+from ..core.errors import InputError, require_known
 from ..core.options import Option
 
 OneRedCell = Annotated[bool, "The image is one red cell, cut out on black."]
@@ -20,6 +20,11 @@ NucleusDiameter = Annotated[
     float | None, Ge(4), Le(1000), "The diameter of a usual nucleus, in pixels. By default it is found, from 8 to 120."
 ]
 PIXEL_SIZE = Option("pixel_size", Annotated[float | None, Gt(0), "Micrometres a pixel, for areas in µm²."], None)
+
+
+def analysis_methods() -> list[str]:
+    """The clustering methods that an analysis can use."""
+    return [name for name, method in registry().items() if method.keeps_count and not method.is_spatial]
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,9 @@ class Analysis:
         for name in given:
             require_known(name, settings, "option")
         settings |= given
-        find_method(settings["method"])
+        if find_method(settings["method"]).name not in analysis_methods():
+            problem = "needs whole images or sets its own number of clusters"
+            raise InputError(f"{settings['method']} {problem}, so an analysis cannot use it. Choose another method.")
         changed = (option for option in self.options if settings[option.name] is not option.default)
         return settings | {option.name: option.checked(settings[option.name]) for option in changed}
 

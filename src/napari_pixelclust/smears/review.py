@@ -37,6 +37,7 @@ class Review:
     A subclass says what the label images mean.
     """
 
+    RESULT: ClassVar[type]
     NAMES: ClassVar[tuple[str, ...]]
     VERDICTS: ClassVar[tuple[str, str]]
     DIAMETERS_IN_A_CROP: ClassVar[float]

@@ -44,9 +44,9 @@ class FilmView(SmearView):
     def _show_fields(self) -> None:
         """An image that was analysed twice counts once, by its top result."""
         runs = (smear_run_of(layer) for layer in self._viewer.layers)
-        fields = list({run.image_id: run for run in runs if run and run.analysis.name == MALARIA.name}.values())
+        fields = list({run.source.image_id: run for run in runs if run and run.analysis.name == MALARIA.name}.values())
         pooled = pool_malaria(run.result for run in fields)
         self.pooled.say(f"All {len(fields)} open field(s): {in_words(pooled)}")
         self.progress.setValue(min(pooled["red_cells"], CELLS_FOR_A_SLIDE))
-        rows = [{"image": run.image, **summary_row(run.result.summary)} for run in fields]
+        rows = [{"image": run.source.name, **summary_row(run.result.summary)} for run in fields]
         self.fields.show_frame(pd.DataFrame([*rows, {"image": "all fields", **pooled}]))

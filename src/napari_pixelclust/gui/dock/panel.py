@@ -5,7 +5,7 @@ from typing import Any
 
 import napari
 from napari.layers import Layer
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QCoreApplication, QSize, QTimer
 from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from ..manifest import METRICS_TITLE, PLUGIN
@@ -13,6 +13,7 @@ from ..runs import report_of, show_alone
 from ..smear_runs import smear_run_of
 from .cervical_view import CervicalView
 from .film_view import FilmView
+from .keeping import KeepButtons
 from .runs_view import RunsView
 
 DOCK_NAME = f"{METRICS_TITLE} ({PLUGIN})"  # what the menu calls it, so that there is only ever one
@@ -23,6 +24,21 @@ def add_result(viewer: Any, layers: Sequence[Layer]) -> None:
     for layer in layers:
         viewer.add_layer(layer)
     show_alone(layers, viewer.layers)
+    show_dock(viewer)
+
+
+def show_dock_soon(layer: Layer) -> None:
+    """In the viewer that is about to get this layer."""
+
+    def show() -> None:
+        if (viewer := napari.current_viewer()) and layer in viewer.layers:
+            show_dock(viewer)
+
+    if QCoreApplication.instance():
+        QTimer.singleShot(0, show)
+
+
+def show_dock(viewer: Any) -> None:
     window = getattr(viewer, "window", None)
     if window is None:
         return
@@ -43,7 +59,9 @@ class MetricsDock(QScrollArea):
         column = QVBoxLayout(content)
         column.setContentsMargins(0, 0, 0, 0)
         for view in (self.clustering, self.film, self.cervical):
-            column.addWidget(view)
+            column.addWidget(view, 1)
+        self.keep = KeepButtons(napari_viewer, self._shown_layer)
+        column.addWidget(self.keep)
         self.setWidget(content)  # it scrolls rather than push the window off a small screen
         self.setWidgetResizable(True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
@@ -55,10 +73,13 @@ class MetricsDock(QScrollArea):
     def sizeHint(self) -> QSize:
         return QSize(350, 520)
 
-    def _follow_selection(self, *_: Any) -> None:
+    def _shown_layer(self) -> Layer | None:
         results = [layer for layer in self._layers if report_of(layer) or smear_run_of(layer)]
         active = self._layers.selection.active
-        run = smear_run_of(active if active in results else results[-1]) if results else None
+        return active if active in results else results[-1] if results else None
+
+    def _follow_selection(self, *_: Any) -> None:
+        run = None if (layer := self._shown_layer()) is None else smear_run_of(layer)
         self.clustering.setVisible(run is None)
         for name, view in {"malaria": self.film, "cervical": self.cervical}.items():
             own = run if run and run.analysis.name == name else None

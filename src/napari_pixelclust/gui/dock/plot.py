@@ -9,7 +9,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QSize
 
 from ...choosing import Sweep
-from ...core.arrays import Floats
+from ...core.arrays import Array, Floats
 from ...core.palette import label_colors
 from ...metrics.density import Density
 
@@ -49,11 +49,13 @@ class ThemedPlot(FigureCanvasQTAgg):
 class DensityPlot(ThemedPlot):
     """Each cluster has the colour of its label."""
 
-    def show_density(self, density: Density | None, theme_name: str) -> None:
+    def show_density(self, density: Density | None, classes: Array | None, theme_name: str) -> None:
         names = None if density is None else (density.axis_names[0], (*density.axis_names, "pixels (log)")[1])
         axes, ink = self.new_axes(theme_name, names)
-        if axes and density is not None:
-            (_histogram if len(density.edges) == 1 else _map)(axes, density, label_colors(len(density.centers)), ink)
+        if axes and density is not None and classes is not None:
+            (_histogram if len(density.edges) == 1 else _map)(
+                axes, density, label_colors(classes.max())[classes - 1], classes, ink
+            )
 
 
 class SweepPlot(ThemedPlot):
@@ -73,32 +75,36 @@ class SweepPlot(ThemedPlot):
         axes.margins(y=0.12)
 
 
-def _histogram(axes: Axes, density: Density, colors: Floats, ink: str) -> None:
+def _histogram(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str) -> None:
     """On a log scale, or the glass would flatten the rare stains."""
     edges, centers = density.edges[0], density.centers
-    borders = edges[1:-1][np.diff(density.clusters) != 0]  # not the midpoints, if the method has its own distance
+    borders = edges[1:-1][
+        np.diff(classes[density.clusters]) != 0
+    ]  # not the midpoints, if the method has its own distance
     axes.vlines(borders, 0, 1, ink, "dashed", lw=0.8, transform=axes.get_xaxis_transform())
     for cluster in np.unique(density.clusters):
         counts = np.where(density.clusters == cluster, density.counts, 0)
         axes.stairs(np.log10(counts + 1), edges, fill=True, color=colors[cluster])
     axes.set_yticks([])
     axes.set_ylim(0, 1.25 * np.log10(density.counts.max() + 1))
-    _mark_centers(axes, np.column_stack([centers, np.full(len(centers), 0.9 * axes.get_ylim()[1])]), colors, ink)
+    _mark_centers(
+        axes, np.column_stack([centers, np.full(len(centers), 0.9 * axes.get_ylim()[1])]), colors, classes, ink
+    )
 
 
-def _map(axes: Axes, density: Density, colors: Floats, ink: str) -> None:
+def _map(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str) -> None:
     x, y = density.edges
     opacity = (0.25 + 0.75 * np.log1p(density.counts) / np.log1p(density.counts.max())) * (density.counts > 0)
     picture = np.dstack([colors[density.clusters], opacity])
     axes.imshow(picture, origin="lower", extent=(x[0], x[-1], y[0], y[-1]), aspect="auto", interpolation="nearest")
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.use_sticky_edges = False
-    _mark_centers(axes, density.centers, colors, ink)
+    _mark_centers(axes, density.centers, colors, classes, ink)
 
 
-def _mark_centers(axes: Axes, places: Floats, colors: Floats, ink: str) -> None:
+def _mark_centers(axes: Axes, places: Floats, colors: Floats, classes: Array, ink: str) -> None:
     numbered = len(places) <= _MOST_NUMBERED
     axes.scatter(places[:, 0], places[:, 1], 110 if numbered else 16, colors, edgecolors=ink, linewidths=0.8, zorder=3)
-    for label, (x, y) in enumerate(places if numbered else (), 1):
-        shade = "black" if colors[label - 1] @ (0.3, 0.6, 0.1) > 0.45 else "white"
+    for label, color, (x, y) in zip(classes, colors, places if numbered else (), strict=False):
+        shade = "black" if color @ (0.3, 0.6, 0.1) > 0.45 else "white"
         axes.text(x, y, str(label), color=shade, fontsize=7, ha="center", va="center_baseline", zorder=4)

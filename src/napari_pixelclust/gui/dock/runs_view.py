@@ -10,7 +10,9 @@ from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ...core.palette import label_colors
 from ...metrics.catalogue import METRICS
+from ..run_editing import RunEditing, editing_of
 from ..runs import IMAGE_KEY, Report, report_of, show_alone
+from .class_buttons import ClassButtons
 from .export import ExportButtons, Notes
 from .plot import DensityPlot, SweepPlot
 from .table import Heading, Table, metric_heading, shown
@@ -29,6 +31,8 @@ class RunsView(QWidget):
         self.runs, self.clusters, self.metrics, self.plot = Table(), Table(), Table(), DensityPlot()
         self.notes, self.curve = Notes(), SweepPlot()
         self.export = ExportButtons(self.rows, "every run's settings and metrics", self.notes)
+        self.buttons = ClassButtons(napari_viewer, self._chosen, self.notes)
+        self.clusters.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self._lay_out()
 
         self.runs.itemSelectionChanged.connect(self._select_layer)
@@ -43,6 +47,13 @@ class RunsView(QWidget):
         """Each run's layer name, settings and metrics."""
         return [{"layer": layer.name, **report.row} for layer, report in self._listed]
 
+    def _chosen(self) -> tuple[RunEditing | None, list[int]]:
+        if not self._listed:
+            return None, []
+        layer, report = self._listed[self.runs.currentRow()]
+        rows = sorted({item.row() for item in self.clusters.selectedItems()})
+        return editing_of(layer), report.clusters["label"].iloc[rows].tolist()
+
     def _lay_out(self) -> None:
         overview = QWidget()
         stack = QVBoxLayout(overview)
@@ -50,6 +61,7 @@ class RunsView(QWidget):
         stack.addWidget(self.curve, 1)
         stack.addWidget(self.plot, 1)
         stack.addWidget(self.clusters)
+        stack.addWidget(self.buttons)
         tabs = QTabWidget()
         tabs.addTab(overview, "Clusters")
         tabs.addTab(self.metrics, "All metrics")
@@ -98,7 +110,7 @@ class RunsView(QWidget):
         if self._detailed == (report, self._viewer.theme):
             return
         self._detailed = report, self._viewer.theme
-        self.plot.show_density(report.density if report else None, self._viewer.theme)
+        self.plot.show_density(*((report.density, report.classes) if report else (None, None)), self._viewer.theme)
         self.curve.show_sweep(report.sweep if report else None, self._viewer.theme)
         self.notes.say(f"{report.pending} {report.row['notes']}" if report else "Run a method from Layers > Segment.")
         self._show_clusters(report)
@@ -106,12 +118,13 @@ class RunsView(QWidget):
 
     def _show_clusters(self, report: Report | None) -> None:
         table = report.clusters.to_dict("split")["data"] if report else []
-        features = list(report.clusters.columns[3:]) if report else []
+        features = list(report.clusters.columns[3:-1]) if report else []
         columns = [("", ""), ("Share", "Of the labelled pixels."), *((name, "The centre.") for name in features)]
         rows = [(str(label), f"Label {label}: {pixels:,} pixels") for label, pixels, *_ in table]
-        self.clusters.fill(columns, rows, [["", f"{share:.3g} %", *center] for _, _, share, *center in table])
-        self.clusters.setColumnWidth(0, 24)
-        for row, color in enumerate(label_colors(len(table))):
+        self.clusters.fill(columns, rows, [[name, f"{share:.3g} %", *center] for _, _, share, *center, name in table])
+        self.clusters.setColumnWidth(0, self.clusters.columnWidth(0) + 20 if any(row[-1] for row in table) else 24)
+        colors = label_colors(max((row[0] for row in table), default=1))
+        for row, color in enumerate(colors[label - 1] for label, *_ in table):
             if swatch := self.clusters.item(row, 0):
                 swatch.setData(Qt.ItemDataRole.DecorationRole, QColor.fromRgbF(*color))
         self.clusters.fit_rows(most=5)

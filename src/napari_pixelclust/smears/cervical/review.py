@@ -21,6 +21,7 @@ from .summary import summary_of
 class SmearReview(Review):
     """A nucleus that a person adds is epithelial, and takes the cytoplasm that is nearer to it than to any other."""
 
+    RESULT = Smear
     NAMES = ("classes", "nuclei", "cells")
     VERDICTS = (EPITHELIAL, INFLAMMATORY)
     DIAMETERS_IN_A_CROP = 5

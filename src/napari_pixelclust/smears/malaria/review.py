@@ -20,6 +20,7 @@ INFECTED, UNINFECTED = "infected", "uninfected"
 class FilmReview(Review):
     """A cell is infected if it holds a parasite's pixels, unless a verdict says otherwise."""
 
+    RESULT = Film
     NAMES = ("classes", "cells", "parasites")
     VERDICTS = (INFECTED, UNINFECTED)
     DIAMETERS_IN_A_CROP = 1.7

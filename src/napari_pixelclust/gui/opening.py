@@ -1,0 +1,124 @@
+"""Read a saved analysis back into layers that can be corrected further."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+from napari.layers import Image, Labels, Layer
+
+from ..choosing import Sweep
+from ..core.errors import require_known
+from ..io.archive import Archive, reading
+from ..recipe import Recipe
+from ..revising import result_of
+from ..smears.analyses import ANALYSES
+from ..smears.review import REJECTED, State
+from .class_list import set_class_names
+from .dock.panel import show_dock_soon
+from .image_source import image_source
+from .run_editing import RunEditing
+from .runs import SCRIBBLES_KEY, Run, class_colormap
+from .saved_format import LabelsEntry, Look, RunEntry, SavedAnalysis, SmearEntry, with_nan
+from .smear_editing import smear_layers
+from .smear_runs import ROLE_KEY, SmearRun
+
+
+def read_layers(path: str | PathLike[str]) -> list[Layer]:
+    with reading(path) as archive:
+        saved = SavedAnalysis.checked(archive.document())
+        images = [
+            _styled(Image(archive.array(entry.data), rgb=entry.rgb, contrast_limits=entry.contrast_limits), entry)
+            for entry in saved.images
+        ]
+        readers: dict[str, Callable[..., list[Layer]]] = {"labels": _labels, "clustering": _run, "smear": _smear}
+        return [*images, *(layer for entry in saved.layers for layer in readers[entry.kind](archive, entry, images))]
+
+
+def napari_reader(path: Any) -> Callable[[str], list[Layer]] | None:
+    """For napari, which adds the layers itself; so the metrics dock is brought up once it has."""
+
+    def read(path: str) -> list[Layer]:
+        layers = read_layers(path)
+        show_dock_soon(layers[-1])
+        return layers
+
+    return read if isinstance(path, str) else None
+
+
+def _styled(layer: Layer, look: Look) -> Layer:
+    for name, value in {
+        **look.model_dump(exclude={"placement"}, include=set(Look.model_fields)),
+        **look.placement.model_dump(),
+    }.items():
+        setattr(layer, name, value)
+    return layer
+
+
+def _labels(archive: Archive, entry: LabelsEntry, images: list[Image]) -> list[Layer]:
+    layer = Labels(archive.array(entry.data))
+    if entry.class_names:
+        set_class_names(layer, entry.class_names)
+    if entry.scribbles_of is not None:
+        layer.metadata[SCRIBBLES_KEY] = image_source(images[entry.scribbles_of], 0, "auto")
+        layer.colormap = class_colormap(255)
+    return [_styled(layer, entry)]
+
+
+def _run(archive: Archive, entry: RunEntry, images: list[Image]) -> list[Layer]:
+    recipe, inputs = (
+        Recipe.from_content(entry.recipe),
+        {name: archive.array(file) for name, file in entry.inputs.items()},
+    )
+    if not recipe.model:
+        raise ValueError("a clustering has no model")
+    settings = {"method": recipe.task, **recipe.settings(), **recipe.options}
+    source = image_source(images[entry.image], 0, settings["channel_axis"])
+    where = {"channel_axis": source.channel_axis, "spacing": source.spacing, "stack": settings["stack"]}
+    scene, clusters = (
+        recipe.model.scene_of(source.data, mask=inputs.get("mask"), **where),
+        archive.array(entry.clusters),
+    )
+    labels = archive.array(entry.labels)
+    if (
+        clusters.shape != scene.pixels.shape
+        or clusters.dtype.kind != "u"
+        or clusters.max() > len(recipe.model.centers)
+        or labels.shape != source.label_shape
+    ):
+        raise ValueError(f"{entry.clusters} or {entry.labels} does not fit its image and model")
+    sweep = entry.sweep and Sweep(
+        entry.sweep[0], {k: with_nan(score) for k, score in entry.sweep[1].items()}, entry.sweep[2]
+    )
+    result = replace(
+        result_of(recipe.model, scene, settings, clusters), notes=tuple(entry.notes), seconds=entry.seconds, sweep=sweep
+    )
+    run = Run(source, result, names=recipe.class_names, inputs=inputs, recipe=recipe if entry.from_recipe else None)
+    layer = run.labels_layer()
+    layer.data = labels
+    RunEditing(run, layer).measure_now()
+    return [_styled(layer, entry)]
+
+
+def _smear(archive: Archive, entry: SmearEntry, images: list[Image]) -> list[Layer]:
+    require_known(entry.analysis, ANALYSES, "analysis")
+    analysis, source = ANALYSES[entry.analysis], image_source(images[entry.image], 0, "auto")
+    settings, review_type = analysis.checked(entry.settings), analysis.review_type
+    automatic, corrected = (
+        {name: archive.array(file) for name, file in files.items()} for files in (entry.automatic, entry.corrected)
+    )
+    if any(
+        labels.shape != source.label_shape or labels.dtype.kind not in "iu" or labels.min() < 0
+        for labels in (*automatic.values(), *corrected.values())
+    ):
+        raise ValueError("a label image does not fit its image")
+    for verdict in entry.verdicts.values():
+        require_known(verdict, (*review_type.VERDICTS, REJECTED), "verdict")
+    tables, summary = (
+        {name: table.frame() for name, table in entry.tables.items()},
+        {name: with_nan(value) for name, value in entry.summary.items()},
+    )
+    result = review_type.RESULT(**automatic, **tables, summary=summary)
+    review = review_type(result, source.data, settings, State(corrected, entry.verdicts))
+    layers = smear_layers(SmearRun(analysis, source, settings, review, entry.colour_by))
+    return [_styled(layer, look) if (look := entry.looks.get(layer.metadata[ROLE_KEY])) else layer for layer in layers]
