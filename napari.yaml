@@ -133,6 +133,9 @@ contributions:
   - id: napari-pixelclust.compare
     title: Compare methods
     python_name: napari_pixelclust.gui.compare_widget:CompareWidget
+  - id: napari-pixelclust.batch
+    title: Batch
+    python_name: napari_pixelclust.gui.batch_widget:BatchWidget
   - id: napari-pixelclust.metrics
     title: Metrics
     python_name: napari_pixelclust.gui.dock.panel:MetricsDock
@@ -145,6 +148,9 @@ contributions:
   - id: napari-pixelclust.open_analysis
     title: Open an analysis
     python_name: napari_pixelclust.gui.opening:napari_reader
+  - id: napari-pixelclust.open_image
+    title: Open an image with its axes and pixel size
+    python_name: napari_pixelclust.gui.image_reader:napari_reader
   - id: napari-pixelclust.save_analysis
     title: Save an analysis
     python_name: napari_pixelclust.gui.saving:write_layers
@@ -152,6 +158,25 @@ contributions:
   - command: napari-pixelclust.open_analysis
     filename_patterns:
     - '*.pixelclust.zip'
+  - command: napari-pixelclust.open_image
+    filename_patterns:
+    - '*.png'
+    - '*.jpg'
+    - '*.jpeg'
+    - '*.tif'
+    - '*.tiff'
+    - '*.btf'
+    - '*.tf8'
+    - '*.svs'
+    - '*.zarr'
+    - '*.ndpi'
+    - '*.mrxs'
+    - '*.scn'
+    - '*.bif'
+    - '*.vms'
+    - '*.vmu'
+    - '*.svslide'
+    accepts_directories: true
   writers:
   - command: napari-pixelclust.save_analysis
     layer_types:
@@ -248,6 +273,8 @@ contributions:
     display_name: Spatial FCM
   - command: napari-pixelclust.compare
     display_name: Compare methods
+  - command: napari-pixelclust.batch
+    display_name: Batch
   - command: napari-pixelclust.metrics
     display_name: Metrics
   sample_data:
@@ -279,6 +306,7 @@ contributions:
     - submenu: napari-pixelclust/population
     - submenu: napari-pixelclust/spatial
     - command: napari-pixelclust.compare
+    - command: napari-pixelclust.batch
     napari/layers/measure:
     - command: napari-pixelclust.metrics
     napari-pixelclust/hard:

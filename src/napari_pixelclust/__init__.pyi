@@ -1,4 +1,5 @@
 from .algorithms.registry import methods as methods
+from .batch.running import run_batch as run_batch
 from .comparison.table import compare as compare
 from .core.errors import InputError as InputError
 from .core.image_file import ImageFile as ImageFile

@@ -1,5 +1,6 @@
 """The `pixelclust` command."""
 
+import functools
 import inspect
 import shutil
 import tempfile
@@ -12,9 +13,10 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from .algorithms.registry import DEFAULT_METHOD, registry
+from .algorithms.registry import DEFAULT_METHOD, find_method, registry
 from .core.errors import InputError
 from .core.options import Option
+from .core.progress import reporting_to
 from .pipeline import COMMON_OPTIONS
 from .pixels.inputs import ChannelAxis
 from .smears.analyses import ANALYSES, MALARIA, PIXEL_SIZE, Analysis
@@ -26,10 +28,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Inputs = Annotated[list[Path], typer.Argument(help="PNG, JPEG, BMP or TIFF files.", readable=False)]
+Inputs = Annotated[list[Path], typer.Argument(help="Image files, folders or patterns.", readable=False)]
 Out = Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)]
 Channels = Annotated[str, typer.Option(help="The axis of the channels, 'none', or 'auto'.")]
 MethodName = Annotated[str, typer.Option(help="A name from `pixelclust methods`.")]
+
+
+def _batch_option(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Batch")
+
+
+Workers = Annotated[int | None, _batch_option("The number of processes. By default one a core.")]
+Scheduler = Annotated[str | None, _batch_option("The address of a dask.distributed scheduler to send the work to.")]
+Shared = Annotated[bool, _batch_option("Fit one model to all the images.")]
+Metrics = Annotated[bool, _batch_option("Add the metrics to summary.csv.")]
+Objects = Annotated[bool, _batch_option("Write a table of each clustering's connected regions.")]
+Outlines = Annotated[bool, _batch_option("Write the objects' outlines as GeoJSON, for QuPath.")]
 
 
 def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
@@ -85,16 +99,42 @@ def segment(
     out: Out,
     method: MethodName = DEFAULT_METHOD,
     channel_axis: Channels = "auto",
-    metrics: Annotated[bool, typer.Option(help="Add the twelve metrics to summary.csv.")] = True,
+    shared: Shared = False,
+    metrics: Metrics = True,
+    objects: Objects = False,
+    outlines: Outlines = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
-    """Write labels, an overlay and a model for each image, and summary.csv with a row for each."""
-    from .batch.jobs import segment_job  # the decoders are slow to import
+    """Write labels, an overlay and a model for each image, and a summary and a report of them all."""
 
-    _, status = _process(
-        inputs, out, lambda: segment_job(method, _channel_axis(channel_axis), _given(options), metrics)
-    )
-    raise typer.Exit(status)
+    def recipe() -> Any:
+        from .recipe import Recipe
+
+        return Recipe(find_method(method).name, _given(options) | {"channel_axis": _channel_axis(channel_axis)})
+
+    written = {"metrics": metrics, "objects": objects, "outlines": outlines}
+    _run_batch(inputs, recipe, out, scheduler, workers=workers, shared=shared, **written)
+
+
+@app.command()
+def run(
+    recipe: Annotated[
+        Path, typer.Argument(help="A recipe, saved from napari or Python or by a batch.", readable=False)
+    ],
+    inputs: Inputs,
+    out: Out,
+    shared: Shared = False,
+    metrics: Metrics = True,
+    objects: Objects = False,
+    outlines: Outlines = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a saved recipe on each image."""
+    written = {"metrics": metrics, "objects": objects, "outlines": outlines}
+    _run_batch(inputs, lambda: recipe, out, scheduler, workers=workers, shared=shared, **written)
 
 
 @app.command()
@@ -121,8 +161,13 @@ def compare(
         with _mistakes_in_one_line():
             entries = plan(names or None, cluster_counts(n_clusters), _given(options))
             comparison = FileComparison(inputs, truth or [], folder, entries, _channel_axis(channel_axis))
-            _, status = _process(inputs, folder, lambda: comparison.job, is_kept=out is not None)
+            status = 0
+            for row in comparison.run():
+                typer.echo(_line(row))
+                status |= row["status"] != "ok"
             table = comparison.finish()
+    if out:
+        typer.echo(f"Results are in {typer.format_filename(out.resolve())}.")
     if table is not None:
         typer.echo(_starred(table))
     raise typer.Exit(status)
@@ -139,14 +184,19 @@ def _starred(table: Any) -> str:
 
 
 def _analysis_command(analysis: Analysis) -> None:
-    def command(inputs: Inputs, out: Out, method: MethodName = DEFAULT_METHOD, **options: Any) -> None:
-        from .batch.jobs import analysis_job
-        from .smears.malaria.summary import in_words, pool_malaria
+    def command(
+        inputs: Inputs,
+        out: Out,
+        method: MethodName = DEFAULT_METHOD,
+        outlines: Outlines = False,
+        workers: Workers = None,
+        scheduler: Scheduler = None,
+        **options: Any,
+    ) -> None:
+        from .recipe import Recipe
 
-        rows, status = _process(inputs, out, lambda: analysis_job(analysis, options | {"method": method}))
-        if analysis is MALARIA:
-            typer.echo(f"Parasitaemia over {len(rows)} field(s): {in_words(pool_malaria(rows))}")
-        raise typer.Exit(status)
+        recipe = functools.partial(Recipe, analysis.name, options | {"method": method})
+        _run_batch(inputs, recipe, out, scheduler, workers=workers, outlines=outlines)
 
     flags = [
         _keyword(option.name, option.annotation.__origin__, option.default, typer.Option(help=option.help))
@@ -168,23 +218,45 @@ def _mistakes_in_one_line() -> Iterator[None]:
         raise typer.Exit(2) from error
 
 
-def _process(
-    inputs: list[Path], out: Path, make_job: Callable[[], Any], is_kept: bool = True
-) -> tuple[list[dict[str, Any]], int]:
-    """The rows of the files that did not fail, and the exit status."""
-    from .batch.files import SUMMARY, process_files
+def _run_batch(
+    inputs: list[Path], make_recipe: Callable[[], Any], out: Path, scheduler: str | None, **options: Any
+) -> None:
+    from .batch.running import Batch  # the decoders are slow to import
+    from .core.cluster import connected_to
+    from .smears.malaria.summary import in_words, pool_malaria
 
-    rows = []
-    with _mistakes_in_one_line():
-        for row in process_files(inputs, out, make_job()):
-            rows.append(row)
-            typer.echo(
-                f"{row['status']:7}{typer.format_filename(row['file'])}  {row['reason'] or row['notes']}".rstrip()
-            )
-    if is_kept:
-        typer.echo(f"Results are in {out.resolve()}; start with {SUMMARY}.")
+    try:
+        with _mistakes_in_one_line(), connected_to(scheduler) as client:
+            batch = Batch(inputs, make_recipe(), out, client=client, **options)
+            with _progress_bar() as console:
+                rows = batch.run(lambda row: console.out(_line(row), highlight=False))
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Run the same command to go on.", err=True)
+        raise typer.Exit(130) from None
     done = [row for row in rows if row["status"] == "ok"]
-    return done, int(len(done) < len(rows))
+    typer.echo(batch.in_words())
+    typer.echo(f"Results are in {typer.format_filename(batch.out)}; start with report.html or summary.csv.")
+    if batch.recipe.task == MALARIA.name:
+        typer.echo(f"Parasitaemia over {len(done)} field(s): {in_words(pool_malaria(done))}")
+    raise typer.Exit(int(len(done) < len(rows)))
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Console]:
+    """It shows on a terminal only. Lines that are printed to the console go above it."""
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    console, columns = Console(), (BarColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        with reporting_to(lambda stage, fraction: bar.update(task, description=stage, completed=fraction)):
+            yield console
+
+
+def _line(row: dict[str, Any]) -> str:
+    """A file's name cannot steer the terminal."""
+    line = f"{row['status']:7}{row['file']}  {row['reason'] or row['notes']}".rstrip()
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
 
 
 @app.command()

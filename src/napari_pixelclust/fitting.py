@@ -1,6 +1,6 @@
 """From a scene to a result: summarise, fit, label."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +24,10 @@ from .result import Result
 
 USUAL_CLUSTERS = 3
 
+Labeller = Callable[[Scene, str, Fit, Summary], tuple[Model, Any, int, int]]
 
-def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any]) -> Result:
+
+def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any], label: Labeller | None = None) -> Result:
     """Run a method with checked settings. The time includes the scene's share, even if another run paid for that."""
     options = {name: settings[name] for name in method.options}
     _check_features(method, options, len(scene.pixels.feature_names))
@@ -41,7 +43,7 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any]) -> Resu
     found = len(fit.centers)
     if method.count == "own" and asked not in (None, found):
         raise InputError(f"{method.name} sets its own number of clusters, here {found}. Leave n_clusters out.")
-    model, labels, alive, left_out = _label_darkest_first(scene, method.name, fit, summary.samples)
+    model, labels, alive, left_out = (label or _label_darkest_first)(scene, method.name, fit, summary)
     too_few = method.count != "own" and len(summary.samples) < asked
 
     notes = [*notes_on_pixels(left_out, len(summary.hot)), *(sweep.notes if sweep else ()), *fit.notes]
@@ -123,7 +125,7 @@ def model_of(scene: Scene, method: str, fit: Fit, order: Array, classes: Array) 
     return Model(method, fit.centers[order], classes, *fitted_to, fit.fuzziness, distance, fit.context, scene.steps)
 
 
-def _label_darkest_first(scene: Scene, method: str, fit: Fit, samples: Samples) -> tuple[Model, Array, int, int]:
+def _label_darkest_first(scene: Scene, method: str, fit: Fit, summary: Summary) -> tuple[Model, Array, int, int]:
     """The model with its dead clusters last, the labels, how many clusters are alive, and how many labels are 0."""
     pixels, count = scene.pixels, len(fit.centers)
     classes, order = np.arange(1, count + 1), np.lexsort(fit.centers.T[::-1])
@@ -133,24 +135,29 @@ def _label_darkest_first(scene: Scene, method: str, fit: Fit, samples: Samples) 
 
     model = model_in(order)
     if model.is_pointwise and not (pixels.converted or fit.distance or fit.pinned):  # the samples tell the order
-        luminance = _mean_luminance(samples, model.centers)
-        model = model_in(order[np.argsort(luminance, kind="stable")])
+        darkest_first, alive = order_from_samples(summary.samples, model.centers)
+        model = model_in(order[darkest_first])
         labels, left_out = label_pixels(pixels, model.centers, classes)
     else:
         clusters = model.clusters_of(scene, fit.pinned and (fit.pinned[0], np.argsort(order)[fit.pinned[1]]))
         sizes, means = tally(pixels, clusters, count)
-        luminance = (means[1:] * luminance_weights(pixels.channels)).sum(axis=1)
-        by_luminance = np.argsort(luminance, kind="stable")
-        model, labels = model_in(order[by_luminance]), relabelled(clusters, np.argsort(by_luminance) + 1)
+        darkest_first, alive = by_luminance(means[1:])
+        model, labels = model_in(order[darkest_first]), relabelled(clusters, np.argsort(darkest_first) + 1)
         left_out = int(sizes[0])
-    return model, labels, count - int(np.isnan(luminance).sum()), left_out
+    return model, labels, alive, left_out
 
 
-def _mean_luminance(samples: Samples, centers: Floats) -> Floats:
-    """NaN for a centre with no members. For one feature the centres themselves give the order."""
+def by_luminance(means: Floats) -> tuple[Array, int]:
+    """The order of clusters with these mean channels, which are NaN for a dead one; and how many are alive."""
+    luminance = (means * luminance_weights(means.shape[1])).sum(axis=1)
+    return np.argsort(luminance, kind="stable"), len(means) - int(np.isnan(luminance).sum())
+
+
+def order_from_samples(samples: Samples, centers: Floats) -> tuple[Array, int]:
+    """As `by_luminance`. For one feature the centres themselves give the order."""
     if centers.shape[1] == 1:
         ends = np.searchsorted(samples.points[0], [-np.inf, *midpoints(centers), np.inf], side="right")
-        return np.where(ends[1:] > ends[:-1], centers[:, 0], np.nan)
+        return by_luminance(np.where((ends[1:] > ends[:-1])[:, None], centers, np.nan))
     means = np.full(centers.shape, np.nan)
     move_to_means(samples.points, samples.weights, nearest(samples.points, centers)[0], means)
-    return np.asarray((means * luminance_weights(centers.shape[1])).sum(axis=1))
+    return by_luminance(means)

@@ -16,7 +16,7 @@ from .core.options import options_of
 from .core.progress import report
 from .core.steps import Steps
 from .pixels.features import FEATURES, feature_names
-from .pixels.inputs import ChannelAxis, Stack, as_pixels
+from .pixels.inputs import ChannelAxis, Stack, as_chunked, as_pixels
 from .pixels.labelling import label_pixels, relabelled
 from .pixels.regions import without_small_regions
 from .pixels.scene import Scene
@@ -87,10 +87,19 @@ class Model:
         return relabelled(self.clusters_of(scene), classes)
 
     def scene_of(
-        self, image: Any, *, channel_axis: ChannelAxis, stack: Stack, mask: Any = None, spacing: Any = None
+        self,
+        image: Any,
+        *,
+        channel_axis: ChannelAxis,
+        stack: Stack,
+        mask: Any = None,
+        spacing: Any = None,
+        in_tiles: bool = False,
     ) -> Scene:
         """The image as this model reads it."""
-        pixels = as_pixels(image, "native", channel_axis, mask, spacing=spacing, stack=stack)
+        pixels = (as_chunked if in_tiles else as_pixels)(
+            image, "native", channel_axis, mask, spacing=spacing, stack=stack
+        )
         if pixels.channels != self.channels:
             raise InputError(
                 f"The model was fitted to {self.channels} channel(s), but the image has {pixels.channels}. "

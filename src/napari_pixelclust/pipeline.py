@@ -14,11 +14,13 @@ from .core.errors import InputError, require_known
 from .core.options import options_of
 from .core.steps import Illumination, MinRegion, Outliers, Smoothing, Steps
 from .fitting import USUAL_CLUSTERS, fit_scene
+from .pixels.chunked import ChunkedPixels
 from .pixels.features import FeatureName
-from .pixels.inputs import ChannelAxis, Stack, as_pixels
+from .pixels.inputs import ChannelAxis, Stack, as_chunked, as_pixels, is_slide
 from .pixels.scene import Scene
 from .pixels.source import Pixels
 from .result import Result
+from .slides import fit_slide, require_whole, why_not_in_tiles
 from .strokes import steer_scene
 
 MOST_CLUSTERS = 1024
@@ -65,7 +67,8 @@ def segment(
     Parameters
     ----------
     image : array or ImageFile
-        Any real dtype and any number of axes. It is never changed.
+        Any real dtype and any number of axes. It is never changed. A large Dask or Zarr array, or a large file, is
+        read tile by tile, and its labels are a Dask array. See docs/batch.md.
     method : str
         A name from `methods`.
     n_clusters : int or "auto", optional
@@ -117,8 +120,10 @@ def segment(
     given |= {"criterion": criterion, "min_clusters": min_clusters, "max_clusters": max_clusters, "stack": stack}
     given |= {"illumination": illumination, "smoothing": smoothing, "min_region": min_region, "outliers": outliers}
     settings = checked_settings(declared, given | method_options)
-    scene = scene_for(image, declared, settings, channel_axis, mask, spacing)
+    scene = scene_for(image, declared, settings, channel_axis, mask, spacing, in_tiles=scribbles is None)
     settings |= {"features": scene.pixels.features, "channel_axis": channel_axis}
+    if isinstance(scene.pixels, ChunkedPixels):
+        return fit_slide(scene, declared, settings)
     if scribbles is None:
         return fit_scene(scene, declared, settings)
     for name, option in declared.options.items():
@@ -160,14 +165,25 @@ def checked_settings(method: Method, given: Mapping[str, Any]) -> dict[str, Any]
 
 
 def scene_for(
-    image: Any, method: Method, settings: Mapping[str, Any], channel_axis: ChannelAxis, mask: Any, spacing: Any
+    image: Any,
+    method: Method,
+    settings: Mapping[str, Any],
+    channel_axis: ChannelAxis,
+    mask: Any,
+    spacing: Any,
+    in_tiles: bool = False,
 ) -> Scene:
-    """The image as checked settings would have it."""
-    features = settings["features"]
-    pixels = as_pixels(image, features or "native", channel_axis, mask, spacing=spacing, stack=settings["stack"])
+    """The image as checked settings would have it. With `in_tiles` a slide is not read, if the settings allow."""
+    features, steps = settings["features"], Steps(*(settings[name] for name in Steps._fields))
+    given, where = (image, features or "native", channel_axis, mask), {"spacing": spacing, "stack": settings["stack"]}
+    pixels: Pixels | None = as_chunked(*given, **where) if in_tiles and is_slide(image) else None
+    if pixels and (reason := why_not_in_tiles(method, steps, settings)):
+        require_whole(pixels, reason)
+        pixels = None
+    pixels = pixels or as_pixels(*given, **where)
     if not features and method.color_features != "native" and _is_photograph(pixels):
         pixels = replace(pixels, features=method.color_features)
-    return Scene.of(pixels, Steps(*(settings[name] for name in Steps._fields)))
+    return Scene.of(pixels, steps)
 
 
 def _is_photograph(pixels: Pixels) -> bool:

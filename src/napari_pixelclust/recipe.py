@@ -13,8 +13,10 @@ from .core.errors import InputError, require_known
 from .core.stored import Stored, plain, read_stored, refusing, write_stored
 from .model import Model
 from .pipeline import checked_settings, segment
+from .pixels.inputs import as_chunked, is_slide
 from .result import Result
 from .revising import result_of
+from .slides import require_whole, slide_of, why_not_in_tiles
 from .smears.analyses import ANALYSES
 
 
@@ -23,6 +25,7 @@ class _RecipeFile(Stored):
     VERSION: ClassVar[int] = 1
 
     made_with: str = ""
+    versions: dict[str, str] | None = Field(None, exclude=True)  # of the libraries, which a batch adds
     task: str
     options: dict[str, Any] = Field(default_factory=dict)
     model: dict[str, Any] | None = None
@@ -80,9 +83,12 @@ class Recipe:
             return segment(image, self.task, **{**self.options, **of_this_image})
         settings = {"method": self.task, **self.settings(), "features": self.model.features}
         where = {name: settings[name] for name in ("channel_axis", "stack")} | of_this_image
-        return result_of(
-            self.model, self.model.scene_of(image, **where), settings | {"channel_axis": where["channel_axis"]}
-        )
+        settings["channel_axis"] = where["channel_axis"]
+        if is_slide(image):
+            if not (reason := why_not_in_tiles(find_method(self.model.method), self.model.steps, {})):
+                return slide_of(self.model, self.model.scene_of(image, **where, in_tiles=True), settings)
+            require_whole(as_chunked(image, **where), reason)
+        return result_of(self.model, self.model.scene_of(image, **where), settings)
 
     def content(self) -> dict[str, Any]:
         """As it is stored."""

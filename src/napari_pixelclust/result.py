@@ -79,9 +79,16 @@ class Result:
         """A row a cluster: its label, its number and share of the labelled pixels, and its centre."""
         import pandas as pd  # slow to import, and not needed for labels
 
-        sizes = tally(self.pixels, self.cluster_labels(), len(self.centers))[0][1:]
-        table = {"label": self.model.classes, "pixels": sizes.astype(int), "share_percent": 100 * sizes / sizes.sum()}
-        return pd.DataFrame(table | dict(zip(self.pixels.feature_names, self.centers.T, strict=True)))
+        return pd.DataFrame(self.cluster_columns())
+
+    def cluster_columns(self) -> dict[str, Array]:
+        sizes = self.cluster_sizes()
+        shares = 100 * sizes / max(sizes.sum(), 1)
+        table = {"label": self.model.classes, "pixels": sizes.astype(int), "share_percent": shares}
+        return table | dict(zip(self.pixels.feature_names, self.centers.T, strict=True))
+
+    def cluster_sizes(self) -> Floats:
+        return tally(self.pixels, self.cluster_labels(), len(self.centers))[0][1:]
 
     def memberships(self) -> Array:
         """(clusters, ...) float32: the method's own memberships, or 0 and 1 if it is hard. 0 where left out."""

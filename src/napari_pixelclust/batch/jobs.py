@@ -1,49 +1,175 @@
-"""What is done to one file, and written for it."""
+"""What is done to one image, and written for it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from ..algorithms.registry import find_method
+from ..core.arrays import Array
+from ..core.cluster import using_client
+from ..core.errors import FieldTooLargeError
 from ..core.image_file import ImageFile
-from ..io.outputs import write_labels, write_overlay
+from ..io.outputs import Piece, Preview, overlay_of, thumbnail_of, write_labels, write_overlay
 from ..io.tables import run_row, summary_row, write_csv
-from ..pipeline import checked_settings, segment
-from ..pixels.inputs import ChannelAxis, as_pixels
-from ..smears.analyses import Analysis
+from ..metrics.moments import Moments
+from ..pixels.chunked import Tile, Windows, is_lazy
+from ..pixels.inputs import as_chunked, as_pixels
+from ..recipe import Recipe
+from ..result import Result
+from ..slides import SlideResult
+from ..smears.analyses import ANALYSES, Analysis
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_LABEL_IMAGES = ("labels", *{name for analysis in ANALYSES.values() for name in analysis.label_images})
+PICTURE_ENDINGS = (".overlay.png", *(f".{name}{kind}" for name in _LABEL_IMAGES for kind in (".tif", ".ome.zarr")))
 
 
-class FileJob(NamedTuple):
-    """`process` gets an image and a path for each of the `endings`, and returns its part of the summary's row."""
+@dataclass(frozen=True)
+class Job:
+    """A recipe, and what is written besides its labels. See `run_batch`."""
 
-    endings: tuple[str, ...]
-    process: Callable[..., dict[str, Any]]
-
-
-def segment_job(method: str, channel_axis: ChannelAxis, options: Mapping[str, Any], measured: bool) -> FileJob:
-    checked_settings(find_method(method), options)
-
-    def process(image: ImageFile, labels: Path, overlay: Path, model: Path) -> dict[str, Any]:
-        result = segment(image, method, channel_axis=channel_axis, **options)
-        write_labels(result.labels, labels)
-        write_overlay(result.pixels, result.labels, overlay)
-        result.model.save(model)
-        return run_row(result, measured)
-
-    return FileJob((".labels.tif", ".overlay.png", ".model.json"), process)
+    recipe: Recipe
+    metrics: bool
+    objects: bool
+    outlines: bool
 
 
-def analysis_job(analysis: Analysis, options: Mapping[str, Any]) -> FileJob:
-    settings = analysis.checked(options)
+@dataclass
+class Outputs:
+    """The files of one image. Each is named by an ending after `stem`."""
 
-    def process(image: ImageFile, overlay: Path, *others: Path) -> dict[str, Any]:
-        result, paths = analysis.run(image, settings), iter(others)
-        write_overlay(as_pixels(image), result.classes, overlay)
+    stem: Path
+    endings: list[str] = field(default_factory=list)
+    thumbnail: bytes = b""
+
+    def path(self, ending: str) -> Path:
+        self.stem.parent.mkdir(parents=True, exist_ok=True)
+        self.endings.append(ending)
+        return Path(f"{self.stem}{ending}")
+
+    def add_overlay(self, overlay: "Image") -> None:
+        write_overlay(overlay, self.path(".overlay.png"))
+        self.thumbnail = thumbnail_of(overlay)
+
+
+def process(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
+    """Write the image's results, and return its part of the summary's row."""
+    analysis = ANALYSES.get(job.recipe.task)
+    row = _analyze(job, analysis, image, outputs) if analysis else _segment(job, image, outputs)
+    return row | {"notes": " ".join((*image.notes, row["notes"])).strip()}
+
+
+def _segment(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
+    result: Result = job.recipe.apply(image)
+    letters = list(image.axes)
+    if result.pixels.channel_axis is not None:
+        del letters[result.pixels.channel_axis]
+    axes = "".join(letter if letter in "TZYX" else "I" for letter in letters)
+    if isinstance(result, SlideResult):
+        _write_slide(result, axes, image, outputs)
+    else:
+        write_labels(result.labels, outputs.path(".labels.tif"), axes, image.pixel_size)
+        outputs.add_overlay(overlay_of(result.pixels, result.labels))
+    result.model.save(outputs.path(".model.json"))
+    columns, names = result.cluster_columns(), job.recipe.class_names
+    clusters = [
+        dict(zip(columns, values, strict=True)) for values in zip(*(c.tolist() for c in columns.values()), strict=True)
+    ]
+    named = [{"label": row["label"], "class": names.get(row["label"], "")} | row for row in clusters]
+    write_csv(named, outputs.path(".clusters.csv"))
+
+    row = run_row(result, job.metrics)
+    for cluster in clusters:
+        column = f"label_{cluster['label']}_percent"
+        row[column] = row.get(column, 0) + cluster["share_percent"]
+    if (job.objects or job.outlines) and (problem := _write_regions(job, result, axes, image, outputs)):
+        row["notes"] = f"{row['notes']} {problem}"
+    return row
+
+
+def _write_slide(result: SlideResult, axes: str, image: ImageFile, outputs: Outputs) -> None:
+    """The labels, the overlay and the sums for the metrics all come from one pass."""
+    from ..io.label_pyramid import write_pyramid  # zarr is slow to import
+
+    work, preview = result.tile_work(), Preview(result.labels.shape)
+
+    def make(tile: Tile) -> tuple[Array, tuple[Moments, Piece | None]]:
+        pixels, labels, sums = work(tile)
+        return labels, (sums, preview.piece(tile.where, pixels, labels))
+
+    extras = write_pyramid(outputs.path(".labels.ome.zarr"), result.labels, make, axes, image.pixel_size)
+    result.remember([sums for sums, _ in extras])
+    outputs.add_overlay(preview.overlay([piece for _, piece in extras]))
+
+
+def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, outputs: Outputs) -> str:
+    """Returns a note on what could not be written."""
+    from ..io.outlines import features_of, write_geojson  # OpenCV and SciPy are slow to import
+    from .regions import regions_of
+
+    if isinstance(result, SlideResult):
+        return "Objects and outlines of clusters are not written for a slide."
+    regions, table = regions_of(result, axes, image.pixel_size, job.recipe.class_names)
+    if job.objects:
+        write_csv(table, outputs.path(".objects.csv"))
+    if job.outlines and regions.ndim != 2:
+        return "Outlines are not written for a stack."
+    if job.outlines:
+        rows = {row["object"]: (row["class"] or f"label {row['label']}", row) for row in _records(table)}
+        write_geojson(features_of(regions, rows), outputs.path(".outlines.geojson"))
+    return ""
+
+
+def _analyze(job: Job, analysis: Analysis, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
+    from ..io.outlines import features_of, write_geojson
+    from ..smears.tiling import as_one_plane
+
+    image = as_one_plane(image)
+    try:
+        result = job.recipe.apply(image)
+    except FieldTooLargeError:
+        result = job.recipe.apply(image, tiled=True)
+    if is_lazy(result.classes):
+        _write_analysed_slide(result, analysis, image, outputs)
+    else:
+        outputs.add_overlay(overlay_of(as_pixels(image), result.classes))
         for name in analysis.label_images:
-            write_labels(getattr(result, name), next(paths))
-        for name in analysis.tables.values():
-            write_csv(getattr(result, name), next(paths))
-        return summary_row(result.summary)
+            write_labels(getattr(result, name), outputs.path(f".{name}.tif"), "YX", image.pixel_size)
+    for ending, name in analysis.tables.items():
+        write_csv(getattr(result, name), outputs.path(f".{ending}.csv"))
 
-    endings = (*(f".{name}.tif" for name in analysis.label_images), *(f".{name}.csv" for name in analysis.tables))
-    return FileJob((".overlay.png", *endings), process)
+    def features() -> Iterator[dict[str, Any]]:
+        for name, (what, table) in analysis.outlined.items():
+            rows = {row["label"]: (_class_of(row, what), row) for row in _records(getattr(result, table))}
+            yield from features_of(getattr(result, name), rows)
+
+    if job.outlines:
+        write_geojson(features(), outputs.path(".outlines.geojson"))
+    return summary_row(result.summary)
+
+
+def _write_analysed_slide(result: Any, analysis: Analysis, image: ImageFile, outputs: Outputs) -> None:
+    from ..io.label_pyramid import write_pyramid
+
+    pixels, preview = as_chunked(image), Preview(result.classes.shape)
+    for name in analysis.label_images:
+        labels = getattr(result, name)
+
+        def make(tile: Tile, windows: Windows = Windows(labels), shown: bool = name == "classes") -> Any:  # noqa: B008
+            own = windows[tile.where]
+            return own, preview.piece(tile.where, pixels.window(tile.where), own) if shown else None
+
+        with using_client(None):  # the labels are here already
+            pieces = write_pyramid(outputs.path(f".{name}.ome.zarr"), labels, make, "YX", image.pixel_size)
+        if name == "classes":
+            outputs.add_overlay(preview.overlay(pieces))
+
+
+def _class_of(row: dict[Any, Any], what: str) -> str:
+    return f"{'infected' if row.get('infected') else row.get('kind', '')} {what}".strip()
+
+
+def _records(table: Any) -> list[dict[Any, Any]]:
+    return list(table.to_dict("records"))

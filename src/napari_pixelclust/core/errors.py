@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause and the argument to change."""
 
 
+class FieldTooLargeError(InputError):
+    """A smear has too many cells to be analysed in one piece."""
+
+
 def require_known(name: object, known: Collection[str], what: str) -> None:
     """Refuse a name that is not among the known ones, and suggest the nearest."""
     if isinstance(name, str) and name in known:

@@ -34,11 +34,13 @@ _CACHE = _cache_folder()
 def _compile_lazily(function: Function, fastmath: set[str]) -> Function:
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
     try:
-        return cast(Function, numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function)
     except RuntimeError:  # nowhere to write a cache
-        return cast(Function, numba.njit(fastmath=fastmath, **_OPTIONS)(function))
+        compiled = numba.njit(fastmath=fastmath, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
+    compiled.__reduce_ex__ = lambda _: function.__qualname__  # sent by name, a worker finds it in its own cache
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

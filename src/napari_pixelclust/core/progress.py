@@ -15,6 +15,10 @@ def report(stage: str, fraction: float | None = None) -> None:
         listener(stage, fraction)
 
 
+def current_listener() -> Listener | None:
+    return _listener.get()
+
+
 @contextmanager
 def reporting_to(listener: Listener) -> Iterator[None]:
     """Send the reports of the enclosed code to `listener`. It may be called from several threads."""

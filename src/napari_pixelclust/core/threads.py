@@ -3,16 +3,39 @@
 import contextvars
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numba
 
-from .progress import report
+from .cluster import current_client, gathered
+from .progress import report, reporting_to
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+_SHARES_A_REMOTE_THREAD = 4
+_limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
+
+
+class Portable(tuple[Item, ...]):
+    """Large items whose work reads its own pixels. Each gets one thread, on a cluster if a client is in use."""
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def thread_count() -> int:
+    return _limit.get() or int(numba.config.NUMBA_NUM_THREADS)
 
 
 @functools.cache
@@ -32,16 +55,49 @@ def map_shares(
     The runs depend on the thread count, so combine the answers only in ways that do not, such as integer sums.
     Where an item is too little work to pay for waking a thread, raise `items_per_thread`.
     """
-    threads = max(1, min(numba.config.NUMBA_NUM_THREADS, len(items) // items_per_thread))
+    if isinstance(items, Portable):
+        return _map_portable(work, items, stage)
+    threads = max(1, min(thread_count(), len(items) // items_per_thread))
 
     def share(thread: int) -> Iterator[Item]:
-        own = items[len(items) * thread // threads : len(items) * (thread + 1) // threads]
+        own = _run_of(items, thread, threads)
         for done, item in enumerate(own):
             report(stage, done / len(own))
             yield item
 
     others = [_pool().submit(contextvars.copy_context().run, work, share(thread)) for thread in range(1, threads)]
-    return [work(share(0)), *(other.result() for other in others)]
+    try:
+        return [work(share(0)), *(other.result() for other in others)]
+    except BaseException:
+        wait(others)  # they may be writing files that the caller is about to remove
+        raise
+
+
+def _run_of(items: Sequence[Item], number: int, count: int) -> Sequence[Item]:
+    return items[len(items) * number // count : len(items) * (number + 1) // count]
+
+
+def _map_portable(work: Callable[[Iterator[Item]], Answer], items: Sequence[Item], stage: str) -> list[Answer]:
+    def alone(share: Iterator[Item]) -> Answer:
+        with using_threads(1), reporting_to(lambda *_: None):
+            return work(share)
+
+    if client := current_client():
+        count = min(len(items), _SHARES_A_REMOTE_THREAD * max(1, sum(client.nthreads().values())))
+        return gathered(lambda run: alone(iter(run)), [_run_of(items, n, count) for n in range(count)], stage)
+
+    stopped = threading.Event()
+
+    def until_stopped(share: Iterator[Item]) -> Answer:
+        """A pass over a slide is long, so one thread's error ends the others' shares too."""
+        outer = contextvars.copy_context()  # has the listener
+        try:
+            return alone(iter(lambda: None if stopped.is_set() else outer.run(next, share, None), None))
+        except BaseException:
+            stopped.set()
+            raise
+
+    return map_shares(until_stopped, list(items), stage)
 
 
 def map_items(

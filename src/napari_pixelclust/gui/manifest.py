@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 from ..algorithms.registry import FAMILIES, registry
+from ..io.images import SUFFIXES
 from ..smears.analyses import ANALYSES
 
 PLUGIN = "napari-pixelclust"
@@ -22,9 +23,11 @@ def manifest_text() -> str:
     widgets.append(command("annotate", "Annotate", "annotate_widget:AnnotateWidget"))
     widgets += [command(method.name, method.title, f"method_widgets:{method.name}") for method in methods]
     widgets.append(command("compare", "Compare methods", "compare_widget:CompareWidget"))
+    widgets.append(command("batch", "Batch", "batch_widget:BatchWidget"))
     widgets.append(command("metrics", METRICS_TITLE, "dock.panel:MetricsDock"))
     samples = {key: command(f"sample_{key}", title, f"sample_layers:{key}") for key, title in _SAMPLES.items()}
     reader = command("open_analysis", "Open an analysis", "opening:napari_reader")
+    images = command("open_image", "Open an image with its axes and pixel size", "image_reader:napari_reader")
     writer = command("save_analysis", "Save an analysis", "saving:write_layers")
     menus: dict[str, list[dict[str, str]]] = {
         "napari/layers/segment": [
@@ -32,14 +35,22 @@ def manifest_text() -> str:
             {"command": f"{PLUGIN}.annotate"},
             *({"submenu": f"{PLUGIN}/{family}"} for family in FAMILIES),
             {"command": f"{PLUGIN}.compare"},
+            {"command": f"{PLUGIN}.batch"},
         ],
         "napari/layers/measure": [{"command": f"{PLUGIN}.metrics"}],
     }
     for method in methods:
         menus.setdefault(f"{PLUGIN}/{method.family}", []).append({"command": f"{PLUGIN}.{method.name}"})
     contributions: dict[str, Any] = {
-        "commands": [*widgets, *samples.values(), reader, writer],
-        "readers": [{"command": reader["id"], "filename_patterns": [f"*{SUFFIX}"]}],
+        "commands": [*widgets, *samples.values(), reader, images, writer],
+        "readers": [
+            {"command": reader["id"], "filename_patterns": [f"*{SUFFIX}"]},
+            {
+                "command": images["id"],
+                "filename_patterns": [f"*{suffix}" for suffix in SUFFIXES if suffix != ".bmp"],  # napari's is right
+                "accepts_directories": True,
+            },
+        ],
         "writers": [
             {
                 "command": writer["id"],

@@ -1,70 +1,45 @@
-"""Read an image file. Each format is a call to its library."""
+"""Read an image file of any supported format."""
 
+import math
+import pkgutil
 from os import PathLike
 from pathlib import Path
 
-import imagecodecs
-import numpy as np
-import tifffile
-from PIL import Image, ImageOps
-
-from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.image_file import ImageFile
+from ..core.limits import require_within_limits
+from .readers.stored_array import unreadable
 
-_PHOTOMETRIC = tifffile.PHOTOMETRIC
+ZARR = ".zarr"
+_READERS = {
+    suffix: f"{__package__}.readers.{module}:read"
+    for module, suffixes in {
+        "pictures": ".png .jpg .jpeg .bmp",
+        "tiff": ".tif .tiff .btf .tf8 .svs",
+        "ome_zarr": ZARR,
+        "scanners": ".ndpi .mrxs .scn .bif .vms .vmu .svslide",
+    }.items()
+    for suffix in suffixes.split()
+}
+SUFFIXES = tuple(_READERS)
 
 
 def read_image(path: str | PathLike[str]) -> ImageFile:
-    """Read a PNG, JPEG, BMP or TIFF file.
+    """Read a PNG, JPEG, BMP, TIFF, SVS or OME-Zarr image, or with OpenSlide another scanner's. See docs/batch.md.
 
-    Palettes are expanded, 16 bits stay 16 bits, colour samples come last, and a JPEG is turned upright and to RGB.
+    Palettes are expanded, CMYK becomes RGB, 16 bits stay 16 bits, colour samples come last, and the image is turned
+    upright. The data of a large file is a Dask array.
     """
-    path = Path(path)
-    reader = _READERS.get(path.suffix.lower())
-    if path.is_dir() or reader is None:
-        raise InputError(f"Cannot read {path}: give a file that ends in {', '.join(_READERS)}.")
-    try:
-        return reader(path)
-    except Exception as error:  # decoders raise all kinds of error on a damaged file
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    path = Path(path).expanduser()
+    with unreadable(path):
+        path.stat()
+        if (reader := _READERS.get(ZARR if is_zarr(path) else "" if path.is_dir() else path.suffix.lower())) is None:
+            raise InputError(f"give a file that ends in {', '.join(SUFFIXES)}")
+        file: ImageFile = pkgutil.resolve_name(reader)(path.absolute())
+        channels = math.prod(side for side, axis in zip(file.data.shape, file.axes, strict=True) if axis in "CS")
+        require_within_limits(math.prod(file.data.shape) // max(channels, 1), channels)
+        return file
 
 
-def _picture(data: Array) -> ImageFile:
-    return ImageFile(data, "YXS"[: data.ndim])
-
-
-def _read_picture(path: Path) -> ImageFile:
-    content = path.read_bytes()
-    if imagecodecs.png_check(content):  # Pillow would cut 16-bit colour to 8 bits
-        return _picture(imagecodecs.png_decode(content))
-    with Image.open(path) as picture:
-        upright = ImageOps.exif_transpose(picture)
-        return _picture(np.array(upright.convert({"1": "L", "L": "L", "RGBA": "RGBA"}.get(upright.mode, "RGB"))))
-
-
-def _read_tiff(path: Path) -> ImageFile:
-    with tifffile.TiffFile(path) as file:
-        series = file.series[0]
-        data, axes, page = series.asarray(), series.axes.replace("Q", "I"), series.keyframe
-        if (
-            len(file.series) > 1 and file.is_shaped and all(other.shape == series.shape for other in file.series)
-        ):  # planes that were written one by one
-            data, axes = np.stack([other.asarray() for other in file.series]), "I" + axes
-        if page.photometric == _PHOTOMETRIC.YCBCR and page.compression not in (6, 7):  # only JPEG converts it
-            raise ValueError("it holds YCbCr samples; save it as RGB")
-        if page.photometric == _PHOTOMETRIC.PALETTE and page.colormap is not None and not file.is_imagej:
-            data, axes = (page.colormap.T >> 8).astype(np.uint8)[data.astype(np.uint16)], axes + "S"
-        elif page.photometric == _PHOTOMETRIC.MINISWHITE and data.dtype.kind in "bu" and not file.is_imagej:
-            data = ~data if data.dtype == bool else (1 << page.bitspersample) - 1 - data
-        elif "S" in axes:
-            data, axes = np.moveaxis(data, axes.index("S"), -1), axes.replace("S", "")
-            is_color = page.photometric in (_PHOTOMETRIC.RGB, _PHOTOMETRIC.YCBCR)
-            alpha = tuple(page.extrasamples) in ((1,), (2,))  # other extra samples are data
-            axes += "S" if data.shape[-1] == (3 if is_color else 1) + alpha else "C"
-        return ImageFile(data, axes)
-
-
-_READERS = dict.fromkeys([".png", ".jpg", ".jpeg", ".bmp"], _read_picture) | dict.fromkeys(
-    [".tif", ".tiff"], _read_tiff
-)
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))

@@ -1,9 +1,12 @@
 """Write labels, overlays and sheets of thumbnails."""
 
+import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image, ImageDraw
@@ -14,28 +17,83 @@ from ..core.palette import label_colors
 from ..pixels.features import luminance_weights
 from ..pixels.source import Pixels
 
+Piece = tuple[int, int, Array, Array]  # its first row and column, its luminance and its labels
+
 _OVERLAY_SIDE = 2048
 _SHEET_COLUMNS, _TILE_SIDE, _CAPTION, _GAP = 5, 240, 20, 4
 
 
-def write_labels(labels: Array, path: Path) -> None:
+def write_labels(labels: Array, path: Path, axes: str, pixel_size: Mapping[str, float] | None) -> None:
+    """In ImageJ's own form where that has something to say and can hold the labels."""
+    described: dict[str, Any] = {"metadata": {"axes": axes.replace("I", "Q")}}
+    if (pixel_size or len(axes) > 2) and axes in ("YX", "ZYX", "TYX", "TZYX") and labels.itemsize <= 2:
+        described["imagej"] = True
+        if pixel_size:
+            described["resolution"] = 1 / pixel_size["X"], 1 / pixel_size["Y"]
+            described["metadata"] |= {"unit": "um"} | ({"spacing": pixel_size["Z"]} if "Z" in pixel_size else {})
+    elif pixel_size:
+        described |= {"resolution": (1e4 / pixel_size["X"], 1e4 / pixel_size["Y"]), "resolutionunit": "centimeter"}
     with replacing(path) as temporary:
-        tifffile.imwrite(temporary, labels, photometric="minisblack", compression="zlib", compressionargs={"level": 1})
+        packing: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
+        tifffile.imwrite(temporary, labels, photometric="minisblack", **packing, **described)
 
 
-def write_overlay(pixels: Pixels, labels: Array, path: Path) -> None:
-    """A picture of the labels' colours over the image in grey: the middle plane of a stack, thinned if it is large."""
-    labels = np.atleast_2d(labels)
-    step = -(-max(labels.shape[-2:]) // _OVERLAY_SIDE)
-    plane = (*(side // 2 for side in labels.shape[:-2]), slice(None, None, step), slice(None, None, step))
-    channels = pixels.array.reshape(*labels.shape, -1)[plane]
-    labels = labels[plane]
-    grey = np.where(labels[..., None] > 0, channels, 0) @ luminance_weights(channels.shape[-1])
-    low, high = np.percentile(grey[:: 1 + len(grey) // 256], [0.1, 99.9])
-    shade = ((grey - low) * (127 / (high - low or 1))).clip(0, 127).astype(np.uint8)
+class Preview:
+    """The middle plane of an image and of its labels, thinned if it is large. It is put together from windows."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = (1,) * (2 - len(shape)) + shape
+        self._step = -(-max(shape[-2:]) // _OVERLAY_SIDE)
+
+    def piece(self, where: tuple[slice, ...], pixels: Pixels, labels: Array) -> Piece | None:
+        """What a window adds, if it meets the plane."""
+        labels, starts = np.atleast_2d(labels), [0] * (2 - len(where)) + [part.start for part in where]
+        middle = [side // 2 - start for side, start in zip(self._shape[:-2], starts, strict=False)]
+        if not all(0 <= place < side for place, side in zip(middle, labels.shape, strict=False)):
+            return None
+        plane: tuple[Any, ...] = (*middle, *(slice(-start % self._step, None, self._step) for start in starts[-2:]))
+        channels = pixels.array.reshape(*labels.shape, -1)[plane]
+        with np.errstate(all="ignore"):
+            grey = channels.astype(np.float32) @ luminance_weights(channels.shape[-1]).astype(np.float32)
+        top, left = (-(-start // self._step) for start in starts[-2:])
+        return top, left, np.where(np.isfinite(grey), grey, np.nan), labels[plane].copy()
+
+    def overlay(self, pieces: Sequence[Piece | None]) -> Image.Image:
+        """The labels' colours over the image in grey."""
+        shape = [-(-side // self._step) for side in self._shape[-2:]]
+        grey, labels = np.zeros(shape, np.float32), np.zeros(shape, np.uint16)
+        for top, left, part, own in filter(None, pieces):
+            where = slice(top, top + own.shape[0]), slice(left, left + own.shape[1])
+            grey[where], labels[where] = part, own
+        return _tinted(grey, labels)
+
+
+def overlay_of(pixels: Pixels, labels: Array) -> Image.Image:
+    preview = Preview(labels.shape)
+    return preview.overlay([preview.piece(tuple(slice(0, side) for side in labels.shape), pixels, labels)])
+
+
+def write_overlay(overlay: Image.Image, path: Path) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(imagecodecs.png_encode(np.asarray(overlay), level=1, filter=imagecodecs.PNG.FILTER.SUB))
+
+
+def thumbnail_of(overlay: Image.Image) -> bytes:
+    """A small JPEG."""
+    small, content = overlay.copy(), io.BytesIO()
+    small.thumbnail((_TILE_SIDE, _TILE_SIDE), Image.Resampling.BILINEAR)
+    small.save(content, "JPEG", quality=70)
+    return content.getvalue()
+
+
+def _tinted(grey: Array, labels: Array) -> Image.Image:
+    few = grey[:: 1 + len(grey) // 256]
+    few = few[np.isfinite(few)]
+    low, high = np.percentile(few, [0.1, 99.9]).tolist() if len(few) else (0, 0)
+    with np.errstate(all="ignore"):
+        shade = np.nan_to_num((grey - low) * (127 / (high - low or 1))).clip(0, 127).astype(np.uint8)
     tints = (np.vstack([[0, 0, 0], label_colors(max(int(labels.max()), 1))]) * 128).astype(np.uint8)
-    with replacing(path) as temporary:
-        Image.fromarray(tints.take(labels, axis=0) + shade[..., None]).save(temporary, compress_level=1)
+    return Image.fromarray(tints.take(labels, axis=0) + shade[..., None])
 
 
 def write_sheet(pictures: Sequence[tuple[str, Array]], path: Path) -> None:

@@ -49,7 +49,7 @@ def table_text(table: Rows, delimiter: str = ",") -> str:
     writer = csv.DictWriter(
         text, list({column: None for row in (columns, *rows) for column in row}), delimiter=delimiter
     )
-    writer.writeheader()
+    writer.writerow({column: _inert(column) for column in writer.fieldnames})
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
 

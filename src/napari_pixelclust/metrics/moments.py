@@ -1,5 +1,6 @@
 """Sums over the real pixels."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,22 +16,33 @@ STAGE = "Measuring"
 
 
 class Moments(NamedTuple):
-    """Pixels a cluster, the summed squares of errors and of values, and the largest range of a feature."""
+    """Pixels a cluster, the summed squares of errors and of values, and the lowest and highest of each feature."""
 
     sizes: Array
     squared_error: float
     energy: float
-    extent: float
+    bounds: tuple[Floats, Floats]
+
+    @property
+    def extent(self) -> float:
+        """The largest range of a feature."""
+        return float((self.bounds[1] - self.bounds[0]).max())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Moments"]) -> "Moments":
+        sizes, errors, energies, bounds = zip(*parts, strict=True)
+        lows, highs = zip(*bounds, strict=True)
+        return cls(np.sum(sizes, axis=0), sum(errors), sum(energies), (np.min(lows, axis=0), np.max(highs, axis=0)))
 
 
 def moments(pixels: Pixels, clusters: Array, centers: Floats) -> Moments:
-    def of_block(block: Block) -> tuple[Array, float, float, Floats, Floats]:
+    def of_block(block: Block) -> Moments:
         (values, valid), labels = pixels.read_block(block), clusters.reshape(-1)[block.flat]
-        return _add_up(values.reshape(-1), unrolled(centers[0]), labels if valid is None else labels * valid, centers)
+        labels = labels if valid is None else labels * valid
+        sizes, error, energy, low, high = _add_up(values.reshape(-1), unrolled(centers[0]), labels, centers)
+        return Moments(sizes.sum(axis=0), error, energy, (low, high))
 
-    sizes, errors, energies, lows, highs = zip(*map_items(of_block, pixels.blocks, STAGE), strict=True)
-    extent = float((np.max(highs, axis=0) - np.min(lows, axis=0)).max())
-    return Moments(np.sum(sizes, axis=(0, 1)), sum(errors), sum(energies), extent)
+    return Moments.joined(map_items(of_block, pixels.blocks, STAGE))
 
 
 @kernel

@@ -17,6 +17,8 @@ from .regions import RegionError, RegionScores, region_scores
 from .silhouette import silhouette_of_labels, silhouette_of_nearest, simplified_silhouettes
 from .ssim import ssim
 
+WITHOUT_POSITIONS = ("mse", "seconds", "dead_centroids", "inter", "vxb", "psnr", "structural_content", "data_range")
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -151,3 +153,14 @@ class Scores:
             return sum(total(places[run] + block.flat.start, points) for run, points in as_points(values))
 
         return sum(map_items(of_block, self.pixels.blocks, STAGE)) / self._count
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SummedScores(Scores):
+    """Those `WITHOUT_POSITIONS`, from sums that were made already."""
+
+    sums: Moments
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return self.sums

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Indices
+from ..core.arrays import Array, Indices
 
 BLOCK_PIXELS = 1 << 18
 _MOST_VALUES = 1 << 21  # bounds a block's copy where there are many channels
@@ -18,6 +18,19 @@ class Block(NamedTuple):
 
     where: tuple[int | slice, ...]
     flat: slice
+
+    def positions(self, numbers: Indices) -> Indices:
+        """Flat positions in the image, of pixels that are numbered within the block."""
+        return np.asarray(numbers + self.flat.start)
+
+    def numbers(self, positions: Indices) -> Indices:
+        """The inverse of `positions`, for the ascending ones that lie in the block."""
+        first, last = np.searchsorted(positions, (self.flat.start, self.flat.stop))
+        return np.asarray(positions[first:last] - self.flat.start)
+
+    def runs(self, values: Array, valid: Array | None) -> list[tuple[int, Array, Array | None]]:
+        """Its pixels in runs that are consecutive in the image, each with its first flat position."""
+        return [(self.flat.start, values, valid)]
 
 
 @functools.lru_cache(maxsize=32)

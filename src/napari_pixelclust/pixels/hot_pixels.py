@@ -31,10 +31,12 @@ def find_hot_pixels(pixels: Pixels, samples: Samples) -> Indices:
         values, valid = pixels.read_block(block)
         depths = _fences_crossed(values, lows, highs)
         found = np.flatnonzero(depths if valid is None else depths * valid)
-        return found + block.flat.start, depths[found]
+        return block.positions(found), depths[found]
 
-    positions, depths = zip(*map_items(suspects, pixels.blocks, "Checking for hot pixels"), strict=True)
-    return _isolated(np.concatenate(positions), np.concatenate(depths), pixels.shape)
+    found = map_items(suspects, pixels.blocks, "Checking for hot pixels")
+    positions, depths = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(positions, kind="stable")  # tiles are not in raster order
+    return _isolated(positions[order], depths[order], pixels.shape)
 
 
 def _fences(samples: Samples) -> list[_Box]:

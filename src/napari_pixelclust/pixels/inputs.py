@@ -1,14 +1,17 @@
 """Check what the user gave as an image, and find its channels, alpha and mask."""
 
 import math
-from typing import Annotated, Any, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError, require_known
 from ..core.image_file import ImageFile
+from ..core.limits import is_large, require_within_limits
 from ..core.memory import available_memory
+from .chunked import ChunkedPixels, Window, Windows, is_lazy
 from .features import FEATURES, feature_names
 from .source import Pixels
 
@@ -31,13 +34,14 @@ def as_pixels(
 ) -> Pixels:
     """Wrap an array or an `ImageFile`. Raises `InputError` for anything that cannot be clustered."""
     require_known(features, FEATURES, "features")
-    data, axes = (image.data, image.axes) if isinstance(image, ImageFile) else (image, None)
+    data, axes = data_of(image), image.axes if isinstance(image, ImageFile) else None
     array = _real_array(data, "image")
     if array.ndim == 0 or array.size == 0:
         raise InputError(f"The image is empty: its shape is {array.shape}.")
     axis, has_alpha = _find_channels(array.shape, axes, channel_axis)
     array = _channels_last(array, axis)
     shape = array.shape[:-1]
+    require_within_limits(math.prod(shape), array.shape[-1])
 
     keep, drop = [], []
     if has_alpha:
@@ -62,6 +66,75 @@ def as_pixels(
         array, keep = array.reshape(-1, array.shape[-1]), [part.reshape(-1) for part in keep]
     described: dict[str, Any] = {"stated_white": white, "spacing": steps, "channel_axis": axis, "is_color": is_color}
     return Pixels(array, shape, features, tuple(keep), tuple(drop), **described)
+
+
+def data_of(image: Any) -> Any:
+    return image.data if isinstance(image, ImageFile) else image
+
+
+def in_memory(data: Any) -> Any:
+    """A lazy array read whole, if it fits. Anything else is returned as it is."""
+    return _real_array(data, "image") if is_lazy(data) else data
+
+
+def is_slide(image: Any) -> bool:
+    """Whether it is lazy, and large enough to be worked on in tiles."""
+    return is_lazy(data := data_of(image)) and is_large(data.shape)
+
+
+def outline_of(image: Any) -> Any:
+    """The same shape, dtype and description, with no pixels behind them."""
+    data = data_of(image)
+    if math.isnan(math.prod(data.shape)):
+        raise InputError("The image's shape is unknown. Call its compute_chunk_sizes() first.")
+    empty = np.broadcast_to(np.zeros((), data.dtype), data.shape)
+    return replace(image, data=empty) if isinstance(image, ImageFile) else empty
+
+
+def as_chunked(
+    image: Any,
+    features: str = "native",
+    channel_axis: ChannelAxis = "auto",
+    mask: Any = None,
+    spacing: Any = None,
+    stack: Stack = "auto",
+) -> ChunkedPixels:
+    """Like `as_pixels`, but it reads nothing yet. The mask may be lazy too."""
+    mask = mask if mask is None or is_lazy(mask) else _real_array(mask, "mask")
+    no_mask = None if mask is None else outline_of(mask)
+    whole = as_pixels(outline_of(image), features, channel_axis, no_mask, spacing=spacing, stack=stack)
+    source, masks = Windows(data_of(image)), None if mask is None else Windows(mask)
+    axes, chunks = image.axes if isinstance(image, ImageFile) else None, list(source.chunks)
+    axis = None if whole.channel_axis is None else whole.channel_axis % len(chunks)
+    if axis is not None:
+        del chunks[axis]
+
+    def window(where: Window) -> Pixels:
+        part = source[where if axis is None else (*where[:axis], slice(None), *where[axis:])]
+        part = ImageFile(part, axes) if axes else part
+        return as_pixels(part, "native", None if axis is None else channel_axis, masks and masks[where])
+
+    return ChunkedPixels(
+        _Shape(whole.array.shape, whole.array.dtype),  # type: ignore[arg-type]
+        whole.shape,
+        features,
+        spacing=whole.spacing,
+        channel_axis=whole.channel_axis,
+        is_color=whole.is_color,
+        window=window,
+        chunks=tuple(chunks),
+    )
+
+
+class _Shape(NamedTuple):
+    """Stands for an array. A broadcast one would be filled in when it is sent to a worker."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
 
 
 def _spacing(image: Any, channel_axis: int | None, ndim: int, given: Any, stack: str) -> tuple[float, ...]:

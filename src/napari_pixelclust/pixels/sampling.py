@@ -23,6 +23,7 @@ from .source import Pixels
 _TILE = 1024
 _FARTHEST = 1e290  # stands for a distance that overflowed
 _COMMON_COLOURS = 4
+_MOST_PARTS = 128
 _GOLDEN = np.uint32(0x9E3779B9)  # multiples of the golden ratio spread evenly over any stretch of positions
 
 
@@ -50,13 +51,12 @@ def sample_pixels(pixels: Pixels, pilot: Array, usable: float, size: int) -> Sam
     def take(blocks: Iterator[Block]) -> list[_Taken]:
         parts: list[_Taken] = []
         bar = 1 / rate
-        for block in blocks:
-            values, valid = pixels.read_block(block)
-            ids, distances = _choose(values.reshape(-1), unroll, scale, anchors, block.flat.start, rate, bar)
+        for start, values, valid in (run for block in blocks for run in block.runs(*pixels.read_block(block))):
+            ids, distances = _choose(values.reshape(-1), unroll, scale, anchors, start, rate, bar)
             if valid is not None:
                 ids, distances = ids[valid[ids]], distances[valid[ids]]
-            parts.append(_Taken(values.take(ids, axis=0), distances, _chances(ids + block.flat.start), bar))
-            if sum(len(part.rows) for part in parts) > 4 * size:
+            parts.append(_Taken(values.take(ids, axis=0), distances, _chances(ids + start), bar))
+            if len(parts) > _MOST_PARTS or sum(len(part.rows) for part in parts) > 4 * size:
                 parts = [_thinned(parts, rate, 2 * size)]
                 bar = parts[0].bar
         return parts

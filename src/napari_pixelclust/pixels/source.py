@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
+from ..core.limits import is_large
 from .blocks import Block, blocks_of, scattered
 from .features import FEATURES, feature_names
 from .layout import Layout
@@ -55,6 +56,11 @@ class Pixels:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_large(self) -> bool:
+        """It may be read in tiles of any shape, so nothing may depend on the order of its pixels."""
+        return is_large(self.array.shape)
 
     @property
     def channels(self) -> int:
@@ -135,11 +141,9 @@ class Pixels:
     def read_block(self, block: Block) -> tuple[Array, Array | None]:
         """Like `read`, without the hot pixels."""
         values, valid = self.read(block.where)
-        if len(self.hot):
-            first, last = np.searchsorted(self.hot, (block.flat.start, block.flat.stop))
-            if first < last:
-                valid = np.ones(len(values), bool) if valid is None else valid
-                valid[self.hot[first:last] - block.flat.start] = False
+        if len(self.hot) and len(hot := block.numbers(self.hot)):
+            valid = np.ones(len(values), bool) if valid is None else valid
+            valid[hot] = False
         return values, valid
 
     def read_usable(self, block: Block) -> tuple[Array, Array]:

@@ -8,12 +8,13 @@ import numpy as np
 from ..core.arrays import Array, Floats, Indices
 from ..core.errors import InputError
 from ..core.samples import Samples
-from .distinct import distinct_values
+from .chunked import tiles_of
+from .distinct import ValueCounts, distinct_values
 from .grid import MOST_FEATURES, grid_samples, has_few_values
 from .histogram import histogram
 from .hot_pixels import find_hot_pixels
 from .sampling import sample_pixels
-from .source import Pixels
+from .source import Pixels, kept
 
 # Sizes at a detail of 1. benchmarks/summary_error.py measures their effect.
 _PILOT = 2048
@@ -21,6 +22,7 @@ _LONERS = {1: 640, 2: 352, 3: 352}
 _CAPACITY = 16383
 _SAMPLE = 12288
 _FEW = 512
+_WINDOW = 512
 
 
 class Summary(NamedTuple):
@@ -74,15 +76,32 @@ def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
         if not table.overflowed:
             return _as_samples(values, counts, pixels)
         # A mask or a flat background hid the variety from the pilot, so judge by the values just found as well.
+        values = _first_values(pixels, capacity) if pixels.is_large else values
         pilot = np.concatenate([pilot[::2], values[:: 2 * len(values) // pilot_size].astype(pilot.dtype)])
     if n_features > MOST_FEATURES:
-        return sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
-    return _as_samples(*grid_samples(pixels, pilot, most_loners, capacity, may_coarsen=detail < 4), pixels)
+        samples = sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
+        return _as_samples(samples.points.T, samples.weights, pixels) if pixels.is_large else samples
+    most_strays = max(capacity, 4 * _CAPACITY) if pixels.is_large else capacity  # too many cost another pass
+    return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, may_coarsen=detail < 4), pixels)
+
+
+def _first_values(pixels: Pixels, capacity: int) -> Floats:
+    """Distinct values, from windows whose order depends on the image's shape alone."""
+    table, shaped = ValueCounts(len(pixels.feature_names), capacity), pixels.shaped()
+    windows = tiles_of(pixels.shape, (1,) * (len(pixels.shape) - 2) + (_WINDOW,) * min(2, len(pixels.shape)))
+    for number in np.random.default_rng(0).permutation(len(windows)):
+        table.add(kept(*shaped.read(windows[number].where)))
+        if table.overflowed:
+            break
+    return table.counted()[0]
 
 
 def _as_samples(rows: Floats, counts: Array, pixels: Pixels, in_order: bool = False) -> Samples:
     """Sorting makes a fit independent of where the pixels lie, but for many colours it costs too much."""
-    if (rows[1:] < rows[:-1]).any() if rows.shape[1] == 1 else in_order or len(rows) <= _FEW:
+    if pixels.is_large:
+        order = np.lexsort((counts, *rows.T[::-1]))
+        rows, counts = rows.take(order, axis=0), counts[order]
+    elif (rows[1:] < rows[:-1]).any() if rows.shape[1] == 1 else in_order or len(rows) <= _FEW:
         order = np.lexsort(rows.T[::-1])
         rows, counts = rows.take(order, axis=0), counts[order]
     return Samples.from_rows(rows, counts, pixels.eight_bit)

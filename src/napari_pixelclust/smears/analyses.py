@@ -37,6 +37,8 @@ class Analysis:
         Where it and its corrections are implemented. Besides its own `options`, it takes `pixel_size` and `method`.
     label_images, tables
         The attributes of its result that are written to files; the tables by the name of their file.
+    outlined
+        The label images of objects, each with the name of such an object and the table that has a row for it.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Analysis:
     options: tuple[Option, ...]
     label_images: tuple[str, ...]
     tables: Mapping[str, str]
+    outlined: Mapping[str, tuple[str, str]]
 
     def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A value for every option. `pixel_size` is checked with the image, which may state its own."""
@@ -65,6 +68,11 @@ class Analysis:
         return pkgutil.resolve_name(f"{__package__}.{self.function}")(image, **settings)
 
     @property
+    def class_names(self) -> dict[int, str]:
+        """By label, from 1."""
+        return dict(enumerate(pkgutil.resolve_name(f"{__package__}.{self.name}.results:CLASS_NAMES")[1:], 1))
+
+    @property
     def review_type(self) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{self.review}")
 
@@ -78,6 +86,7 @@ CERVICAL = Analysis(
     (Option("single_cell", OneCell, False), Option("nucleus_diameter", NucleusDiameter, None)),
     ("classes", "nuclei", "cells"),
     {"cells": "table"},
+    {"cells": ("cell", "table"), "nuclei": ("nucleus", "table")},
 )
 MALARIA = Analysis(
     "malaria",
@@ -88,5 +97,6 @@ MALARIA = Analysis(
     (Option("single_cell", OneRedCell, False), Option("cell_diameter", CellDiameter, None)),
     ("classes", "cells"),
     {"cells": "table", "parasites": "parasite_table"},
+    {"cells": ("red cell", "table"), "parasites": ("parasite", "parasite_table")},
 )
 ANALYSES = {analysis.name: analysis for analysis in (CERVICAL, MALARIA)}

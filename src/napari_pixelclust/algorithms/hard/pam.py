@@ -111,13 +111,21 @@ def _nearest_pixels(pixels: Pixels, centers: Floats) -> Floats:
         return least, found
 
     least, found = map(np.array, zip(*map_items(of_block, pixels.blocks, STAGE), strict=True))
-    return np.asarray(found[least.argmin(axis=0), np.arange(len(centers))])
+    best = np.lexsort((*found.transpose(2, 0, 1)[::-1], least), axis=0)[0]
+    return np.asarray(found[best, np.arange(len(centers))])
 
 
 @kernel
 def _note_nearest(points: Floats, labels: Indices, errors: Floats, least: Floats, found: Floats) -> None:
+    """Of equally near pixels the one that sorts first is kept, so their order does not matter."""
     for i in range(len(labels)):
-        if errors[i] < least[labels[i]]:
+        is_nearer = errors[i] < least[labels[i]]
+        if errors[i] == least[labels[i]]:
+            for feature in range(len(points)):
+                if points[feature, i] != found[labels[i], feature]:
+                    is_nearer = points[feature, i] < found[labels[i], feature]
+                    break
+        if is_nearer:
             least[labels[i]] = errors[i]
             for feature in range(len(points)):
                 found[labels[i], feature] = points[feature, i]

@@ -10,8 +10,10 @@ from scipy.special import expit
 from ...algorithms.registry import DEFAULT_METHOD
 from ...core.arrays import Array, Floats
 from ...core.progress import report
+from ...pixels.inputs import is_slide
 from ..analyses import CERVICAL, NucleusDiameter, OneCell
 from ..tables import PixelSize, area_unit
+from ..tiling import as_one_plane
 from .crop_cytoplasm import cell_mask, cytoplasm_measures
 from .crop_nucleus import close_up, crop_candidates, nucleus_mask
 from .cytoplasm import share_cytoplasm, stained_area
@@ -23,6 +25,7 @@ from .outlines import drawn, rescaled
 from .results import EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
 from .scorers import Scorers, shipped_scorers
 from .size import find_diameter
+from .slide import smear_in_tiles
 from .summary import summary_of
 
 _NO_CELL = -4.0  # the score of a crop's best candidate
@@ -35,6 +38,7 @@ def analyze_cervical(
     nucleus_diameter: NucleusDiameter = None,
     pixel_size: PixelSize = None,
     method: str = DEFAULT_METHOD,
+    tiled: bool = False,
 ) -> Smear:
     """Outline and measure the nucleus and cytoplasm of each cell in a Pap smear. See docs/cervical.md.
 
@@ -50,11 +54,19 @@ def analyze_cervical(
         Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
     method : str
         The name, from `methods`, of the clustering that proposes nuclei and parts cells from glass.
+    tiled : bool
+        Work on overlapping tiles, as is always done for a large file or Dask array. See docs/batch.md.
     """
     settings = CERVICAL.checked({"single_cell": single_cell, "nucleus_diameter": nucleus_diameter, "method": method})
-    return analyze_with(
-        shipped_scorers(), image, settings["single_cell"], settings["nucleus_diameter"], pixel_size, method
-    )
+    unit, image = area_unit(image, pixel_size), as_one_plane(image)
+    sides = None if unit.suffix == "px" else dict(zip("YX", unit.sides, strict=True))
+
+    def of_field(field: Any, diameter: float | None) -> Smear:
+        return analyze_with(shipped_scorers(), field, settings["single_cell"], diameter, sides, method)
+
+    if (tiled or is_slide(image)) and not single_cell:
+        return smear_in_tiles(image, of_field, settings["nucleus_diameter"])
+    return of_field(image, settings["nucleus_diameter"])
 
 
 class _Found(NamedTuple):

@@ -60,7 +60,11 @@ def cell_table(
             "border_guessed": (at_edge | in_clump) & (not single_cell),
         }
     )
-    content = pd.Series(density[MEAN] * area).where(table["kind"] == EPITHELIAL, -np.inf)
+    return with_review_rank(table)
+
+
+def with_review_rank(table: pd.DataFrame) -> pd.DataFrame:
+    content = table.filter(like="integrated_optical_density").iloc[:, 0].where(table["kind"] == EPITHELIAL, -np.inf)
     return table.assign(review_rank=content.rank(method="first", ascending=False).astype(int))
 
 

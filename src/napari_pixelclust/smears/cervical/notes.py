@@ -7,6 +7,7 @@ from typing import Any
 from .field import Field
 from .size import LEAST_DIAMETER, MOST_DIAMETER
 
+NO_NUCLEI = "No nuclei were found."
 _FEW_CELLS = 10
 _CROP_SIDE, _CROP_DIAMETERS = 500, 22
 
@@ -15,7 +16,7 @@ def notes_on(summary: Mapping[str, Any], field: Field, single_cell: bool) -> lis
     epithelial, measured, diameter = (
         summary[key] for key in ("epithelial_cells", "cells_with_a_ratio", "usual_nucleus_diameter_px")
     )
-    notes = [] if epithelial or summary["inflammatory_cells"] else ["No nuclei were found."]
+    notes = [] if epithelial or summary["inflammatory_cells"] else [NO_NUCLEI]
     if single_cell:
         return notes
     side = math.sqrt(math.prod(field.photograph.shape))

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ...core.arrays import Array, Floats
-from ...core.errors import InputError
+from ...core.errors import FieldTooLargeError
 from ..objects import blurred, depth
 from ..scorer import Scorer
 from .candidates import Candidates, best_apart, find_candidates, grey_of
@@ -34,9 +34,9 @@ class Examination(NamedTuple):
 
 def examine(field: Field, diameter: float, method: str) -> Examination:
     if math.prod(field.photograph.shape) > MOST_NUCLEUS_SQUARES * diameter**2:
-        raise InputError(
+        raise FieldTooLargeError(
             f"With nuclei of {diameter:.0f} pixels, the image has room for over {MOST_NUCLEUS_SQUARES:,} of them. "
-            "Analyse it in parts, or set nucleus_diameter if that size is wrong."
+            "Analyse it in parts, with tiled=True or as a batch, or set nucleus_diameter if that size is wrong."
         )
     colour = darkness_of(field.transmitted(DIAMETER / diameter))
     return Examination(colour, find_candidates(colour, method, _SPANS))

@@ -1,6 +1,7 @@
 """Judge what was found in a film, and count it."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,20 @@ from scipy.special import expit
 from ...algorithms.registry import DEFAULT_METHOD
 from ...core.arrays import Array
 from ...core.progress import report
+from ...pixels.inputs import is_slide
 from ..analyses import MALARIA, CellDiameter, OneRedCell
 from ..objects import LEAST, MEAN, depth, describe, greatest, grown, renumbered, sizes_and_centres
 from ..photograph import Photograph
 from ..scorer import Scorer, load_scorer
 from ..tables import AreaUnit, PixelSize, area_unit, object_table
+from ..tiling import as_one_plane
 from .examination import Examination, examine
 from .field import CELL_AREA, DIAMETER, SOFT_EDGE
 from .measurements import WHOLE_ENOUGH, cell_table, hosts_of
 from .notes import NO_CELLS, notes_on
 from .parasites import outline_parasites, with_prevalence
 from .results import PARASITE, WHITE, Film
+from .slide import film_in_tiles
 from .summary import summary_of
 from .white_cells import platelets, white_cell_bodies
 
@@ -34,6 +38,7 @@ def analyze_malaria(
     cell_diameter: CellDiameter = None,
     pixel_size: PixelSize = None,
     method: str = DEFAULT_METHOD,
+    tiled: bool = False,
 ) -> Film:
     """Count the red cells of a stained thin film, and mark the infected ones. See docs/malaria.md.
 
@@ -49,10 +54,19 @@ def analyze_malaria(
         Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
     method : str
         The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
+    tiled : bool
+        Work on overlapping tiles, as is always done for a large file or Dask array. See docs/batch.md.
     """
     settings = MALARIA.checked({"single_cell": single_cell, "cell_diameter": cell_diameter, "method": method})
-    unit, photograph = area_unit(image, pixel_size), Photograph.of(image)
-    found = examine(photograph, single_cell, settings["cell_diameter"], method)
+    unit, image = area_unit(image, pixel_size), as_one_plane(image)
+    if (tiled or is_slide(image)) and not single_cell:
+        return film_in_tiles(image, partial(_of_field, False, unit, method), settings["cell_diameter"])
+    return _of_field(single_cell, unit, method, image, settings["cell_diameter"])
+
+
+def _of_field(single_cell: bool, unit: AreaUnit, method: str, image: Any, diameter: float | None) -> Film:
+    photograph = Photograph.of(image)
+    found = examine(photograph, single_cell, diameter, method)
     if found is None:
         return _no_cells(photograph, unit)
     return conclude(found, load_scorer(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, unit, method)
@@ -95,7 +109,9 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
     summary = summary_of(len(counted), int(counted["infected"].sum()), int(is_white.sum()))
     notes = [] if single_cell else notes_on(found, len(counted))
     summary |= {"cell_diameter_px": found.diameter, "notes": notes}
-    return Film(classes, cells, parasites, table, parasite_table, summary)
+    step, corner = found.photograph.placement_of(nuclei.labels)
+    centres = sizes_and_centres(nuclei.labels, len(is_white) - 1)[1:, is_white].T * step + corner
+    return Film(classes, cells, parasites, table, parasite_table, summary, tuple(map(tuple, centres.tolist())))
 
 
 def _no_cells(photograph: Photograph, unit: AreaUnit) -> Film:

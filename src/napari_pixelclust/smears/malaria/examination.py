@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import InputError
+from ...core.errors import FieldTooLargeError
 from ...core.progress import report
 from ..objects import grown, renumbered, sizes_and_centres
 from ..photograph import Photograph
@@ -47,9 +47,9 @@ def examine(photograph: Photograph, single_cell: bool, diameter: float | None, m
         if not (diameter := diameter or find_diameter(photograph, method)):
             return None
         if math.prod(photograph.shape) > MOST_CELL_SQUARES * diameter**2:
-            raise InputError(
+            raise FieldTooLargeError(
                 f"With red cells of {diameter:.0f} pixels, the image has room for over {MOST_CELL_SQUARES:,} of them. "
-                "Analyse it in parts, or set cell_diameter if that size is wrong."
+                "Analyse it in parts, with tiled=True or as a batch, or set cell_diameter if that size is wrong."
             )
         report("Finding cells", 0.3)
         field = field_at(photograph, DIAMETER / diameter, method)

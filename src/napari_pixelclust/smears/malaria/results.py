@@ -25,6 +25,8 @@ class Film:
         A row for each red cell, and for each parasite.
     summary
         The counts, the parasitaemia with its 95 % interval, the cells' diameter, and the notes.
+    white_cell_centres
+        The row and column of each white cell that was found in a field.
     """
 
     classes: Array
@@ -33,6 +35,7 @@ class Film:
     table: pd.DataFrame
     parasite_table: pd.DataFrame
     summary: dict[str, Any]
+    white_cell_centres: tuple[tuple[float, float], ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,0 +1,120 @@
+"""Share many small pieces of work among this process and others, or among a cluster's workers."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from functools import partial
+from typing import Any, TypeVar
+
+import psutil
+
+from ..core.cluster import as_finished, current_client
+from ..core.memory import available_memory
+from ..core.threads import thread_count, using_threads
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_WORTH_PROCESSES = 4.0  # seconds of work left; starting one takes about a second
+_BYTES_A_PROCESS = 1 << 31
+_MOST_CHOSEN = 16
+_QUEUED = 3  # items for each process, so that none waits while this one is busy with its own
+
+
+def spread(
+    work: Callable[[Item], Answer], items: Sequence[Item], workers: int | None, while_waiting: Callable[[], None]
+) -> Generator[tuple[Item, Answer | None]]:
+    """Each item with its answer, as they finish. The answer is None if the item kills the process that works on it."""
+    if not current_client():
+        yield from _locally(work, items, workers, while_waiting)
+        return
+    from distributed import KilledWorker
+
+    for number, future in as_finished(partial(_with_threads, work, 1), items, while_waiting):
+        try:
+            yield items[number], future.result()
+        except KilledWorker:
+            yield items[number], None
+
+
+def _locally(
+    work: Callable[[Item], Answer], items: Sequence[Item], workers: int | None, while_waiting: Callable[[], None]
+) -> Iterator[tuple[Item, Answer | None]]:
+    """The calling process works too, so that the time in which the others start is not lost."""
+    count = workers or min(thread_count(), _MOST_CHOSEN, max(1, available_memory() // _BYTES_A_PROCESS))
+    count = max(1, min(count, len(items)))
+    task = partial(_with_threads, work, max(1, thread_count() // count))
+    waiting, running, suspects = deque(items), dict[Future[Answer], Item](), list[Item]()
+    pool, ready, times = None, Future[None](), list[float]()
+    try:
+        while waiting or running:
+            pace = min(times[-2:]) if len(times) > 1 else 0  # the first item pays for loading kernels
+            if not pool and count > 1 and waiting and (workers or pace * len(waiting) > _WORTH_PROCESSES):
+                pool = _pool(count - 1)
+                ready = pool.submit(_load, task)
+            try:
+                while pool and ready.done() and len(running) < (count - 1) * min(_QUEUED, len(waiting) - 1):
+                    running[pool.submit(task, waiting[0])] = waiting[0]
+                    waiting.popleft()
+            except BrokenExecutor:
+                pool = None
+            if waiting:
+                started, item = time.perf_counter(), waiting.popleft()
+                yield item, (task if running else work)(item)
+                times.append(time.perf_counter() - started)
+            else:
+                while_waiting()
+                wait(running, 0.05, FIRST_COMPLETED)
+            for future in [future for future in running if future.done()]:
+                if isinstance(future.exception(), BrokenExecutor):
+                    suspects.append(running.pop(future))
+                else:
+                    yield running.pop(future), future.result()
+        for item in suspects:  # each alone, to tell the guilty one
+            _stop(pool)
+            pool = _pool(1)
+            future = pool.submit(task, item)
+            while not wait([future], 0.05).done:
+                while_waiting()
+            yield item, None if isinstance(future.exception(), BrokenExecutor) else future.result()
+    finally:
+        _stop(pool)
+
+
+def _pool(count: int) -> Any:
+    import loky  # unlike multiprocessing, it does not run the user's script again
+
+    return loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
+
+
+def _stop(pool: Any) -> None:
+    if pool:
+        pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """Ctrl-C is for the parent to handle, and a worker must not outlive it."""
+
+    def follow() -> None:
+        try:
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def _load(task: Any) -> None:
+    """Receiving the task imports what it needs."""
+
+
+def _with_threads(work: Callable[[Item], Answer], threads: int, item: Item) -> Answer:
+    with using_threads(threads):
+        return work(item)

@@ -1,0 +1,51 @@
+"""What several formats state in the same way: orientation, and units of length."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.image_file import ImageFile
+
+ORIENTATION_TAG = 274
+_MICROMETRES = {
+    name: size
+    for names, size in {
+        "å \\u00c5 angstrom": 1e-4,
+        "pm picometer": 1e-6,
+        "nm nanometer nanometre": 1e-3,
+        "um µm μm \\u00b5m micron micrometer micrometre": 1.0,
+        "mm millimeter millimetre": 1e3,
+        "cm centimeter centimetre": 1e4,
+        "in inch": 25400.0,
+        "m meter metre": 1e6,
+    }.items()
+    for name in names.split()
+}
+
+
+def pixel_size_from(lengths: Mapping[str, tuple[Any, Any]]) -> dict[str, float] | None:
+    """Given a length and its unit for each axis. A length without a known unit is no calibration."""
+    sizes = {
+        axis: float(length or 0) * _MICROMETRES.get(str(unit).strip().lower().removesuffix("s"), 0)
+        for axis, (length, unit) in lengths.items()
+    }
+    sizes = {axis: size for axis, size in sizes.items() if 0 < size < np.inf}
+    return sizes if {"Y", "X"} <= sizes.keys() else None
+
+
+def upright(file: ImageFile, orientation: Any) -> ImageFile:
+    """Apply the orientation tag of EXIF and TIFF."""
+    if orientation not in range(2, 9):
+        return file
+    y, x, size = file.axes.index("Y"), file.axes.index("X"), file.pixel_size
+
+    def turned(data: Any) -> Any:
+        data = np.swapaxes(data, y, x) if orientation > 4 else data
+        data = np.flip(data, y) if orientation in (3, 4, 7, 8) else data
+        data = np.flip(data, x) if orientation in (2, 3, 6, 7) else data
+        return np.ascontiguousarray(data) if isinstance(data, np.ndarray) else data
+
+    size = size | {"Y": size["X"], "X": size["Y"]} if size and orientation > 4 else size
+    return replace(file, data=turned(file.data), pixel_size=size, coarser=tuple(map(turned, file.coarser)))

@@ -1,0 +1,24 @@
+"""The cervical analysis of a whole slide."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..tiling import Owned, Tiling, analyze_in_tiles
+from .measurements import with_review_rank
+from .notes import NO_NUCLEI
+from .results import Smear
+from .summary import summary_of
+
+
+def smear_in_tiles(image: Any, analyze: Callable[[Any, float | None], Smear], diameter: float | None) -> Smear:
+    tiled = analyze_in_tiles(image, Tiling(analyze, "usual_nucleus_diameter_px", 80, 12, _owned), diameter)
+    table = with_review_rank(tiled.tables["nuclei"].drop(columns="tile"))
+    notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes]
+    summary = summary_of(table) | {"usual_nucleus_diameter_px": tiled.diameter, "notes": notes}
+    return Smear(tiled.labels["classes"], tiled.labels["nuclei"], tiled.labels["cells"], table, summary)
+
+
+def _owned(smear: Smear, in_core: Callable[[Any, Any], Any]) -> Owned:
+    """A cell goes with its nucleus."""
+    table = smear.table[in_core(smear.table["y"], smear.table["x"])]
+    return Owned({"nuclei": table, "cells": table[["label", "y", "x"]]})
