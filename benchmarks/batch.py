@@ -1,4 +1,4 @@
-"""Time slides and folders. It writes some gigabytes to a temporary folder. The widget needs a display (try xvfb-run)."""
+"""Time slides and folders. It writes gigabytes to a temporary folder. The widget needs a display (try xvfb-run)."""
 
 import os
 import shutil

@@ -91,8 +91,13 @@ def _map_portable(work: Callable[[Iterator[Item]], Answer], items: Sequence[Item
     def until_stopped(share: Iterator[Item]) -> Answer:
         """A pass over a slide is long, so one thread's error ends the others' shares too."""
         outer = contextvars.copy_context()  # has the listener
+
+        def reported() -> Iterator[Item]:
+            while not stopped.is_set() and (item := outer.run(next, share, None)) is not None:
+                yield item
+
         try:
-            return alone(iter(lambda: None if stopped.is_set() else outer.run(next, share, None), None))
+            return alone(reported())
         except BaseException:
             stopped.set()
             raise

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, PushButton, SpinBox, Widget
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
@@ -18,6 +19,7 @@ from ..smears.analyses import ANALYSES
 from .controls import control_for, tooltip
 from .run_bar import RunBar
 
+_FOLDER = FileDialogMode.EXISTING_DIRECTORY
 _SAVED = "(a saved recipe)"
 _SWITCHES = {
     "shared": ("One model for all images", "Then a label means the same in each.", False),
@@ -33,14 +35,14 @@ class BatchWidget(Container[Widget]):
     def __init__(self) -> None:
         super().__init__()
         where = "A folder, with its subfolders. You can also type a file, or a pattern such as slides/*.svs."
-        self._inputs = FileEdit(name="inputs", label="images", mode="d", tooltip=tooltip(where))
-        tasks = [(declared.title, name) for name, declared in (*ANALYSES.items(), *registry().items())]
+        self._inputs = FileEdit(name="inputs", label="images", mode=_FOLDER, tooltip=tooltip(where))
+        tasks = [(declared.title, name) for group in (ANALYSES, registry()) for name, declared in group.items()]
         what = "For other options, save a recipe from a result, and choose it here."
         self._task = ComboBox(name="task", choices=[(_SAVED, _SAVED), *tasks], value=DEFAULT_METHOD, tooltip=what)
         self._recipe = FileEdit(name="recipe", filter="*.json", tooltip="A recipe that was saved from a result.")
         defaults = checked_settings(registry()[DEFAULT_METHOD], {"features": "native"})
         self._options = {name: control_for(COMMON_OPTIONS[name], defaults[name]) for name in ("n_clusters", "features")}
-        self._out = FileEdit(name="out_dir", label="results", mode="d", tooltip="The folder for the results.")
+        self._out = FileEdit(name="out_dir", label="results", mode=_FOLDER, tooltip="The folder for the results.")
         self._switches = {
             name: CheckBox(name=name, text=text, tooltip=tooltip(meaning), value=value)
             for name, (text, meaning, value) in _SWITCHES.items()
@@ -89,13 +91,14 @@ class BatchWidget(Container[Widget]):
         return Recipe(task, options)
 
     def _prepare(self) -> Callable[[], tuple[Batch, list[dict[str, Any]]]]:
-        arguments = _path_in(self._inputs, "the images"), self._chosen_recipe(), _path_in(self._out, "a results folder")
+        inputs, recipe = _path_in(self._inputs, "the images"), self._chosen_recipe()
+        out = _path_in(self._out, "a results folder")
         options = {name: switch.value for name, switch in self._switches.items()}
         options["shared"] &= self._task.value not in ANALYSES
         workers, self._report.enabled = self._workers.value or None, False
 
         def work() -> tuple[Batch, list[dict[str, Any]]]:
-            batch = Batch(*arguments, workers, None, **options)
+            batch = Batch(inputs, recipe, out, workers, None, **options)
             try:
                 return batch, batch.run()
             except OSError as error:

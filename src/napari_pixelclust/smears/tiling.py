@@ -18,7 +18,10 @@ from ..pixels.chunked import ChunkedPixels, Tile, Window, is_lazy, tiles_of
 from ..pixels.inputs import as_chunked, data_of
 from ..slides import lazy_array
 
-_LEAST_SIDE, _MOST_SIDE, _PROBES = 1024, 4096, 5
+_LEAST_SIDE, _MOST_SIDE = 1024, 4096
+_PROBES, _PROBE_SIDE = 9, 1536
+_ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
+_GRAIN = 8  # resized pixels, since an analysis may halve them three times
 _STAINED = 0.94  # of the palest value, in any channel
 _UNSCANNED = 0.02
 
@@ -38,8 +41,10 @@ class Tiling:
     ----------
     analyze
         Takes a field, and the diameter of its objects or None.
-    diameter_key
-        Where its summary states that diameter.
+    find_diameter
+        Takes a field, and gives None if it has no objects.
+    standard_diameter
+        The diameter to which the analysis resizes them, in pixels.
     side, margin
         Of a tile's core and of the overlap around it, in diameters.
     owned
@@ -47,7 +52,8 @@ class Tiling:
     """
 
     analyze: Callable[[Any, float | None], Any]
-    diameter_key: str
+    find_diameter: Callable[[Any], float | None]
+    standard_diameter: float
     side: float
     margin: float
     owned: Callable[[Any, Callable[[Any, Any], Any]], Owned]
@@ -90,7 +96,10 @@ def analyze_in_tiles(image: Any, tiling: Tiling, diameter: float | None) -> Tile
 
     def of_tile(tile: Tile) -> _Part | str | None:
         """None for bare glass, and the reason if it cannot be analysed."""
-        window = _widened(tile.where, margin, pixels.shape)
+        window = tuple(
+            _widened(*along, margin, tiling.standard_diameter / reach)
+            for along in zip(tile.where, pixels.shape, strict=True)
+        )
         if not _stained_share(field := _field(pixels, window)):
             return None
         try:
@@ -165,7 +174,7 @@ def _stained_share(field: Array) -> float:
 
 def _find_diameter(pixels: ChunkedPixels, tiling: Tiling) -> float:
     """The median over a few well-filled tiles, so that the whole slide is judged at one size. NaN if it is bare."""
-    tiles = tiles_of(pixels.shape, (3 * _LEAST_SIDE // 2,) * 2)
+    tiles = tiles_of(pixels.shape, pixels.shape if pixels.size <= _ONE_PROBE else (_PROBE_SIDE,) * 2)
     stained = np.array(
         map_items(lambda tile: _stained_share(_field(pixels, tile.where)) * math.prod(tile.shape), tiles, "Surveying")
     )
@@ -173,20 +182,21 @@ def _find_diameter(pixels: ChunkedPixels, tiling: Tiling) -> float:
         return math.nan
     filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], 90) / 2)
     probes = Portable(tiles[n] for n in np.unique(filled[np.linspace(0, len(filled) - 1, _PROBES).astype(int)]))
-
-    def measured(tile: Tile) -> float:
-        return float(tiling.analyze(_field(pixels, tile.where), None).summary[tiling.diameter_key])
-
-    found = [size for size in map_items(measured, probes, "Finding the size of cells") if not math.isnan(size)]
+    sizes = map_items(
+        lambda tile: tiling.find_diameter(_field(pixels, tile.where)), probes, "Finding the size of cells"
+    )
+    found = [size for size in sizes if size]
     return float(np.median(found)) if found else math.nan
 
 
-def _widened(core: Window, margin: int, shape: tuple[int, ...]) -> Window:
-    """A thin tile at the far edge reaches back further, or it would hold too little to be judged."""
-    ends = [min(part.stop + margin, side) for part, side in zip(core, shape, strict=True)]
-    return tuple(
-        slice(max(0, min(part.start - margin, end - _LEAST_SIDE)), end) for part, end in zip(core, ends, strict=True)
-    )
+def _widened(core: slice, side: int, margin: int, zoom: float) -> slice:
+    """Its ends lie on the grid of the resized whole, so that a cell is sampled alike in every tile.
+
+    A thin tile at the far edge reaches back further, or it would hold too little to be judged.
+    """
+    grain = _GRAIN * side / max(1, round(side * zoom))
+    end = min(round(math.ceil((core.stop + margin) / grain) * grain), side)
+    return slice(max(0, round(min(core.start - margin, end - _LEAST_SIDE) // grain * grain)), end)
 
 
 def _part(result: Any, tiling: Tiling, core: Window, window: Window) -> _Part:

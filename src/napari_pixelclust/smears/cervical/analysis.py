@@ -65,7 +65,7 @@ def analyze_cervical(
         return analyze_with(shipped_scorers(), field, settings["single_cell"], diameter, sides, method)
 
     if (tiled or is_slide(image)) and not single_cell:
-        return smear_in_tiles(image, of_field, settings["nucleus_diameter"])
+        return smear_in_tiles(image, of_field, settings["nucleus_diameter"], method)
     return of_field(image, settings["nucleus_diameter"])
 
 

@@ -4,14 +4,23 @@ from collections.abc import Callable
 from typing import Any
 
 from ..tiling import Owned, Tiling, analyze_in_tiles
+from .field import Field
 from .measurements import with_review_rank
 from .notes import NO_NUCLEI
+from .nuclei import DIAMETER
 from .results import Smear
+from .scorers import shipped_scorers
+from .size import find_diameter
 from .summary import summary_of
 
 
-def smear_in_tiles(image: Any, analyze: Callable[[Any, float | None], Smear], diameter: float | None) -> Smear:
-    tiled = analyze_in_tiles(image, Tiling(analyze, "usual_nucleus_diameter_px", 80, 12, _owned), diameter)
+def smear_in_tiles(
+    image: Any, analyze: Callable[[Any, float | None], Smear], diameter: float | None, method: str
+) -> Smear:
+    def measured(field: Any) -> float | None:
+        return find_diameter(Field.of(field), shipped_scorers().outline, method)
+
+    tiled = analyze_in_tiles(image, Tiling(analyze, measured, DIAMETER, 80, 12, _owned), diameter)
     table = with_review_rank(tiled.tables["nuclei"].drop(columns="tile"))
     notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes]
     summary = summary_of(table) | {"usual_nucleus_diameter_px": tiled.diameter, "notes": notes}

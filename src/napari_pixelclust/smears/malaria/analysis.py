@@ -60,7 +60,7 @@ def analyze_malaria(
     settings = MALARIA.checked({"single_cell": single_cell, "cell_diameter": cell_diameter, "method": method})
     unit, image = area_unit(image, pixel_size), as_one_plane(image)
     if (tiled or is_slide(image)) and not single_cell:
-        return film_in_tiles(image, partial(_of_field, False, unit, method), settings["cell_diameter"])
+        return film_in_tiles(image, partial(_of_field, False, unit, method), settings["cell_diameter"], method)
     return _of_field(single_cell, unit, method, image, settings["cell_diameter"])
 
 

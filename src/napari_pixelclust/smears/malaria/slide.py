@@ -5,14 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from ..photograph import Photograph
 from ..tiling import Owned, Tiling, analyze_in_tiles
+from .field import DIAMETER, find_diameter
 from .notes import notes_on_count
 from .results import Film
 from .summary import summary_of
 
 
-def film_in_tiles(image: Any, analyze: Callable[[Any, float | None], Film], diameter: float | None) -> Film:
-    tiled = analyze_in_tiles(image, Tiling(analyze, "cell_diameter_px", 32, 3, _owned), diameter)
+def film_in_tiles(
+    image: Any, analyze: Callable[[Any, float | None], Film], diameter: float | None, method: str
+) -> Film:
+    tiling = Tiling(analyze, lambda field: find_diameter(Photograph.of(field), method), DIAMETER, 32, 3, _owned)
+    tiled = analyze_in_tiles(image, tiling, diameter)
     cells, parasites = tiled.tables["cells"], tiled.tables["parasites"]
     parasites = parasites.assign(cell=parasites["cell"] + tiled.firsts["cells"][parasites["tile"].to_numpy(int)])
     counted = cells[~cells["touches_border"]]

@@ -1,0 +1,62 @@
+import dask.array
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from scipy import ndimage
+
+import napari_pixelclust as pc
+from napari_pixelclust.core import limits
+
+
+def assert_rows_are_objects(table, labels):
+    numbers = np.arange(1, len(table) + 1)
+    assert table["label"].tolist() == np.unique(labels)[1:].tolist() == numbers.tolist()
+    centres = ndimage.center_of_mass(labels > 0, labels, numbers)
+    np.testing.assert_allclose(centres, table[["y", "x"]], atol=1)
+
+
+def test_red_cells_are_counted_once():
+    image = pc.synthetic_thin_film((2000, 2300)).image
+    whole, tiled = pc.analyze_malaria(image), pc.analyze_malaria(image, tiled=True)
+    assert "4 of 4 tiles" in " ".join(tiled.notes)
+    assert tiled.summary["red_cells"] == pytest.approx(whole.summary["red_cells"], rel=0.01)
+    assert tiled.summary["infected_cells"] == pytest.approx(whole.summary["infected_cells"], abs=2)
+    assert tiled.summary["white_cells"] == whole.summary["white_cells"] > 0
+    assert (tiled.classes == whole.classes).mean() > 0.97
+    assert_rows_are_objects(tiled.table, tiled.cells)
+    assert_rows_are_objects(tiled.parasite_table, tiled.parasites)
+    inside = tiled.parasites > 0
+    assert (tiled.parasite_table["cell"].to_numpy()[tiled.parasites[inside] - 1] == tiled.cells[inside]).mean() > 0.99
+
+
+def test_nuclei_are_counted_once():
+    image = pc.synthetic_pap_smear((1900, 2200)).image
+    whole, tiled = pc.analyze_cervical(image), pc.analyze_cervical(image, tiled=True)
+    assert "4 of 4 tiles" in " ".join(tiled.notes)
+    assert len(tiled.table) == pytest.approx(len(whole.table), rel=0.01)
+    assert_rows_are_objects(tiled.table, tiled.nuclei)
+    assert sorted(tiled.table["review_rank"]) == tiled.table["label"].tolist()
+    assert (tiled.cells == tiled.nuclei)[tiled.nuclei > 0].mean() > 0.99
+
+
+def test_a_slide_in_a_batch_passes_over_bare_glass(film, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LARGE_VALUES", 1 << 20)
+    field = film.image[:600, :700]
+    slide = np.full((600, 4000, 3), np.percentile(field, 90, axis=(0, 1)), np.uint8)
+    slide[:, :700] = field
+    tifffile.imwrite(tmp_path / "a.tif", slide, tile=(256, 256))
+    row = pc.run_batch(tmp_path / "a.tif", pc.Recipe("malaria"), tmp_path / "out", outlines=True).iloc[0]
+    assert "1 of 3 tiles" in row["notes"]
+    table = pd.read_csv(tmp_path / "out/a.tif.cells.csv")
+    assert len(table) == pytest.approx(len(pc.analyze_malaria(field).table), abs=3)
+    assert_rows_are_objects(table, np.asarray(pc.read_image(tmp_path / "out/a.tif.cells.ome.zarr").data))
+    assert (tmp_path / "out/a.tif.outlines.geojson").read_text().count('red cell"') == len(table)
+
+
+@pytest.mark.parametrize("analyze", [pc.analyze_malaria, pc.analyze_cervical])
+def test_a_bare_slide_has_no_cells(analyze):
+    result = analyze(dask.array.full((300, 1200, 3), 230, dtype=np.uint8), tiled=True)
+    assert result.table.empty
+    assert not result.classes.any().compute()
+    assert result.notes[0].startswith("No ")
