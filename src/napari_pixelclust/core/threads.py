@@ -82,7 +82,7 @@ def _map_portable(work: Callable[[Iterator[Item]], Answer], items: Sequence[Item
         with using_threads(1), reporting_to(lambda *_: None):
             return work(share)
 
-    if client := current_client():
+    if items and (client := current_client()):
         count = min(len(items), _SHARES_A_REMOTE_THREAD * max(1, sum(client.nthreads().values())))
         return gathered(lambda run: alone(iter(run)), [_run_of(items, n, count) for n in range(count)], stage)
 

@@ -41,8 +41,6 @@ class Tiling:
     ----------
     analyze
         Takes a field, and the diameter of its objects or None.
-    find_diameter
-        Takes a field, and gives None if it has no objects.
     standard_diameter
         The diameter to which the analysis resizes them, in pixels.
     side, margin
@@ -52,7 +50,6 @@ class Tiling:
     """
 
     analyze: Callable[[Any, float | None], Any]
-    find_diameter: Callable[[Any], float | None]
     standard_diameter: float
     side: float
     margin: float
@@ -80,16 +77,39 @@ class Tiled(NamedTuple):
     tables: dict[str, pd.DataFrame]
     firsts: dict[str, Indices]
     others: int
-    diameter: float
     notes: list[str]
 
 
-def analyze_in_tiles(image: Any, tiling: Tiling, diameter: float | None) -> Tiled:
+class Slide:
+    """One plane, which is read in parts."""
+
+    def __init__(self, image: Any) -> None:
+        self.pixels = as_chunked(image if hasattr(data_of(image), "dtype") else np.asarray(image))
+        self.is_lazy = is_lazy(data_of(image))
+        if len(self.pixels.shape) != 2:
+            raise InputError(f"The image is a stack of shape {self.pixels.shape}. Give one field at a time.")
+
+    def diameter(self, find: Callable[[Array], float | None]) -> float:
+        """The median over a few well-filled tiles, so that all are judged at one size. NaN if the slide is bare."""
+        pixels, probes = self.pixels, self._probes()
+        sizes = map_items(lambda tile: find(_field(pixels, tile.where)), probes, "Finding the size of cells")
+        return float(np.median([size for size in sizes if size] or math.nan))
+
+    def _probes(self) -> Portable[Tile]:
+        pixels = self.pixels
+        tiles = tiles_of(pixels.shape, pixels.shape if pixels.size <= _ONE_PROBE else (_PROBE_SIDE,) * 2)
+        areas = map_items(
+            lambda tile: _stained_share(_field(pixels, tile.where)) * math.prod(tile.shape), tiles, "Surveying"
+        )
+        if not (stained := np.array(areas)).any():
+            return Portable()
+        filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], 90) / 2)
+        return Portable(tiles[n] for n in np.unique(filled[np.linspace(0, len(filled) - 1, _PROBES).astype(int)]))
+
+
+def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
     """The labels are Dask arrays if the image is lazy."""
-    pixels = as_chunked(image if hasattr(data_of(image), "dtype") else np.asarray(image))
-    if len(pixels.shape) != 2:
-        raise InputError(f"The image is a stack of shape {pixels.shape}. Give one field at a time.")
-    diameter = diameter or _find_diameter(pixels, tiling)
+    pixels = slide.pixels
     reach = 0 if math.isnan(diameter) else diameter
     side = int(np.clip(256 * math.ceil(tiling.side * reach / 256), _LEAST_SIDE, _MOST_SIDE))
     margin, tiles = min(math.ceil(tiling.margin * reach), side), tiles_of(pixels.shape, (side, side))
@@ -133,9 +153,9 @@ def analyze_in_tiles(image: Any, tiling: Tiling, diameter: float | None) -> Tile
         dtype = np.min_scalar_type(len(tables.get(name, ())))
         mosaic = _Mosaic(packed, firsts.get(name), dtype, side, -(-pixels.shape[1] // side))
         array = lazy_array(mosaic, pixels.shape, (side, side), dtype)
-        labels[name] = array if is_lazy(data_of(image)) else array.compute(scheduler="synchronous")
+        labels[name] = array if slide.is_lazy else array.compute(scheduler="synchronous")
     notes += _common_notes(list(parts.values()))
-    return Tiled(labels, tables, firsts, sum(part.owned.others for part in parts.values()), diameter, notes)
+    return Tiled(labels, tables, firsts, sum(part.owned.others for part in parts.values()), notes)
 
 
 def _common_notes(parts: Sequence[_Part]) -> list[str]:
@@ -170,23 +190,6 @@ def _stained_share(field: Array) -> float:
     darker = np.logical_or.reduce([plane < _STAINED * pale for plane, pale in planes])
     scanned = np.logical_or.reduce([plane > _UNSCANNED * pale for plane, pale in planes])
     return float(np.mean(darker & scanned))
-
-
-def _find_diameter(pixels: ChunkedPixels, tiling: Tiling) -> float:
-    """The median over a few well-filled tiles, so that the whole slide is judged at one size. NaN if it is bare."""
-    tiles = tiles_of(pixels.shape, pixels.shape if pixels.size <= _ONE_PROBE else (_PROBE_SIDE,) * 2)
-    stained = np.array(
-        map_items(lambda tile: _stained_share(_field(pixels, tile.where)) * math.prod(tile.shape), tiles, "Surveying")
-    )
-    if not stained.any():
-        return math.nan
-    filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], 90) / 2)
-    probes = Portable(tiles[n] for n in np.unique(filled[np.linspace(0, len(filled) - 1, _PROBES).astype(int)]))
-    sizes = map_items(
-        lambda tile: tiling.find_diameter(_field(pixels, tile.where)), probes, "Finding the size of cells"
-    )
-    found = [size for size in sizes if size]
-    return float(np.median(found)) if found else math.nan
 
 
 def _widened(core: slice, side: int, margin: int, zoom: float) -> slice:

@@ -9,7 +9,7 @@ from ...core.arrays import Array
 from ...core.image_file import ImageFile
 from ...core.limits import is_large
 from .conventions import pixel_size_from
-from .stored_array import StoredArray
+from .stored_array import StoredArray, window_by_box
 
 
 def read(path: Path) -> ImageFile:
@@ -39,11 +39,9 @@ class _Level:
         self.shape = (*self._slide.level_dimensions[level][::-1], 4)
 
     def __getitem__(self, where: tuple[int | slice, ...]) -> Array:
-        rows, columns = (np.arange(side)[part] for side, part in zip(self.shape[:2], where, strict=False))
-        if not rows.size or not columns.size:
-            return np.asarray(np.broadcast_to(np.uint8(0), self.shape)[where])
-        top, left, factor = int(rows.min()), int(columns.min()), self._slide.level_downsamples[self._level]
-        size = int(columns.max()) + 1 - left, int(rows.max()) + 1 - top
-        region = np.asarray(self._slide.read_region((round(left * factor), round(top * factor)), self._level, size))
-        steps = (slice(None, None, part.step) if isinstance(part, slice) else 0 for part in where[:2])
-        return np.asarray(region[(*steps, *where[2:])])
+        return window_by_box(self._box, self.shape, where)
+
+    def _box(self, rows: range, columns: range) -> Array:
+        factor = self._slide.level_downsamples[self._level]
+        corner = round(columns.start * factor), round(rows.start * factor)
+        return np.asarray(self._slide.read_region(corner, self._level, (len(columns), len(rows))))

@@ -2,7 +2,6 @@
 
 import math
 import re
-import weakref
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -15,6 +14,7 @@ from ...core.image_file import ImageFile
 from ...core.limits import is_large, require_decodable, require_within_limits
 from .conventions import ORIENTATION_TAG, pixel_size_from, upright
 from .stored_array import StoredArray
+from .tiff_levels import open_level
 
 _PHOTOMETRIC = tifffile.PHOTOMETRIC
 _JPEG = (6, 7)
@@ -36,7 +36,7 @@ def read(path: Path) -> ImageFile:
             if series.dataoffset is None:
                 require_decodable(math.prod(page.chunks) // page.shaped[-1], page.shaped[-1] * series.dtype.itemsize)
             places = [(n, 0) for n in range(count)] if is_stack else [(0, n) for n in range(len(series.levels))]
-            levels = [StoredArray(_open_level, path, place).as_dask(axes) for place in places]
+            levels = [StoredArray(open_level, path, place).as_dask(axes) for place in places]
         else:
             levels = [one.asarray() for one in file.series[:count]]
         if is_stack:
@@ -101,30 +101,3 @@ def _pixel_size(file: tifffile.TiffFile, page: Any) -> dict[str, float] | None:
     unit = {2: "inch", 3: "cm", 4: "mm", 5: "µm"}.get(page.resolutionunit)
     size = pixel_size_from({axis: (step, unit) for axis, step in lengths.items()})
     return size if size and size["X"] < _FINEST_PRINT else None
-
-
-def _open_level(path: Path, place: tuple[int, int]) -> Any:
-    import zarr  # slow to import
-
-    file = tifffile.TiffFile(path)
-    series = file.series[place[0]]
-    level = series.levels[place[1]]
-    if level.dataoffset is not None and not level.keyframe.is_tiled:
-        with file:
-            return _Uncompressed(
-                path, level.dataoffset, level.shape, level.dtype.newbyteorder(file.byteorder), level.axes
-            )
-    array = zarr.open(series.aszarr(level=place[1]), mode="r")
-    weakref.finalize(array, file.close)
-    return array
-
-
-class _Uncompressed:
-    """Such a file may be one strip. It is mapped anew for each read, so that its pages do not pile up in memory."""
-
-    def __init__(self, path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any], axes: str) -> None:
-        self._path, self._offset, self.shape, self.dtype = path, offset, shape, dtype
-        self.chunks = tuple(side if axis in "XS" else 1 for side, axis in zip(shape, axes, strict=True))
-
-    def __getitem__(self, where: Any) -> Array:
-        return np.array(np.memmap(self._path, self.dtype, "r", self._offset, self.shape)[where])

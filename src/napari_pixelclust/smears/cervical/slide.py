@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..tiling import Owned, Tiling, analyze_in_tiles
+from ..tiling import Owned, Slide, Tiling, analyze_in_tiles
 from .field import Field
 from .measurements import with_review_rank
 from .notes import NO_NUCLEI
@@ -17,13 +17,14 @@ from .summary import summary_of
 def smear_in_tiles(
     image: Any, analyze: Callable[[Any, float | None], Smear], diameter: float | None, method: str
 ) -> Smear:
-    def measured(field: Any) -> float | None:
-        return find_diameter(Field.of(field), shipped_scorers().outline, method)
-
-    tiled = analyze_in_tiles(image, Tiling(analyze, measured, DIAMETER, 80, 12, _owned), diameter)
+    slide = Slide(image)
+    diameter = diameter or slide.diameter(
+        lambda field: find_diameter(Field.of(field), shipped_scorers().outline, method)
+    )
+    tiled = analyze_in_tiles(slide, Tiling(analyze, DIAMETER, side=80, margin=12, owned=_owned), diameter)
     table = with_review_rank(tiled.tables["nuclei"].drop(columns="tile"))
     notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes]
-    summary = summary_of(table) | {"usual_nucleus_diameter_px": tiled.diameter, "notes": notes}
+    summary = summary_of(table) | {"usual_nucleus_diameter_px": diameter, "notes": notes}
     return Smear(tiled.labels["classes"], tiled.labels["nuclei"], tiled.labels["cells"], table, summary)
 
 

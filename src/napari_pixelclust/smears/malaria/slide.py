@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..photograph import Photograph
-from ..tiling import Owned, Tiling, analyze_in_tiles
+from ..tiling import Owned, Slide, Tiling, analyze_in_tiles
 from .field import DIAMETER, find_diameter
 from .notes import notes_on_count
 from .results import Film
@@ -16,13 +16,14 @@ from .summary import summary_of
 def film_in_tiles(
     image: Any, analyze: Callable[[Any, float | None], Film], diameter: float | None, method: str
 ) -> Film:
-    tiling = Tiling(analyze, lambda field: find_diameter(Photograph.of(field), method), DIAMETER, 32, 3, _owned)
-    tiled = analyze_in_tiles(image, tiling, diameter)
+    slide = Slide(image)
+    diameter = diameter or slide.diameter(lambda field: find_diameter(Photograph.of(field), method))
+    tiled = analyze_in_tiles(slide, Tiling(analyze, DIAMETER, side=32, margin=3, owned=_owned), diameter)
     cells, parasites = tiled.tables["cells"], tiled.tables["parasites"]
     parasites = parasites.assign(cell=parasites["cell"] + tiled.firsts["cells"][parasites["tile"].to_numpy(int)])
     counted = cells[~cells["touches_border"]]
     summary = summary_of(len(counted), int(counted["infected"].sum()), tiled.others)
-    summary |= {"cell_diameter_px": tiled.diameter, "notes": [*notes_on_count(len(counted)), *tiled.notes]}
+    summary |= {"cell_diameter_px": diameter, "notes": [*notes_on_count(len(counted)), *tiled.notes]}
     classes, *objects = (tiled.labels[name] for name in ("classes", "cells", "parasites"))
     return Film(classes, objects[0], objects[1], cells.drop(columns="tile"), parasites.drop(columns="tile"), summary)
 
