@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -62,7 +65,7 @@ def test_memberships_and_uncertainty(rare):
         np.array(list(maps))[np.argmax(list(maps.values()), axis=0)], result.model.predict(image)
     )
     doubt = result.uncertainty()
-    assert abs(doubt[0, :80].argmax() - (result.labels[0] == 7).argmax()) <= 1
+    assert np.abs(np.flatnonzero(np.diff(result.labels[0, :80])) - doubt[0, :80].argmax()).min() <= 1
     assert doubt[0].max() > 0.9 > 0.3 > np.median(doubt)
 
 
@@ -125,3 +128,10 @@ def test_a_merge_and_a_split_carry_over_to_the_next_image():
     assert revised(result, labels).model.predict(np.array([[11, 19, 90, 250]], np.uint8)).tolist() == [[1, 4, 2, 2]]
     with pytest.raises(pc.InputError, match="all alike"):
         paler_half(result, image == 200)
+
+
+def test_the_documented_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/annotation.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
+    assert (names["result"].labels == pc.synthetic_thin_film(seed=1).classes + 1).mean() > 0.95

@@ -102,11 +102,15 @@ class Result:
         return out.reshape(count, *self.labels.shape)
 
     def class_memberships(self) -> dict[int, Array]:
-        """By label, float32 maps that sum to 1. A hard method gets those of fuzzy c-means around its centres."""
+        """By label, float32 maps that sum to 1, from each class's likeliest cluster.
+
+        A hard method gets the memberships of fuzzy c-means around its centres.
+        """
         soft = replace(self, model=replace(self.model, fuzziness=self.model.fuzziness or Fuzziness(2.0)))
         degrees, classes = soft.memberships(), self.model.classes
-        total = degrees.sum(axis=0).clip(min=np.finfo(np.float32).tiny)
-        return {label: degrees[classes == label].sum(axis=0) / total for label in np.unique(classes).tolist()}
+        maps = {label: degrees[classes == label].max(axis=0) for label in np.unique(classes).tolist()}
+        total = np.maximum(sum(maps.values()), np.finfo(np.float32).tiny)
+        return {label: best / total for label, best in maps.items()}
 
     def uncertainty(self) -> Array:
         """A float32 map: 1 less the lead of a pixel's likeliest class over the next, and 0 where left out."""

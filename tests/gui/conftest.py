@@ -28,11 +28,12 @@ def open_widget(viewer, qtbot):
 def press_run(viewer, qtbot):
     """Returns the new layer, measured, or None if the run added none."""
 
-    def press(widget):
-        before = len(viewer.layers)
-        widget.run.native.click()
+    def press(widget, started=False):
+        before = list(viewer.layers)
+        if not started:
+            widget.run.native.click()
         qtbot.waitUntil(lambda: widget.run.enabled, timeout=PATIENCE)
-        if len(viewer.layers) == before:
+        if all(layer in before for layer in viewer.layers):
             return None
         qtbot.waitUntil(lambda: not report_of(viewer.layers[-1]).pending, timeout=PATIENCE)
         return viewer.layers[-1]

@@ -127,7 +127,7 @@ def test_any_edits_stay_consistent_and_can_be_undone_and_redone(review_of, name,
     start = review.state()
     for action, y, x, value in edits:
         if action == "add":
-            review.add(y, x)
+            review.add(*np.argwhere(review.labels[review.core] == 0)[y * 100 + x])
         elif action == "mark":
             review.mark([value + 1], review.VERDICTS[y % 2])
         elif action in ("split", "merge"):

@@ -113,13 +113,18 @@ class AnnotateWidget(PreviewWidget):
             self._level.value = max(self._level.value, small)
         self._find_scribbles_soon()
 
+    def _set_closed(self, closed: bool) -> None:
+        super()._set_closed(closed)
+        if self._scribbles.value is None or SCRIBBLES_KEY in self._scribbles.value.metadata:
+            self._find_scribbles_soon()
+
     def _find_scribbles_soon(self) -> None:
         self._timer.start(0)  # the image may still be on its way into the list of layers
 
     def _find_scribbles(self) -> None:
         """The image's own, or new ones that keep the class names in use."""
         self._timer.stop()
-        if (image := self._image.value) is None:
+        if (image := self._image.value) is None or self._preview.paused:
             return
         source, before = image_source(image, self._level.value, self._channel_axis.value), self._scribbles.value
         own = [layer for layer in self._viewer.layers if SCRIBBLES_KEY in layer.metadata]

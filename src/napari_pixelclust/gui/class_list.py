@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import pandas as pd
 from napari.layers import Labels
-from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtCore import QSignalBlocker, QSize, Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy
 
 from ..core.palette import label_colors
 
@@ -15,7 +15,7 @@ PRESETS = {
     "Pap smear": ("background", "cytoplasm", "nucleus"),
     "Thin film": ("background", "red cell", "parasite", "white cell"),
 }
-_ADD = "+ another class"
+_ADD = "+ add"
 
 
 def class_names(layer: Labels) -> dict[int, str]:
@@ -53,7 +53,9 @@ class ClassList(QListWidget):
         self.setWrapping(True)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setSpacing(2)
-        self.setFixedHeight(2 * self.fontMetrics().height() + 26)
+        self.setIconSize(QSize(12, 12))
+        self.setFixedHeight(3 * self.fontMetrics().height() + 22)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self._take_brush = take_brush
         self.itemClicked.connect(self._choose)
         self.itemChanged.connect(self._rename)

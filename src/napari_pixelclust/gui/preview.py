@@ -45,7 +45,7 @@ class Preview:
         self._viewer, self._ask, self._say = viewer, ask, say
         self.layer: Labels | None = None
         self.updating = Latest(self._prepare, self._show, self._fail, owner)
-        self._paused = False
+        self.paused = False
         self._large: _LargeImage | None = None
         self._fitted: tuple[Result, Array | None] | None = None
         camera = viewer.scene.camera.events
@@ -56,10 +56,6 @@ class Preview:
     def update(self, *_: Any) -> None:
         self._fitted = None
         self.updating.request()
-
-    def pause(self, paused: bool) -> None:
-        self._paused = paused
-        self.update()
 
     def clear(self) -> None:
         self.updating.drop()
@@ -80,7 +76,7 @@ class Preview:
             self.layer = self._large = None
 
     def _prepare(self) -> Callable[[], Any] | None:
-        if self._paused or not (request := self._ask()):
+        if self.paused or not (request := self._ask()):
             self.clear()
             return None
         source = request.source
@@ -187,21 +183,38 @@ def _segment(request: Request, data: Any, arguments: Mapping[str, Any]) -> Resul
 def _in_view(viewer: napari.Viewer, request: Request) -> tuple[ImageSource, list[Array]]:
     """The part of the image on the canvas, and for each axis of its labels where they lie in the request's source."""
     layer, axis = request.layer, request.source.channel_axis
-    level = layer.data_level if layer.multiscale else 0
-    factors, shape = layer.downsample_factors[level], layer.level_shapes[level]
-    point = np.array(layer.world_to_data(viewer.dims.point[-layer.ndim :])) / factors
     shown = [index - (viewer.dims.ndim - layer.ndim) for index in viewer.dims.displayed]
-    low, high = layer.corner_pixels if viewer.dims.ndisplay == 2 else (np.zeros(layer.ndim, int), shape)
-    step = max(1, math.ceil(max(high[index] - low[index] for index in shown) / _VIEW_SIDE))
+    corners = np.array([layer.world_to_data(corner[-layer.ndim :]) for corner in _canvas_corners(viewer)])
+    low, high = corners.min(axis=0).clip(0), corners.max(axis=0).clip(0, layer.level_shapes[0])
+    if viewer.dims.ndisplay == 3:
+        low[shown], high[shown] = 0, layer.level_shapes[0][shown]
+    coarseness = max((high - low)[shown]) / _VIEW_SIDE
+    level = max(int(np.sum([factors[shown].max() <= coarseness for factors in layer.downsample_factors])) - 1, 0)
+    factors, shape = layer.downsample_factors[level], layer.level_shapes[level]
+    low, high, step = (
+        low / factors,
+        np.ceil(high / factors).astype(int),
+        max(1, math.ceil(coarseness / factors[shown].max())),
+    )
     window, places = [], []
     for index in range(layer.ndim):
         if isinstance(axis, int) and index == axis % layer.ndim:
             window.append(slice(0, shape[index], 1))
             continue
-        start = int(np.clip(low[index] if index in shown else round(point[index]), 0, shape[index] - 1))
+        start = int(np.clip(low[index] if index in shown else round(low[index]), 0, shape[index] - 1))
         window.append(
-            slice(start, min(high[index] + 1, shape[index]), step) if index in shown else slice(start, start + 1, 1)
+            slice(start, min(max(high[index], start) + 1, shape[index]), step)
+            if index in shown
+            else slice(start, start + 1, 1)
         )
         ratio = request.source.data.shape[index] / shape[index]
         places.append(((np.arange(shape[index])[window[-1]] + 0.5) * ratio).astype(int))
     return image_source(layer, level, axis, tuple(window)), places
+
+
+def _canvas_corners(viewer: napari.Viewer) -> Array:
+    """In the world, on the slice in view."""
+    camera, corners = viewer.scene.camera, np.tile(np.array(viewer.dims.point, float), (4, 1))
+    reach = np.array(viewer.canvas.size) / (2 * camera.zoom)
+    corners[:, viewer.dims.displayed[-2:]] = camera.center[-2:] + reach * [(1, 1), (1, -1), (-1, 1), (-1, -1)]
+    return corners

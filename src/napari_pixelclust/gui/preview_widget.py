@@ -1,5 +1,6 @@
 """What the widgets with a live preview have."""
 
+from collections.abc import Callable
 from typing import Any
 
 import napari
@@ -19,7 +20,7 @@ class PreviewWidget(ClusteringWidget):
         super().__init__(napari_viewer)
         self._live = CheckBox(name="preview", text="Live preview", value=live, tooltip="Run keeps what it shows.")
         self._preview = Preview(napari_viewer, self._live.native, self._ask, self._run_bar.say)
-        self._live.native.installEventFilter(_Closing(self._live.native, self._preview))
+        self._live.native.installEventFilter(_Closing(self._live.native, self._set_closed))
 
     @property
     def preview_layer(self) -> Labels | None:
@@ -32,6 +33,10 @@ class PreviewWidget(ClusteringWidget):
 
     def _request(self, layer: Image) -> Request:
         raise NotImplementedError
+
+    def _set_closed(self, closed: bool) -> None:
+        self._preview.paused = closed
+        self._preview.update()
 
     def _follow_options(self, *controls: ValueWidget[Any]) -> None:
         for control in (
@@ -62,13 +67,13 @@ class PreviewWidget(ClusteringWidget):
 
 
 class _Closing(QObject):
-    """A closed dock is hidden, but lives on; its preview must not."""
+    """A closed dock is hidden, but lives on; it must not go on changing the layers."""
 
-    def __init__(self, watched: QObject, preview: Preview) -> None:
+    def __init__(self, watched: QObject, tell: Callable[[bool], None]) -> None:
         super().__init__(watched)
-        self._preview = preview
+        self._tell = tell
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
         if event.type() in (QEvent.Type.Hide, QEvent.Type.Show) and not event.spontaneous():
-            self._preview.pause(event.type() == QEvent.Type.Hide)
+            self._tell(event.type() == QEvent.Type.Hide)
         return False

@@ -85,4 +85,4 @@ class RunBar:
     def say(self, text: str) -> None:
         self._status.setText(text)
         self._status.setMinimumHeight(0)
-        self._status.setMinimumHeight(self._status.heightForWidth(self._status.width()))  # or a dock would clip it
+        self._status.setMinimumHeight(max(0, self._status.heightForWidth(self._status.width())))  # or a dock clips it

@@ -1,6 +1,7 @@
 """The layers of an analysed smear, and how they show its table."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -77,12 +78,11 @@ def show_table(run: SmearRun, layers: Mapping[str, Layer]) -> None:
         if role == "infected":
             infected = table[table["infected"] & ~table[REJECTED]].reset_index(drop=True)
             layer.data, layer.features = infected[["y", "x"]].to_numpy(), infected
-            layer.selected_data = set()
+            layer.selected_data, layer.editable = set(), False  # the rings only follow the table
         elif role != "classes":
             layer.features = features
             colors = dict(zip(table["label"], row_colors(run, role), strict=True))
-            if colors != layer.metadata.get(_COLORS_KEY):  # a new colormap redraws the whole layer
-                layer.colormap, layer.metadata[_COLORS_KEY] = _colormap(colors), colors
+            _recolour(layer, colors)
         layer.metadata = {**layer.metadata, "summary": run.result.summary}
 
 
@@ -109,6 +109,13 @@ def colour_range(run: SmearRun) -> tuple[float, float]:
     """Without the extremes, so that one odd cell does not give all the others one colour."""
     low, high = run.result.table[run.colour_by].astype(float).quantile([0.02, 0.98])
     return low, high
+
+
+def _recolour(layer: Labels, colors: Mapping[int, str]) -> None:
+    """Up to 16 bits the GPU applies the colours, so napari need not trace the outlines again, at 20 ms a megapixel."""
+    if colors != layer.metadata.get(_COLORS_KEY):
+        with layer._block_refresh() if layer.data.itemsize <= 2 else nullcontext():
+            layer.colormap, layer.metadata[_COLORS_KEY] = _colormap(colors), colors
 
 
 def _colormap(colors: Mapping[int, str]) -> DirectLabelColormap:

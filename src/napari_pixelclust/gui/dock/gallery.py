@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from psygnal import Signal
 from qtpy.QtCore import QAbstractListModel, QSignalBlocker, QSize, Qt
-from qtpy.QtGui import QColor, QImage, QKeySequence, QPainter, QPen, QPixmap
+from qtpy.QtGui import QColor, QIcon, QImage, QKeySequence, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QComboBox, QGridLayout, QListView, QPushButton, QWidget
 from scipy import ndimage
 
@@ -21,7 +21,7 @@ from ..smear_runs import SmearRun
 from .export import Notes
 from .frame_table import heading
 
-_SIDE = 72
+_SIDE = 68
 _DOUBT = "doubt"
 _STYLE = """
 QListView { font-size: 10px }
@@ -60,27 +60,24 @@ class _Crops(QAbstractListModel):
             return self.cells["caption"].iat[index.row()]
         return f"Cell {self.cells['label'].iat[index.row()]}" if role == Qt.ItemDataRole.ToolTipRole else None
 
-    def _draw(self, row: int) -> QPixmap:
+    def _draw(self, row: int) -> QIcon:
+        """The cell's outline and the frame have the colour of its layer. What lies outside the image is black."""
         assert self.run
         cell, review = self.cells.iloc[row], self.run.review
         outlined = getattr(self.run.result, review.core)
         steps = np.linspace(-0.5, 0.5, _SIDE) * review.diameter * review.DIAMETERS_IN_A_CROP
-        places = np.ix_(
-            *(
-                (cell[axis] + steps).round().astype(int).clip(0, side - 1)
-                for axis, side in zip("yx", outlined.shape, strict=True)
-            )
-        )
-        rgb = (np.atleast_3d(review.image[places])[..., :3] * np.full(3, 245 / self.run.white)).clip(0, 255)
-        inside = ndimage.binary_dilation(outlined[places] == cell["label"], iterations=2)
-        rgb[inside & ~ndimage.binary_erosion(inside)] = QColor(cell["color"]).getRgb()[:3]
-        data = np.nan_to_num(rgb).astype(np.uint8).tobytes()
+        y, x = ((cell[axis] + steps).round().astype(int) for axis in "yx")
+        rows, columns = np.ix_(y.clip(0, outlined.shape[0] - 1), x.clip(0, outlined.shape[1] - 1))
+        within = (rows == y[:, None]) & (columns == x)
+        rgb = np.atleast_3d(review.image[rows, columns])[..., :3] * np.full(3, 245 / self.run.white) * within[..., None]
+        inside = ndimage.binary_dilation((outlined[rows, columns] == cell["label"]) & within, iterations=2)
+        frame = np.pad(np.zeros((_SIDE - 6, _SIDE - 6), bool), 3, constant_values=True)
+        rgb[frame | inside & ~ndimage.binary_erosion(inside)] = QColor(cell["color"]).getRgb()[:3]
+        data = np.nan_to_num(rgb).clip(0, 255).astype(np.uint8).tobytes()
         picture = QPixmap.fromImage(QImage(data, _SIDE, _SIDE, 3 * _SIDE, QImage.Format.Format_RGB888).copy())
-        painter = QPainter(picture)
-        painter.setPen(QPen(QColor(cell["color"]), 5))
-        painter.drawRect(picture.rect())
-        painter.end()
-        return picture
+        icon = QIcon(picture)
+        icon.addPixmap(picture, QIcon.Mode.Selected)  # or Qt would tint the very cell whose stain is being judged
+        return icon
 
 
 class Gallery(QWidget):
@@ -98,6 +95,7 @@ class Gallery(QWidget):
         self.crops.setMovement(QListView.Movement.Static)
         self.crops.setResizeMode(QListView.ResizeMode.Adjust)
         self.crops.setUniformItemSizes(True)
+        self.crops.setIconSize(QSize(_SIDE, _SIDE))
         self.crops.setGridSize(QSize(_SIDE + 6, _SIDE + 22))
         self.crops.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.crops.setStyleSheet(_STYLE)

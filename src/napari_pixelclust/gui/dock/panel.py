@@ -5,8 +5,8 @@ from typing import Any
 
 import napari
 from napari.layers import Layer
-from qtpy.QtCore import QCoreApplication, QSize, QTimer
-from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QCoreApplication, QSize, Qt, QTimer
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QVBoxLayout, QWidget
 
 from ..manifest import METRICS_TITLE, PLUGIN
 from ..runs import report_of, show_alone
@@ -47,7 +47,7 @@ def show_dock(viewer: Any) -> None:
     window.dock_widgets[DOCK_NAME].parentWidget().show()
 
 
-class MetricsDock(QScrollArea):
+class MetricsDock(QWidget):
     """Clustering runs or a smear's analysis, whichever the selected layer, or else the top result, belongs to."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
@@ -61,10 +61,19 @@ class MetricsDock(QScrollArea):
         for view in (self.clustering, self.film, self.cervical):
             column.addWidget(view, 1)
         self.keep = KeepButtons(napari_viewer, self._shown_layer)
-        column.addWidget(self.keep)
-        self.setWidget(content)  # it scrolls rather than push the window off a small screen
-        self.setWidgetResizable(True)
-        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        scrolling = QScrollArea()  # rather than push the window off a small screen
+        scrolling.setWidget(content)
+        scrolling.setWidgetResizable(True)
+        scrolling.setFrameShape(QScrollArea.Shape.NoFrame)
+        whole = QVBoxLayout(self)
+        whole.setContentsMargins(0, 0, 0, 0)
+        whole.setSpacing(2)
+        whole.addWidget(scrolling, 1)
+        whole.addWidget(self.keep)
+        claim = QTimer(self)
+        claim.setSingleShot(True)
+        claim.timeout.connect(self._take_spare_height)
+        claim.start(0)
         self.setMinimumWidth(340)
         for emitter in (self._layers.selection.events.active, self._layers.events.removed):
             emitter.connect(self._follow_selection)
@@ -72,6 +81,13 @@ class MetricsDock(QScrollArea):
 
     def sizeHint(self) -> QSize:
         return QSize(350, 520)
+
+    def _take_spare_height(self) -> None:
+        """A form above it needs no more than its least."""
+        if isinstance(dock := self.parentWidget(), QDockWidget) and isinstance(
+            window := dock.parentWidget(), QMainWindow
+        ):
+            window.resizeDocks([dock], [window.height()], Qt.Orientation.Vertical)
 
     def _shown_layer(self) -> Layer | None:
         results = [layer for layer in self._layers if report_of(layer) or smear_run_of(layer)]

@@ -59,9 +59,9 @@ class RunsView(QWidget):
         stack = QVBoxLayout(overview)
         stack.setContentsMargins(0, 2, 0, 0)
         stack.addWidget(self.curve, 1)
-        stack.addWidget(self.plot, 1)
         stack.addWidget(self.clusters)
         stack.addWidget(self.buttons)
+        stack.addWidget(self.plot, 1)
         tabs = QTabWidget()
         tabs.addTab(overview, "Clusters")
         tabs.addTab(self.metrics, "All metrics")
@@ -122,7 +122,7 @@ class RunsView(QWidget):
         columns = [("", ""), ("Share", "Of the labelled pixels."), *((name, "The centre.") for name in features)]
         rows = [(str(label), f"Label {label}: {pixels:,} pixels") for label, pixels, *_ in table]
         self.clusters.fill(columns, rows, [[name, f"{share:.3g} %", *center] for _, _, share, *center, name in table])
-        self.clusters.setColumnWidth(0, self.clusters.columnWidth(0) + 20 if any(row[-1] for row in table) else 24)
+        self.clusters.setColumnWidth(0, self.clusters.columnWidth(0) + 28 if any(row[-1] for row in table) else 24)
         colors = label_colors(max((row[0] for row in table), default=1))
         for row, color in enumerate(colors[label - 1] for label, *_ in table):
             if swatch := self.clusters.item(row, 0):

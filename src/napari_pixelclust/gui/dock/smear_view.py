@@ -28,6 +28,7 @@ class SmearView(QWidget):
         self.tabs.addTab(self.cells, "Cells")
         self.gallery = Gallery(viewer, verdicts, self.notes)
         self.tabs.addTab(self.gallery, "Review")
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 3px 3px; margin: 0; min-width: 0 }")  # four must fit
         self.tabs.setCornerWidget(self.export)
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(4, 2, 4, 2)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import ndimage
 
 from ...core.arrays import Array, Indices
+from ...core.errors import InputError
 from ..objects import depth
 from ..review import REJECTED, Review, State, Window, around
 from .analysis import analyze_cervical
@@ -60,14 +61,15 @@ class SmearReview(Review):
                 self._claim_cytoplasm(label)
 
     def _add(self, y: int, x: int, label: int) -> None:
+        if self.labels["nuclei"][y, x]:
+            raise InputError("There is a nucleus here already. Split it, or click beside it.")
         window, distances = around(y, x, 3 * self.diameter, self.labels["cells"].shape)
         nucleus = analyze_cervical(self._field.photograph.rgb[window], single_cell=True).nuclei > 0
         classes, nuclei, cells = (self.labels[name][window] for name in self.NAMES)
         if not nucleus[distances == 0].all() or nuclei[nucleus].any():
             nucleus = (distances <= self.diameter / 2) & (nuclei == 0)
         classes[nucleus], nuclei[nucleus], cells[nucleus] = NUCLEUS, label, label
-        if nucleus.any():
-            self._claim_cytoplasm(label)
+        self._claim_cytoplasm(label)
 
     def _claim_cytoplasm(self, label: int) -> None:
         y, x = np.argwhere(self.labels["nuclei"] == label).mean(axis=0)
