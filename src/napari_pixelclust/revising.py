@@ -43,6 +43,8 @@ def revised(result: Result, labels: Array) -> Result:
     """
     model, before, labels = result.model, result.cluster_labels(), labels.reshape(result.labels.shape)
     count, scene = len(model.centers), _unmasked(result.scene)
+    if not labels.any():
+        raise InputError("No pixel has a label.")
     places = np.flatnonzero(relabelled(before.copy(), model.classes) != labels)
     if not len(places):
         return replace(result, labels=labels)

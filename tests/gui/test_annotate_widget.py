@@ -210,3 +210,37 @@ def test_a_run_is_restricted_to_shapes_or_to_one_cluster(viewer, open_widget, ra
     inside = press_run(widget).data > 0
     assert inside[11:30, 21:150].all()
     assert inside.sum() == inside[10:31, 20:151].sum()
+
+
+def test_strokes_and_previews_follow_a_later_calibration(viewer, annotate, settled):
+    scribbles = paint(annotate)
+    before, image = settled(annotate).data, viewer.layers["slide"]
+    image.scale, image.rotate = (0.1, 0.2), 30
+    np.testing.assert_array_equal(settled(annotate).data, before)
+    for layer in (scribbles, annotate.preview_layer):
+        assert layer.data_to_world((7, 9)) == pytest.approx(image.data_to_world((7, 9)))
+    assert annotate.preview_layer not in annotate.mask.choices
+
+
+def test_the_preview_covers_a_result_only_after_a_stroke_and_uncovers_it(
+    viewer, annotate, settled, press_run, qtbot, tmp_path
+):
+    scribbles = paint(annotate)
+    result = press_run(annotate)
+    for shown in (False, True):
+        annotate.native.parent().setVisible(shown)
+        qtbot.wait(10)
+    assert (settled(annotate), result.visible) == (None, True)
+    scribbles.paint((9, 9), 1)
+    assert (settled(annotate).visible, result.visible) == (True, False)
+    annotate.preview.value = False
+    assert (settled(annotate), result.visible) == (None, True)
+
+    annotate.preview.value = True
+    settled(annotate)
+    result = press_run(annotate)
+    pc.save_analysis(viewer.layers, tmp_path / "a.pixelclust.zip")
+    viewer.layers.clear()
+    result = pc.open_analysis(tmp_path / "a.pixelclust.zip", viewer)[-1]
+    qtbot.wait(20)
+    assert (settled(annotate), result.visible, annotate.scribbles.value.data.any()) == (None, True, True)

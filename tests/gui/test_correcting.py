@@ -1,10 +1,12 @@
 import json
 import zipfile
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from napari.layers import Layer
 from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QGuiApplication
@@ -221,3 +223,42 @@ def test_an_analysis_of_version_1_opens():
         ["infected", "infected_automatic"]
     ].values.tolist() == [[True, False]]
     assert smear_run_of(layers[6]).result.table["rejected"].sum() == 1
+
+
+@pytest.mark.parametrize(("analysis", "area"), [("malaria", "area"), ("cervical", "nucleus_area")])
+def test_a_later_calibration_moves_the_layers_and_converts_the_areas(viewer, film, pap, caught_up, analysis, area):
+    image = viewer.add_image((film if analysis == "malaria" else pap).image[:300])
+    layers = pc.analyze_layer(image, analysis, viewer)
+    view = getattr(dock_of(viewer), "film" if analysis == "malaria" else analysis)
+    view.gallery.select(1)
+    view.gallery.buttons["rejected"].click()
+    caught_up(layers[0])
+    before = view.cells.frame
+    image.scale, image.units = (0.5, 0.5), "um"
+    caught_up(layers[0])
+    assert all(tuple(layer.scale) == (0.5, 0.5) for layer in layers)
+    for column in (f"{area}_um2", f"{area}_um2_automatic"):
+        np.testing.assert_allclose(view.cells.frame[column], before[f"{area}_px"] / 4)
+    assert view.cells.frame["rejected"].sum() == 1
+
+
+def test_save_takes_along_the_layers_that_a_run_used(viewer, rare, save_to):
+    image, strokes = viewer.add_image(rare[0]), viewer.add_labels(rare[2].copy(), name="mine")
+    region = viewer.add_shapes([[(0, 0), (0, 200), (180, 200), (180, 0)]], shape_type="rectangle", name="region")
+    viewer.add_labels(rare[2].copy(), name="unrelated")
+    pc.segment_layer(image, viewer=viewer, scribbles=strokes, mask=region)
+    dock_of(viewer).keep.analysis.click()
+    opened = pc.open_analysis(save_to)
+    assert [layer.name for layer in opened[1:3]] + [len(opened)] == ["mine", "region", 4]
+    np.testing.assert_array_equal(opened[2].data, region.data)
+
+
+def test_a_duplicate_is_plain_and_an_emptied_layer_says_so(viewer, rare, caught_up):
+    layer = pc.segment_layer(viewer.add_image(rare[0]), viewer=viewer)
+    assert report_of(Layer.create(*deepcopy(layer.as_layer_data_tuple()))) is None
+    editing_of(layer).merge([1, 2])
+    caught_up(layer)
+    assert layer.metadata["model"].classes.tolist() == [1, 1, 3]
+    layer.data = np.zeros_like(layer.data)
+    caught_up(layer)
+    assert "No pixel has a label" in dock_of(viewer).clustering.notes.text()

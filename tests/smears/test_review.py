@@ -127,7 +127,7 @@ def test_any_edits_stay_consistent_and_can_be_undone_and_redone(review_of, name,
     start = review.state()
     for action, y, x, value in edits:
         if action == "add":
-            review.add(*np.argwhere(review.labels[review.core] == 0)[y * 100 + x])
+            review.add(*np.argwhere(review.labels["cells"] == 0)[y * 50 + x])
         elif action == "mark":
             review.mark([value + 1], review.VERDICTS[y % 2])
         elif action in ("split", "merge"):
@@ -144,3 +144,54 @@ def test_any_edits_stay_consistent_and_can_be_undone_and_redone(review_of, name,
         for _ in edits:
             travel()
         np.testing.assert_equal(tuple(review.state()), tuple(expected))
+
+
+def counts(review):
+    summary = review.result().summary
+    return np.array([summary["red_cells"], summary["infected_cells"]])
+
+
+@pytest.mark.parametrize(
+    ("query", "verdict", "change"),
+    [("infected", "uninfected", (1, 0)), ("infected", "rejected", (0, 0)), ("not infected", "infected", (1, 0))],
+)
+def test_a_split_keeps_the_verdict(review_of, query, verdict, change):
+    review = review_of("malaria")
+    review.mark(labels := whole_cells(review, query)["label"][:1].tolist(), verdict)
+    before = counts(review)
+    review.split(labels)
+    assert tuple(counts(review) - before) == change
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("verdict", "change"), [("infected", (-1, 0)), ("rejected", (0, 0))])
+def test_a_merge_keeps_the_verdict_in_either_order(review_of, order, verdict, change):
+    review = review_of("malaria")
+    labels = whole_cells(review, "not infected")["label"][:2].tolist()
+    review.mark(labels[:1], verdict)
+    before = counts(review)
+    review.merge(labels[::order])
+    assert tuple(counts(review) - before) == change
+
+
+@pytest.mark.parametrize("value", [1, 2, 7])
+def test_a_dab_on_glass_is_no_cell(review_of, value):
+    review = review_of("malaria")
+    y, x = np.argwhere(~binary_dilation(review.labels["classes"], iterations=6, border_value=1))[0]
+    before, review.labels["classes"][y : y + 2, x : x + 2] = counts(review), value
+    review.notice()
+    np.testing.assert_array_equal(counts(review), before)
+    assert review.labels["classes"].max() <= 3
+
+
+def test_a_nucleus_painted_far_from_its_label_is_new_and_an_erased_one_is_a_correction(review_of):
+    review = review_of("cervical")
+    y, x = np.argwhere(~binary_dilation(review.labels["classes"], iterations=12, border_value=1))[0]
+    review.labels["nuclei"][y : y + 9, x : x + 9] = 1
+    review.notice()
+    assert len(review.result().table) == len(review.automatic.table) + 1
+    assert not row_of(review, 1)["corrected"]
+    review.undo()
+    review.labels["nuclei"][review.labels["nuclei"] == 1] = 0
+    review.notice()
+    assert (review.result().summary["corrected_cells"], 1 in review.labels["cells"]) == (1, False)

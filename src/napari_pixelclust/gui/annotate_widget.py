@@ -15,18 +15,18 @@ from ..algorithms.registry import DEFAULT_METHOD
 from ..core.errors import InputError
 from ..pipeline import COMMON_OPTIONS
 from ..recipe import Recipe, load_recipe
-from .class_list import PRESETS, ClassList, class_names, set_class_names
+from .class_list import PRESETS, ClassList, as_scribbles_of, class_names, set_class_names
 from .clicks import on_click
 from .controls import control_for, tooltip
 from .delivery import deliver
 from .growing import grow_at
-from .image_source import image_source, levels_of
+from .image_source import ImageSource, image_source, levels_of
 from .layer_choice import LayerChoice
 from .layer_mask import mask_reader
 from .preview import Request
 from .preview_widget import PreviewWidget
 from .recipes import recipe_work
-from .runs import SCRIBBLES_KEY, Run, class_colormap
+from .runs import SCRIBBLES_KEY, Run
 
 _MOST_PAINTED_PIXELS = 40_000_000  # napari's brush lags on a larger layer
 
@@ -92,7 +92,7 @@ class AnnotateWidget(PreviewWidget):
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._find_scribbles)
         self._follow_image()
-        self._follow_options(*self._options.values(), self._scribbles)
+        self._follow_options(*self._options.values())
         self._find_scribbles()
 
     def grow_at(self, position: Any) -> None:
@@ -124,29 +124,33 @@ class AnnotateWidget(PreviewWidget):
     def _find_scribbles(self) -> None:
         """The image's own, or new ones that keep the class names in use."""
         self._timer.stop()
-        if (image := self._image.value) is None or self._preview.paused:
+        if (image := self._image.value) is None or self._closed:
             return
-        source, before = image_source(image, self._level.value, self._channel_axis.value), self._scribbles.value
-        own = [layer for layer in self._viewer.layers if SCRIBBLES_KEY in layer.metadata]
-        if not (
-            own := [
-                layer
-                for layer in own
-                if layer.metadata[SCRIBBLES_KEY].image_id == source.image_id and layer.data.shape == source.label_shape
-            ]
-        ):
-            looks = {"colormap": class_colormap(255), "opacity": 1, "metadata": {SCRIBBLES_KEY: source}}
-            layer = Labels(
-                np.zeros(source.label_shape, np.uint8), name=f"{source.name} scribbles", **looks, **source.placement
-            )
-            layer.brush_size = max(2, round(max(source.label_shape[-2:]) / 200))
-            set_class_names(layer, (before and class_names(before)) or dict(enumerate(PRESETS[self._preset.value], 1)))
-            own = [self._viewer.add_layer(layer)]
-            layer.mode = "paint"
-        self._scribbles.value = own[-1]
+        source = image_source(image, self._level.value, self._channel_axis.value)
+
+        def is_own(layer: Any) -> bool:
+            of = layer.metadata.get(SCRIBBLES_KEY)
+            return bool(of and of.image_id == source.image_id and layer.data.shape == source.label_shape)
+
+        own = [layer for layer in self._viewer.layers if is_own(layer)]
+        self._scribbles.value = own[-1] if own else self._new_scribbles(source)
+
+    def _new_scribbles(self, source: ImageSource) -> Labels:
+        layer = Labels(
+            np.zeros(source.label_shape, np.uint8), name=f"{source.name} scribbles", opacity=1, **source.placement
+        )
+        as_scribbles_of(layer, source)
+        names = self._scribbles.value and class_names(self._scribbles.value)
+        set_class_names(layer, names or dict(enumerate(PRESETS[self._preset.value], 1)))
+        self._viewer.add_layer(layer)
+        layer.brush_size, layer.mode = max(2, round(max(source.label_shape[-2:]) / 200)), "paint"
+        return layer
 
     def _watch_scribbles(self) -> None:
         self.classes.show_layer(self._scribbles.value)
+        self._watch(self._scribbles.value)
+        if self._scribbles.is_lost and self._image.value is not None:
+            self._run_bar.say("The scribble layer was removed. Press Run for a new one.")
 
     def _use_preset(self) -> None:
         if (layer := self._scribbles.value) is not None:
@@ -176,7 +180,7 @@ class AnnotateWidget(PreviewWidget):
             return painted
 
         options = {name: control.value for name, control in self._options.items()}
-        return Request(layer, source, DEFAULT_METHOD, options, {"mask": mask, "scribbles": strokes})
+        return Request(source, DEFAULT_METHOD, options, {"mask": mask, "scribbles": strokes})
 
     def _choose_recipe(self) -> None:
         if path := QFileDialog.getOpenFileName(self.native, "Apply a recipe", "", "Recipes (*.json)")[0]:
@@ -195,6 +199,6 @@ class AnnotateWidget(PreviewWidget):
         return lambda: Run.of(request.source, request.method, request.arguments(), names=names)
 
     def _deliver(self, run: Any) -> str:
-        self._preview.clear()
+        self._rest()
         deliver(self._viewer, run)
         return "Done. The new layer can be painted on too, and its numbers follow."

@@ -9,6 +9,9 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy
 
 from ..core.palette import label_colors
+from .following import Following
+from .image_source import ImageSource
+from .runs import SCRIBBLES_KEY, class_colormap
 
 PRESETS = {
     "Own classes": ("class 1", "class 2", "class 3"),
@@ -16,6 +19,11 @@ PRESETS = {
     "Thin film": ("background", "red cell", "parasite", "white cell"),
 }
 _ADD = "+ add"
+
+
+def as_scribbles_of(layer: Labels, source: ImageSource) -> None:
+    layer.metadata[SCRIBBLES_KEY], layer.colormap = source, class_colormap(255)
+    Following(layer, source)
 
 
 def class_names(layer: Labels) -> dict[int, str]:

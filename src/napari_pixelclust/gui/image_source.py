@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,14 @@ class ImageSource:
     placement: dict[str, Any]
     image_placement: dict[str, Any]  # for a layer that has the image's channels too
     spacing: tuple[float, ...]
-    path: str | None
-    is_level: bool  # of a multiscale layer
+    layer: Image
+
+    def current(self) -> "ImageSource":
+        """With the layer's present name and transform, unless it now holds other pixels."""
+        levels = levels_of(self.layer)
+        if self.level >= len(levels) or levels[self.level].shape != self.data.shape:
+            return self
+        return replace(image_source(self.layer, self.level, self.channel_axis), data=self.data)
 
     def __deepcopy__(self, memo: Any) -> "ImageSource":
         """A duplicate of a layer that carries it has no need of other pixels."""
@@ -88,9 +94,7 @@ def image_source(
         del spacing[axis]
         placement = _placement(layer, factors, corner, axes)
     where = tuple(shape), placement, image_placement, tuple(spacing)
-    return ImageSource(
-        layer.name, layer.unique_id, data, level, channel_axis, *where, layer.source.path, layer.multiscale
-    )
+    return ImageSource(layer.name, layer.unique_id, data, level, channel_axis, *where, layer)
 
 
 def _spacing(layer: Image, factors: Any) -> list[float]:

@@ -7,6 +7,8 @@ from napari.components import LayerList
 from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
+from .runs import PREVIEW_KEY
+
 
 class LayerChoice(ComboBox):
     """It follows a renamed layer, and goes blank when its layer is removed.
@@ -32,7 +34,9 @@ class LayerChoice(ComboBox):
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value
-        layers = [layer for layer in self._layers if isinstance(layer, self._kind)]
+        layers = [
+            layer for layer in self._layers if isinstance(layer, self._kind) and PREVIEW_KEY not in layer.metadata
+        ]
         with self.changed.blocked():
             self.choices = []  # otherwise magicgui matches entries by name
             self.choices = [(self._blank, None), *((layer.name, layer) for layer in layers)]

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ..core.errors import InputError
 from .image_source import ImageSource, levels_of
+from .runs import USED_WITH_KEY
 
 
 def mask_reader(
@@ -22,6 +23,7 @@ def mask_reader(
         return lambda: mask
     if mask.ndim > image.ndim:
         raise InputError(f"The mask has {mask.ndim} axes, but the image has only {image.ndim}.")
+    mask.metadata.setdefault(USED_WITH_KEY, set()).add(source.image_id)  # so that it is saved with that image
     if isinstance(mask, Shapes):
         return _shapes_reader(mask, image, source)
     levels, shape = levels_of(mask), tuple(source.data.shape[: image.ndim])

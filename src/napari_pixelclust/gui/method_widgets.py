@@ -87,14 +87,14 @@ class MethodWidget(PreviewWidget):
             name: _LAYER_OPTIONS[name][1](chosen_layer(choice), layer, source)
             for name, choice in self._layer_options.items()
         }
-        return Request(layer, source, self.method.name, options, readers)
+        return Request(source, self.method.name, options, readers)
 
     def _prepare(self, layer: Image) -> Callable[[], Run]:
         request, pictures = self._request(layer), [name for name, box in self._pictures.items() if box.value]
         return lambda: Run.of(request.source, request.method, request.arguments()).with_pictures(pictures)
 
     def _deliver(self, run: Run) -> str:
-        self._preview.clear()
+        self._rest()
         deliver(self._viewer, run)
         return f"Done, with {len(run.result.notes)} note(s) in the metrics dock." if run.result.notes else "Done."
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from napari.layers import Image, Labels, Layer
+import numpy as np
+from napari.layers import Image, Labels, Layer, Shapes
 
 from ..choosing import Sweep
 from ..core.errors import require_known
@@ -14,12 +15,12 @@ from ..recipe import Recipe
 from ..revising import result_of
 from ..smears.analyses import ANALYSES
 from ..smears.review import REJECTED, State
-from .class_list import set_class_names
+from .class_list import as_scribbles_of, set_class_names
 from .dock.panel import show_dock_soon
 from .image_source import image_source
 from .run_editing import RunEditing
-from .runs import SCRIBBLES_KEY, Run, class_colormap
-from .saved_format import LabelsEntry, Look, RunEntry, SavedAnalysis, SmearEntry, with_nan
+from .runs import USED_WITH_KEY, Run
+from .saved_format import LabelsEntry, Look, RunEntry, SavedAnalysis, ShapesEntry, SmearEntry, with_nan
 from .smear_editing import smear_layers
 from .smear_runs import ROLE_KEY, SmearRun
 
@@ -31,7 +32,12 @@ def read_layers(path: str | PathLike[str]) -> list[Layer]:
             _styled(Image(archive.array(entry.data), rgb=entry.rgb, contrast_limits=entry.contrast_limits), entry)
             for entry in saved.images
         ]
-        readers: dict[str, Callable[..., list[Layer]]] = {"labels": _labels, "clustering": _run, "smear": _smear}
+        readers: dict[str, Callable[..., list[Layer]]] = {
+            "labels": _labels,
+            "shapes": _shapes,
+            "clustering": _run,
+            "smear": _smear,
+        }
         return [*images, *(layer for entry in saved.layers for layer in readers[entry.kind](archive, entry, images))]
 
 
@@ -60,9 +66,19 @@ def _labels(archive: Archive, entry: LabelsEntry, images: list[Image]) -> list[L
     if entry.class_names:
         set_class_names(layer, entry.class_names)
     if entry.scribbles_of is not None:
-        layer.metadata[SCRIBBLES_KEY] = image_source(images[entry.scribbles_of], 0, "auto")
-        layer.colormap = class_colormap(255)
-    return [_styled(layer, entry)]
+        as_scribbles_of(layer, image_source(images[entry.scribbles_of], 0, entry.channel_axis))
+    return [_used(layer, entry, images)]
+
+
+def _shapes(archive: Archive, entry: ShapesEntry, images: list[Image]) -> list[Layer]:
+    vertices, ndim = [np.array(each) for each in entry.vertices], len(entry.placement.scale)
+    return [_used(Shapes(vertices, ndim=ndim, shape_type=entry.shape_types or "polygon"), entry, images)]
+
+
+def _used(layer: Layer, entry: LabelsEntry | ShapesEntry, images: list[Image]) -> Layer:
+    """It goes along when any of these images is saved again."""
+    layer.metadata[USED_WITH_KEY] = {image.unique_id for image in images}
+    return _styled(layer, entry)
 
 
 def _run(archive: Archive, entry: RunEntry, images: list[Image]) -> list[Layer]:

@@ -99,9 +99,12 @@ def _imports(has_arrays: bool) -> list[str]:
 
 def _image_line(source: ImageSource) -> str:
     """From the file, if that gives the very pixels of the layer. Otherwise the script is for napari's console."""
+    path = source.layer.source.path
     try:
-        if source.path and np.array_equal(read_image(source.path).data, source.data, equal_nan=True):
-            return f"image = pc.read_image({source.path!r}).data"
+        if path and np.array_equal(read_image(path).data, source.data, equal_nan=True):
+            return f"image = pc.read_image({path!r}).data"
     except InputError:
         pass
-    return f"image = viewer.layers[{source.name!r}].data" + (f"[{source.level}]" if source.is_level else "")
+    return f"image = viewer.layers[{source.layer.name!r}].data" + (
+        f"[{source.level}]" if source.layer.multiscale else ""
+    )

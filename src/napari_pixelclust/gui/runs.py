@@ -1,6 +1,6 @@
 """A run on a layer: its Labels layer, and the record on that layer which the metrics dock shows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,12 +16,16 @@ from ..core.arrays import Array
 from ..core.palette import label_colors
 from ..io.tables import plain_settings, run_row
 from ..metrics.density import Density, density
+from ..model import Model
 from ..pipeline import segment
 from ..recipe import Recipe
 from ..result import Result
+from .following import Following
 from .image_source import ImageSource
 
 REPORT_KEY, IMAGE_KEY, SCRIBBLES_KEY = "pixelclust_report", "pixelclust_image", "pixelclust_scribbles"
+PREVIEW_KEY, USED_WITH_KEY = "pixelclust_preview", "pixelclust_used_with"
+_SIZES = ["pixels", "share_percent"]
 _SPARE_COLORS = 24  # for labels that a person paints in
 
 
@@ -32,10 +36,13 @@ class Report:
     title: str
     row: dict[str, Any]
     clusters: pd.DataFrame
-    density: Density | None = None
-    pending: str = ""
-    sweep: Sweep | None = None
-    classes: Array | None = None  # of each cluster in `density`
+    density: Density | None
+    pending: str
+    sweep: Sweep | None
+    model: Model
+
+    def __deepcopy__(self, memo: Any) -> None:
+        """A duplicate of its layer would not keep it up to date."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +89,8 @@ class Run:
             table = clusters.sort_values("label", ignore_index=True)
         else:
             weights, labels = clusters["pixels"] + 1e-9, clusters["label"]
-            centers = clusters.iloc[:, 3:].mul(weights, axis=0).groupby(labels).sum()
-            sizes = clusters.iloc[:, 1:3].groupby(labels).sum()
+            centers = clusters.drop(columns=["label", *_SIZES]).mul(weights, axis=0).groupby(labels).sum()
+            sizes = clusters[_SIZES].groupby(labels).sum()
             table = sizes.join(centers.div(weights.groupby(labels).sum(), axis=0)).reset_index()
         return table.assign(name=[self.names.get(label, "") for label in table["label"]])
 
@@ -98,10 +105,10 @@ class Run:
     def measured(self) -> Report:
         result = self.result
         spread = density(result.scene.clustered, result.summary.samples, result.centers, result.model.distance)
-        return Report(self.title, self._row(True), self.classes, spread, "", result.sweep, result.model.classes)
+        return Report(self.title, self._row(True), self.classes, spread, "", result.sweep, result.model)
 
     def unmeasured(self, reason: str) -> Report:
-        return Report(self.title, self._row(False), self.classes, pending=reason, sweep=self.result.sweep)
+        return Report(self.title, self._row(False), self.classes, None, reason, self.result.sweep, self.result.model)
 
     def labels_layer(self) -> Labels:
         source, result = self.source, self.result
@@ -116,10 +123,10 @@ class Run:
                 IMAGE_KEY: source.image_id,
                 "level": source.level,
                 "notes": list(result.notes),
-                "model": result.model,
             },
             **source.placement,
         )
+        Following(layer, source)
         show_report(layer, self.unmeasured("Measuring…"))
         return layer
 
@@ -151,11 +158,14 @@ def report_of(layer: Layer) -> Report | None:
     return report if isinstance(report, Report) else None
 
 
+def results_on(image_id: Hashable, layers: Iterable[Layer]) -> list[Layer]:
+    return [layer for layer in layers if layer.metadata.get(IMAGE_KEY) == image_id]
+
+
 def show_alone(result: Sequence[Layer], layers: Iterable[Layer]) -> None:
     """Hide other results on the same image: their colours would blend with this one's into something meaningless."""
-    image = result[0].metadata.get(IMAGE_KEY)
-    for layer in layers:
-        if image is not None and layer.metadata.get(IMAGE_KEY) == image:
+    if (image_id := result[0].metadata.get(IMAGE_KEY)) is not None:
+        for layer in results_on(image_id, layers):
             layer.visible = layer in result
 
 
@@ -166,4 +176,8 @@ def show_report(layer: Layer, report: Report) -> None:
     features["pixels"] = features["pixels"].fillna(0).astype(int)
     features.loc[0, "pixels"] = layer.data.size - table["pixels"].sum()
     layer.features = features.reset_index()
-    layer.metadata = {**layer.metadata, REPORT_KEY: report}  # assigning, unlike updating, tells the dock
+    layer.metadata = {
+        **layer.metadata,
+        "model": report.model,
+        REPORT_KEY: report,
+    }  # assigning, unlike updating, tells the dock

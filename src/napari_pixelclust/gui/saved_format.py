@@ -65,6 +65,15 @@ class LabelsEntry(Look):
     data: File
     class_names: dict[int, str]
     scribbles_of: int | None
+    channel_axis: int | Literal["auto"] | None
+
+
+class ShapesEntry(Look):
+    """Such as the region of a run."""
+
+    kind: Literal["shapes"] = "shapes"
+    vertices: list[list[list[float]]]
+    shape_types: list[str]
 
 
 class RunEntry(Look):
@@ -105,7 +114,7 @@ class SavedAnalysis(Stored):
     VERSION: ClassVar[int] = 1
 
     images: list[ImageEntry]
-    layers: list[Annotated[LabelsEntry | RunEntry | SmearEntry, Field(discriminator="kind")]]
+    layers: list[Annotated[LabelsEntry | ShapesEntry | RunEntry | SmearEntry, Field(discriminator="kind")]]
 
 
 def without_nan(value: Any) -> Any:

@@ -23,6 +23,7 @@ from .saved_format import (
     Placement,
     RunEntry,
     SavedAnalysis,
+    ShapesEntry,
     SmearEntry,
     Table,
     without_nan,
@@ -49,7 +50,7 @@ class _Writer:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self.images: list[ImageEntry] = []
-        self.entries: list[LabelsEntry | RunEntry | SmearEntry] = []
+        self.entries: list[LabelsEntry | ShapesEntry | RunEntry | SmearEntry] = []
         self._image_numbers: dict[int, int] = {}
         self._smears: dict[SmearRun, SmearEntry] = {}
 
@@ -72,13 +73,21 @@ class _Writer:
             self.entries.append(self._run(editing, np.asarray(data), state))
         elif kind == "labels" and not state["multiscale"]:
             source = metadata.get(SCRIBBLES_KEY)
-            image = self._image_of(source) if isinstance(source, ImageSource) else None
+            image, axis = (self._image_of(source), source.channel_axis) if source else (None, None)
             file, names = self._archive.add("labels", np.asarray(data)), names_in(state["features"])
-            self.entries.append(LabelsEntry(**_look(state), data=file, class_names=names, scribbles_of=image))
+            self.entries.append(
+                LabelsEntry(**_look(state), data=file, class_names=names, scribbles_of=image, channel_axis=axis)
+            )
+        elif kind == "shapes":
+            vertices = [each.tolist() for each in data]
+            self.entries.append(ShapesEntry(**_look(state), vertices=vertices, shape_types=state["shape_type"]))
         elif kind != "image":
-            raise InputError(f"{state['name']} cannot go into an analysis, which holds images, labels and results.")
+            raise InputError(
+                f"{state['name']} cannot go into an analysis, which holds images, labels, shapes and results."
+            )
 
     def _image_of(self, source: ImageSource) -> int:
+        source = source.current()
         state = {"name": source.name, "visible": True, "opacity": 1, "rgb": source.channel_axis == "auto"}
         return self.add_image(source.data, state | source.image_placement)
 

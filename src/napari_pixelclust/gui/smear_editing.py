@@ -10,6 +10,8 @@ from napari.utils.notifications import show_error
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QGuiApplication
 
+from .following import Following
+from .image_source import ImageSource, pixel_size_of
 from .latest import Latest
 from .smear_layers import new_layers, show_table
 from .smear_runs import SmearRun
@@ -30,7 +32,9 @@ class _Editing:
         self._showing = False
         self.measuring = Latest(self._measure, self._show, show_error)
         run.edited.connect(self.measuring.request)
+        self._pixel_size = pixel_size_of(run.source)
         for layer in layers:
+            Following(layer, run.source, self._recalibrate)
             if isinstance(layer, Labels):
                 layer.undo, layer.redo = self._action(run.review.undo), self._action(run.review.redo)
                 layer.events.paint.connect(self._on_paint)
@@ -42,6 +46,14 @@ class _Editing:
             self._run.edited.emit()
 
         return act
+
+    def _recalibrate(self, source: ImageSource) -> None:
+        """A pixel size that came from the image follows it. One that was typed stays."""
+        run, before, self._pixel_size = self._run, self._pixel_size, pixel_size_of(source)
+        if run.settings["pixel_size"] == before != self._pixel_size:
+            run.settings["pixel_size"] = self._pixel_size
+            run.review.set_pixel_size(self._pixel_size)
+            run.edited.emit()
 
     def _on_paint(self, _: Any) -> None:
         """It can come before the array changes, or after. Looking at both times keeps each stroke a step of its own."""
@@ -69,6 +81,8 @@ class _Editing:
 
     def _show(self, result: Any) -> None:
         before, self._run.result, self._showing = self._run.result, result, True
+        if self._run.colour_by not in result.table:  # its unit has changed
+            self._run.colour_by = "kind"
         try:
             for role, layer in self._layers.items():
                 if isinstance(layer, Labels) and not np.array_equal(getattr(before, role), layer.data):

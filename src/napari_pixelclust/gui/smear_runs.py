@@ -49,7 +49,7 @@ class SmearRun:
     @property
     def measurements(self) -> list[str]:
         """The columns by which cells can be ordered or coloured."""
-        return list(self.review.automatic.table.select_dtypes(["number", "bool"]).columns.drop(["label", "y", "x"]))
+        return list(self.result.table.select_dtypes(["number", "bool"]).filter(regex="^(?!(label|y|x|.*_automatic)$)"))
 
     def layers_among(self, layers: Iterable[Layer]) -> dict[str, Layer]:
         """Its own, by their role."""

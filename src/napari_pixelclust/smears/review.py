@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Indices
 from ..core.errors import InputError, require_known
-from .tables import area_unit
+from .tables import PixelSize, area_unit
 
 REJECTED = "rejected"
 Window = tuple[slice, slice]
@@ -39,6 +39,8 @@ class Review:
 
     RESULT: ClassVar[type]
     NAMES: ClassVar[tuple[str, ...]]
+    core: ClassVar[str]  # the label image whose objects are the table's rows
+    N_CLASSES: ClassVar[int]
     VERDICTS: ClassVar[tuple[str, str]]
     DIAMETERS_IN_A_CROP: ClassVar[float]
     SIDE_BY_SIDE: ClassVar[str]  # a pattern for the columns and figures that keep their automatic value beside them
@@ -80,12 +82,27 @@ class Review:
             )
         kept = pd.Series(automatic.summary).filter(regex=self.SIDE_BY_SIDE).add_suffix("_automatic")
         summary = (
-            automatic.summary | result.summary | kept.to_dict() | {"corrected_cells": int(table["corrected"].sum())}
+            automatic.summary
+            | result.summary
+            | kept.to_dict()
+            | {"corrected_cells": len({*touched.tolist(), *state.verdicts} - {0})}
         )
         return replace(result, table=table, summary=summary)
 
+    def set_pixel_size(self, pixel_size: PixelSize) -> None:
+        """The automatic figures are measured again too, in the new unit."""
+        self.unit = area_unit(self.image, pixel_size)
+        again = self._measured(
+            State({name: getattr(self.automatic, name) for name in self.NAMES}, {}), np.empty(0, int)
+        )
+        unchanged = {name: value for name, value in self.automatic.summary.items() if "_area_" not in name}
+        self.automatic = replace(again, summary=again.summary | unchanged)
+
     def notice(self) -> bool:
         """Take in what was painted since the last call, as one step. Returns whether there was any."""
+        classes, known = self.labels["classes"], self._known.labels["classes"]
+        if classes.max() >= self.N_CLASSES:  # a class that does not exist is not taken
+            np.copyto(classes, known, where=classes >= self.N_CLASSES)
         edits = {name: np.flatnonzero(labels != self._known.labels[name]) for name, labels in self.labels.items()}
         for name, places in edits.items():
             if len(places):
@@ -93,6 +110,8 @@ class Review:
                 window = np.s_[max(y.min() - 1, 0) : y.max() + 2, max(x.min() - 1, 0) : x.max() + 2]
                 painted = np.zeros(self.labels[name][window].shape, bool)
                 painted[y - window[0].start, x - window[1].start] = True
+                if name == self.core:
+                    self._number_strays(window, painted)
                 self._follow(name, window, painted)
         return any(map(len, edits.values())) and self._record()
 
@@ -112,11 +131,13 @@ class Review:
         return label
 
     def merge(self, labels: Sequence[int]) -> None:
-        """Into the first."""
+        """Into the first. It is infected, or epithelial, if any was, and rejected only if all were."""
         if len(labels) < 2:
             raise InputError("Select two or more cells to merge, with Ctrl or Shift.")
         with self._step():
+            calls = {self._call_on(label) for label in labels}
             self._relabel(np.isin(self.labels["cells"], labels[1:]), labels[0])
+            self.verdicts[int(labels[0])] = next(call for call in (*self.VERDICTS, REJECTED) if call in calls)
 
     def split(self, labels: Sequence[int]) -> None:
         """Each across its long axis, through its middle."""
@@ -126,7 +147,10 @@ class Review:
                 core, cell = (np.argwhere(self.labels[name] == label) for name in (self.core, "cells"))
                 if len(core) > 1:
                     axis = np.linalg.eigh(np.cov(core.T))[1][:, 1]
-                    self._relabel(tuple(cell[(cell - core.mean(axis=0)) @ axis > 0].T), self._new_label())
+                    half, call = self._new_label(), self._call_on(label)
+                    self._relabel(tuple(cell[(cell - core.mean(axis=0)) @ axis > 0].T), half)
+                    if self._is_inherited(call, label):
+                        self.verdicts[half] = call
 
     def undo(self) -> None:
         self._travel(self._undo, self._redo)
@@ -139,10 +163,13 @@ class Review:
         """Of a usual object in `core`, in pixels."""
         raise NotImplementedError
 
-    @property
-    def core(self) -> str:
-        """The label image whose objects are the table's rows."""
-        return "nuclei" if "nuclei" in self.labels else "cells"
+    def _number_strays(self, window: Window, painted: Array) -> None:
+        """A stroke far from the cell whose label was in hand is a new cell, not a part of that one."""
+        core, known = self.labels[self.core][window], self._known.labels["cells"]
+        for label in np.unique(core[painted & (core > 0)]):
+            if (known == label).any():
+                for piece, touches in self._pieces(painted & (core == label), (known[window] == label).view(np.uint8)):
+                    core[piece] = label if touches else max(self._new_label(), self._new_label(self.core))
 
     def _relabel(self, where: Any, label: int) -> None:
         for labels in (self.labels["cells"], self.labels[self.core]):
@@ -193,6 +220,18 @@ class Review:
             for name, (places, values) in pixels.items():
                 self.labels[name].put(places, values)
             target.append(self._difference())
+
+    def calls_in(self, table: pd.DataFrame) -> pd.Series:
+        """Which of the `VERDICTS` each row has."""
+        raise NotImplementedError
+
+    def _call_on(self, label: int) -> str:
+        """Its verdict, or the one that it stands at without."""
+        raise NotImplementedError
+
+    def _is_inherited(self, call: str, label: int) -> bool:
+        """By the half that is split off this cell."""
+        return True
 
     def _follow(self, name: str, window: Window, painted: Array) -> None:
         """Make the other label images agree with the pixels that were painted in this one."""

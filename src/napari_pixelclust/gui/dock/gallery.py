@@ -149,7 +149,7 @@ class Gallery(QWidget):
                 self.crops.setCurrentIndex(self._model.index(labels.index(label)))
 
     def show_run(self, run: SmearRun) -> None:
-        if run is not self._model.run:
+        if run is not self._model.run or self.order.findData(run.measurements[0]) < 0:
             with QSignalBlocker(self.order):
                 self.order.clear()
                 for column in (_DOUBT, *run.measurements):
@@ -174,8 +174,8 @@ class Gallery(QWidget):
 
     def _show(self, run: SmearRun, first: list[int]) -> None:
         table, column = run.result.table, self.order.currentData()
-        captions = table["kind"] if "kind" in table else table["infected"].map({True: "infected", False: "uninfected"})
-        captions = np.where(table["corrected"], "✎ ", "") + captions.where(~table[REJECTED], REJECTED).to_numpy(str)
+        calls = run.review.calls_in(table)
+        captions = np.where(table["corrected"], "✎ ", "") + calls.where(~table[REJECTED], REJECTED).to_numpy(str)
         cells = table.assign(color=row_colors(run, run.review.core), caption=captions)
         cells = cells.sort_values(
             "confidence" if column == _DOUBT else column, ascending=column == _DOUBT, kind="stable"

@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ..manifest import SUFFIX
 from ..recipes import recipe_of, script_for
 from ..run_editing import editing_of
-from ..runs import SCRIBBLES_KEY, Run
+from ..runs import IMAGE_KEY, SCRIBBLES_KEY, USED_WITH_KEY, Run
 from ..saving import write_layers
 from ..smear_runs import SmearRun, smear_run_of
 from .export import Notes
@@ -71,10 +71,11 @@ class KeepButtons(QWidget):
             return ""
 
         def belongs(other: Layer) -> bool:
-            own = other.metadata.get(SCRIBBLES_KEY) or (
-                (editing_of(other) or smear_run_of(other)) and _run_of(other).source
-            )
-            return bool((own.image_id if own else other.unique_id) == source.image_id)
+            metadata = other.metadata
+            if editing_of(other) or smear_run_of(other):
+                return bool(metadata[IMAGE_KEY] == source.image_id)
+            strokes_of = SCRIBBLES_KEY in metadata and metadata[SCRIBBLES_KEY].image_id
+            return source.image_id in (other.unique_id, strokes_of, *metadata.get(USED_WITH_KEY, ()))
 
         write_layers(path, [other.as_layer_data_tuple() for other in self._viewer.layers if belongs(other)])
         return f"Saved {path}."

@@ -110,7 +110,9 @@ class RunsView(QWidget):
         if self._detailed == (report, self._viewer.theme):
             return
         self._detailed = report, self._viewer.theme
-        self.plot.show_density(*((report.density, report.classes) if report else (None, None)), self._viewer.theme)
+        self.plot.show_density(
+            report.density if report else None, report.model.classes if report else None, self._viewer.theme
+        )
         self.curve.show_sweep(report.sweep if report else None, self._viewer.theme)
         self.notes.say(f"{report.pending} {report.row['notes']}" if report else "Run a method from Layers > Segment.")
         self._show_clusters(report)

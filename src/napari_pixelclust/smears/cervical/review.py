@@ -15,7 +15,7 @@ from .cytoplasm import CELL_REACH
 from .field import Field
 from .measurements import cell_table
 from .notes import notes_on
-from .results import CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
+from .results import CLASS_NAMES, CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
 from .summary import summary_of
 
 
@@ -24,6 +24,7 @@ class SmearReview(Review):
 
     RESULT = Smear
     NAMES = ("classes", "nuclei", "cells")
+    core, N_CLASSES = "nuclei", len(CLASS_NAMES)
     VERDICTS = (EPITHELIAL, INFLAMMATORY)
     DIAMETERS_IN_A_CROP = 5
     SIDE_BY_SIDE = (
@@ -37,6 +38,12 @@ class SmearReview(Review):
     @property
     def diameter(self) -> float:
         return float(np.nan_to_num(self.automatic.summary["usual_nucleus_diameter_px"], nan=20))
+
+    def calls_in(self, table: pd.DataFrame) -> pd.Series:
+        return table["kind"]
+
+    def _call_on(self, label: int) -> str:
+        return self.verdicts.get(label) or str(self.automatic.table.set_index("label")["kind"].get(label, EPITHELIAL))
 
     def _follow(self, name: str, window: Window, painted: Array) -> None:
         classes, nuclei, cells = (self.labels[each][window] for each in self.NAMES)
@@ -59,6 +66,9 @@ class SmearReview(Review):
         for label in np.unique(nuclei[inside]):
             if not (self._known.labels["cells"] == label).any():
                 self._claim_cytoplasm(label)
+        for label in np.unique(self._known.labels["nuclei"][window][painted]):
+            if label and not (self.labels["nuclei"] == label).any():  # its cytoplasm is now nobody's
+                self.labels["cells"][self.labels["cells"] == label] = 0
 
     def _add(self, y: int, x: int, label: int) -> None:
         if self.labels["nuclei"][y, x]:
@@ -94,7 +104,9 @@ class SmearReview(Review):
             }
         )
         table = cell_table(self._field, classes, nuclei, cells, calls, self.unit, self.single_cell)
-        summary = summary_of(table[self._given(table["label"], state) != REJECTED])
+        rejected = self._given(table["label"], state) == REJECTED
+        table["review_rank"] = (table["review_rank"] + len(table) * rejected).rank().astype(int)
+        summary = summary_of(table[~rejected])
         return Smear(
             classes,
             nuclei,

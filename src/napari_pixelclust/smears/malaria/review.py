@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array, Indices
+from ...core.errors import InputError
 from ..objects import components, sizes_and_centres
 from ..review import REJECTED, Review, State, Window, around
 from ..tables import object_table
 from .measurements import WHOLE_ENOUGH, cell_table, hosts_of
 from .notes import notes_on_count
-from .results import PARASITE, RED_CELL, WHITE, Film
+from .results import CLASS_NAMES, PARASITE, RED_CELL, WHITE, Film
 from .summary import summary_of
 
 INFECTED, UNINFECTED = "infected", "uninfected"
+_SPECK = 0.1  # of a diameter squared: a stray dab, or what the eraser left, is listed but not counted
 
 
 class FilmReview(Review):
@@ -22,6 +24,7 @@ class FilmReview(Review):
 
     RESULT = Film
     NAMES = ("classes", "cells", "parasites")
+    core, N_CLASSES = "cells", len(CLASS_NAMES)
     VERDICTS = (INFECTED, UNINFECTED)
     DIAMETERS_IN_A_CROP = 1.7
     SIDE_BY_SIDE = "^(infected|area|red_cells|parasitemia_percent)"
@@ -29,6 +32,17 @@ class FilmReview(Review):
     @property
     def diameter(self) -> float:
         return float(np.nan_to_num(self.automatic.summary["cell_diameter_px"], nan=50))
+
+    def calls_in(self, table: pd.DataFrame) -> pd.Series:
+        return table["infected"].map({True: INFECTED, False: UNINFECTED})
+
+    def _call_on(self, label: int) -> str:
+        has_parasite = self.labels["parasites"][self.labels["cells"] == label].any()
+        return self.verdicts.get(label, INFECTED if has_parasite else UNINFECTED)
+
+    def _is_inherited(self, call: str, label: int) -> bool:
+        """One infected cell does not make two, and without a verdict each half goes by its own parasites."""
+        return call != INFECTED and label in self.verdicts
 
     def _follow(self, name: str, window: Window, painted: Array) -> None:
         classes, cells, parasites = (self.labels[each][window] for each in self.NAMES)
@@ -38,7 +52,7 @@ class FilmReview(Review):
             in_cell = (classes == RED_CELL) | (classes == PARASITE)
             cells[painted & ~in_cell] = 0
             for piece, label in self._pieces(painted & in_cell & (cells == 0), cells):
-                cells[piece] = label or self._new_label()
+                cells[piece] = label or (self._new_label() if RED_CELL in classes[piece] else 0)
             for piece, label in self._pieces(painted & (classes == PARASITE), parasites):
                 parasites[piece] = label or self._new_label("parasites")
                 for host in np.unique(cells[piece]).tolist():
@@ -51,6 +65,10 @@ class FilmReview(Review):
         window, distances = around(y, x, self.diameter / 2, self.labels["cells"].shape)
         classes, cells = self.labels["classes"][window], self.labels["cells"][window]
         _, middle_y, middle_x = sizes_and_centres(self.labels["cells"], label)
+        if (host := self.labels["cells"][y, x]) and math.dist(
+            (y, x), (middle_y[host], middle_x[host])
+        ) < self.diameter / 5:
+            raise InputError("There is a cell here already. Split it, or click beside it.")
         down, across = np.ogrid[window]
         nearer = (cells == 0) | (distances < np.hypot(down - middle_y[cells], across - middle_x[cells]))
         disc = (distances <= self.diameter / 2) & nearer
@@ -75,8 +93,9 @@ class FilmReview(Review):
         stands = (given == "") & (table["infected"].to_numpy() == before["infected"].to_numpy())
         table["confidence"] = np.where(stands, before["confidence"], 1.0)
 
-        is_present = found.iloc[:, -1] > 0
-        counted = table[is_present & (given != REJECTED) & (self.single_cell | ~table["touches_border"])]
+        sizes = found[f"area_{self.unit.suffix}"] / self.unit.pixel_area
+        is_present, is_speck = sizes > 0, found["label"].isin(touched) & (sizes < _SPECK * self.diameter**2)
+        counted = table[is_present & ~is_speck & (given != REJECTED) & (self.single_cell | ~table["touches_border"])]
         white = automatic.summary["white_cells"] + self._white_bodies(classes) - self._white_bodies(automatic.classes)
         summary = summary_of(len(counted), int(counted["infected"].sum()), max(white, 0))
         outdated = notes_on_count(automatic.summary["red_cells"])
