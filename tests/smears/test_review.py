@@ -195,3 +195,16 @@ def test_a_nucleus_painted_far_from_its_label_is_new_and_an_erased_one_is_a_corr
     review.labels["nuclei"][review.labels["nuclei"] == 1] = 0
     review.notice()
     assert (review.result().summary["corrected_cells"], 1 in review.labels["cells"]) == (1, False)
+
+
+def test_a_leukocyte_that_is_made_epithelial_gets_its_cytoplasm(review_of):
+    review = review_of("cervical")
+    cell = whole_cells(review, "kind == 'epithelial' and not in_clump").iloc[-1]
+    review.mark([cell["label"]], "inflammatory")
+    cells = review.labels["cells"]
+    cells[(cells == cell["label"]) & ~binary_dilation(review.labels["nuclei"], iterations=4)] = 0
+    review = type(review)(
+        review.automatic, review.image, {"single_cell": False, "pixel_size": None}, (review.labels, review.verdicts)
+    )
+    review.mark([cell["label"]], "epithelial")
+    assert row_of(review, cell["label"])[RATIO] == pytest.approx(cell[RATIO], rel=0.02)

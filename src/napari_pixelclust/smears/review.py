@@ -119,7 +119,8 @@ class Review:
         require_known(verdict, (*self.VERDICTS, REJECTED), "verdict")
         _require_some(labels)
         with self._step():
-            self.verdicts |= dict.fromkeys(map(int, labels), verdict)
+            for label in map(int, labels):
+                self._judge(label, verdict)
 
     def add(self, y: float, x: float) -> int:
         """A missed cell at this place. Returns its label."""
@@ -228,6 +229,9 @@ class Review:
     def _call_on(self, label: int) -> str:
         """Its verdict, or the one that it stands at without."""
         raise NotImplementedError
+
+    def _judge(self, label: int, verdict: str) -> None:
+        self.verdicts[label] = verdict
 
     def _is_inherited(self, call: str, label: int) -> bool:
         """By the half that is split off this cell."""

@@ -45,6 +45,12 @@ class SmearReview(Review):
     def _call_on(self, label: int) -> str:
         return self.verdicts.get(label) or str(self.automatic.table.set_index("label")["kind"].get(label, EPITHELIAL))
 
+    def _judge(self, label: int, verdict: str) -> None:
+        """What was taken for a leukocyte has only a rim of cytoplasm so far."""
+        if (self._call_on(label), verdict) == (INFLAMMATORY, EPITHELIAL) and (self.labels["nuclei"] == label).any():
+            self._claim_cytoplasm(label)
+        super()._judge(label, verdict)
+
     def _follow(self, name: str, window: Window, painted: Array) -> None:
         classes, nuclei, cells = (self.labels[each][window] for each in self.NAMES)
         if name == "nuclei":
@@ -87,7 +93,7 @@ class SmearReview(Review):
         window, distances = around(y, x, 2 * reach, self.labels["cells"].shape)
         classes, nuclei, cells = (self.labels[name][window] for name in self.NAMES)
         own = nuclei == label
-        hosts = np.unique(cells[ndimage.binary_dilation(own, iterations=2)])
+        hosts = np.unique(cells[ndimage.binary_dilation(cells == label, iterations=2)])
         rivals = np.isin(nuclei, hosts[hosts > 0]) & ~own
         nearer = depth(~own) < depth(~rivals)
         pieces, _ = ndimage.label(own | (classes == CYTOPLASM) & np.isin(cells, hosts) & nearer & (distances < reach))
