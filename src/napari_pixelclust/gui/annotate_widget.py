@@ -28,6 +28,7 @@ from .preview_widget import PreviewWidget
 from .recipes import recipe_work
 from .runs import SCRIBBLES_KEY, Run
 
+_OPTIONS = {"features": "native", "illumination": False, "smoothing": 0.0, "min_region": 0}
 _MOST_PAINTED_PIXELS = 40_000_000  # napari's brush lags on a larger layer
 
 
@@ -59,15 +60,7 @@ class AnnotateWidget(PreviewWidget):
         self._apply = PushButton(
             name="apply_recipe", text="Apply a recipe…", tooltip="Label this image as a saved one was."
         )
-        self._options = {
-            name: control_for(COMMON_OPTIONS[name], default)
-            for name, default in (
-                ("features", "native"),
-                ("illumination", False),
-                ("smoothing", 0.0),
-                ("min_region", 0),
-            )
-        }
+        self._options = {name: control_for(COMMON_OPTIONS[name], default) for name, default in _OPTIONS.items()}
         self.classes = ClassList(self._take_brush)
         folded = [
             self._scribbles,
@@ -97,7 +90,7 @@ class AnnotateWidget(PreviewWidget):
 
     def grow_at(self, position: Any) -> None:
         image, active = self._image.value, self._viewer.layers.selection.active
-        if self._grow.value and image is not None:
+        if self._grow.value and image is not None and not self._closed:
             target = active if isinstance(active, Labels) and active.editable else self._scribbles.value
             try:
                 source = image_source(image, self._level.value, self._channel_axis.value)

@@ -9,6 +9,7 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
 from ..choosing import Sweep
+from ..core.arrays import Array
 from ..core.errors import require_known
 from ..io.archive import Archive, reading
 from ..recipe import Recipe
@@ -53,10 +54,8 @@ def napari_reader(path: Any) -> Callable[[str], list[Layer]] | None:
 
 
 def _styled(layer: Layer, look: Look) -> Layer:
-    for name, value in {
-        **look.model_dump(exclude={"placement"}, include=set(Look.model_fields)),
-        **look.placement.model_dump(),
-    }.items():
+    layer.name, layer.visible, layer.opacity = look.name, look.visible, look.opacity
+    for name, value in look.placement:
         setattr(layer, name, value)
     return layer
 
@@ -82,36 +81,25 @@ def _used(layer: Layer, entry: LabelsEntry | ShapesEntry, images: list[Image]) -
 
 
 def _run(archive: Archive, entry: RunEntry, images: list[Image]) -> list[Layer]:
-    recipe, inputs = (
-        Recipe.from_content(entry.recipe),
-        {name: archive.array(file) for name, file in entry.inputs.items()},
-    )
-    if not recipe.model:
+    recipe = Recipe.from_content(entry.recipe)
+    if not (model := recipe.model):
         raise ValueError("a clustering has no model")
     settings = {"method": recipe.task, **recipe.settings(), **recipe.options}
     source = image_source(images[entry.image], 0, settings["channel_axis"])
+    inputs = {name: archive.array(file) for name, file in entry.inputs.items()}
     where = {"channel_axis": source.channel_axis, "spacing": source.spacing, "stack": settings["stack"]}
-    scene, clusters = (
-        recipe.model.scene_of(source.data, mask=inputs.get("mask"), **where),
-        archive.array(entry.clusters),
-    )
-    labels = archive.array(entry.labels)
-    if (
-        clusters.shape != scene.pixels.shape
-        or clusters.dtype.kind != "u"
-        or clusters.max() > len(recipe.model.centers)
-        or labels.shape != source.label_shape
-    ):
-        raise ValueError(f"{entry.clusters} or {entry.labels} does not fit its image and model")
-    sweep = entry.sweep and Sweep(
-        entry.sweep[0], {k: with_nan(score) for k, score in entry.sweep[1].items()}, entry.sweep[2]
-    )
-    result = replace(
-        result_of(recipe.model, scene, settings, clusters), notes=tuple(entry.notes), seconds=entry.seconds, sweep=sweep
-    )
+    scene = model.scene_of(source.data, mask=inputs.get("mask"), **where)
+    clusters = _label_image(archive, entry.clusters, scene.pixels.shape)
+    if clusters.max() > len(model.centers):
+        raise ValueError(f"{entry.clusters} has more clusters than its model")
+
+    result = replace(result_of(model, scene, settings, clusters), notes=tuple(entry.notes), seconds=entry.seconds)
+    if entry.sweep:
+        criterion, scores, best = entry.sweep
+        result = replace(result, sweep=Sweep(criterion, {k: with_nan(score) for k, score in scores.items()}, best))
     run = Run(source, result, names=recipe.class_names, inputs=inputs, recipe=recipe if entry.from_recipe else None)
     layer = run.labels_layer()
-    layer.data = labels
+    layer.data = _label_image(archive, entry.labels, source.label_shape)
     RunEditing(run, layer).measure_now()
     return [_styled(layer, entry)]
 
@@ -120,21 +108,22 @@ def _smear(archive: Archive, entry: SmearEntry, images: list[Image]) -> list[Lay
     require_known(entry.analysis, ANALYSES, "analysis")
     analysis, source = ANALYSES[entry.analysis], image_source(images[entry.image], 0, "auto")
     settings, review_type = analysis.checked(entry.settings), analysis.review_type
-    automatic, corrected = (
-        {name: archive.array(file) for name, file in files.items()} for files in (entry.automatic, entry.corrected)
-    )
-    if any(
-        labels.shape != source.label_shape or labels.dtype.kind not in "iu" or labels.min() < 0
-        for labels in (*automatic.values(), *corrected.values())
-    ):
-        raise ValueError("a label image does not fit its image")
     for verdict in entry.verdicts.values():
         require_known(verdict, (*review_type.VERDICTS, REJECTED), "verdict")
-    tables, summary = (
-        {name: table.frame() for name, table in entry.tables.items()},
-        {name: with_nan(value) for name, value in entry.summary.items()},
-    )
-    result = review_type.RESULT(**automatic, **tables, summary=summary)
-    review = review_type(result, source.data, settings, State(corrected, entry.verdicts))
+
+    def label_images(files: dict[str, str]) -> dict[str, Array]:
+        return {name: _label_image(archive, file, source.label_shape) for name, file in files.items()}
+
+    tables = {name: table.frame() for name, table in entry.tables.items()}
+    summary = {name: with_nan(value) for name, value in entry.summary.items()}
+    automatic = review_type.RESULT(**label_images(entry.automatic), **tables, summary=summary)
+    review = review_type(automatic, source.data, settings, State(label_images(entry.corrected), entry.verdicts))
     layers = smear_layers(SmearRun(analysis, source, settings, review, entry.colour_by))
     return [_styled(layer, look) if (look := entry.looks.get(layer.metadata[ROLE_KEY])) else layer for layer in layers]
+
+
+def _label_image(archive: Archive, file: str, shape: tuple[int, ...]) -> Array:
+    labels = archive.array(file)
+    if labels.shape != shape or labels.dtype.kind not in "iu" or labels.min() < 0:
+        raise ValueError(f"{file} does not hold labels of shape {shape}")
+    return labels

@@ -101,7 +101,7 @@ class _Writer:
             from_recipe=run.recipe is not None,
             clusters=add("clusters", result.cluster_labels()),
             labels=add("labels", labels),
-            inputs={name: add(name, value) for name, value in run.inputs.items() if value is not None},
+            inputs={name: add(name, value) for name, value in run.inputs.items()},
             notes=list(result.notes),
             seconds=result.seconds,
             sweep=sweep and (sweep.criterion, {k: without_nan(score) for k, score in sweep.scores.items()}, sweep.best),

@@ -10,8 +10,9 @@ from qtpy.QtGui import QGuiApplication
 from qtpy.QtWidgets import QFileDialog, QGridLayout, QMessageBox, QPushButton, QWidget
 
 from ...core.errors import InputError
+from ..as_python import script_for
 from ..manifest import SUFFIX
-from ..recipes import recipe_of, script_for
+from ..recipes import recipe_of
 from ..run_editing import editing_of
 from ..runs import IMAGE_KEY, SCRIBBLES_KEY, USED_WITH_KEY, Run
 from ..saving import write_layers
