@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import ndimage
 
 from ...core.arrays import Array, Indices
+from ...core.errors import InputError
 from ..objects import depth
 from ..review import REJECTED, Review, State, Window, around
 from .analysis import analyze_cervical
@@ -14,7 +15,7 @@ from .cytoplasm import CELL_REACH
 from .field import Field
 from .measurements import cell_table
 from .notes import notes_on
-from .results import CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
+from .results import CLASS_NAMES, CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
 from .summary import summary_of
 
 
@@ -23,6 +24,7 @@ class SmearReview(Review):
 
     RESULT = Smear
     NAMES = ("classes", "nuclei", "cells")
+    core, N_CLASSES = "nuclei", len(CLASS_NAMES)
     VERDICTS = (EPITHELIAL, INFLAMMATORY)
     DIAMETERS_IN_A_CROP = 5
     SIDE_BY_SIDE = (
@@ -36,6 +38,18 @@ class SmearReview(Review):
     @property
     def diameter(self) -> float:
         return float(np.nan_to_num(self.automatic.summary["usual_nucleus_diameter_px"], nan=20))
+
+    def calls_in(self, table: pd.DataFrame) -> pd.Series:
+        return table["kind"]
+
+    def _call_on(self, label: int) -> str:
+        return self.verdicts.get(label) or str(self.automatic.table.set_index("label")["kind"].get(label, EPITHELIAL))
+
+    def _judge(self, label: int, verdict: str) -> None:
+        """What was taken for a leukocyte has only a rim of cytoplasm so far."""
+        if (self._call_on(label), verdict) == (INFLAMMATORY, EPITHELIAL) and (self.labels["nuclei"] == label).any():
+            self._claim_cytoplasm(label)
+        super()._judge(label, verdict)
 
     def _follow(self, name: str, window: Window, painted: Array) -> None:
         classes, nuclei, cells = (self.labels[each][window] for each in self.NAMES)
@@ -58,16 +72,20 @@ class SmearReview(Review):
         for label in np.unique(nuclei[inside]):
             if not (self._known.labels["cells"] == label).any():
                 self._claim_cytoplasm(label)
+        for label in np.unique(self._known.labels["nuclei"][window][painted]):
+            if label and not (self.labels["nuclei"] == label).any():  # its cytoplasm is now nobody's
+                self.labels["cells"][self.labels["cells"] == label] = 0
 
     def _add(self, y: int, x: int, label: int) -> None:
+        if self.labels["nuclei"][y, x]:
+            raise InputError("There is a nucleus here already. Split it, or click beside it.")
         window, distances = around(y, x, 3 * self.diameter, self.labels["cells"].shape)
         nucleus = analyze_cervical(self._field.photograph.rgb[window], single_cell=True).nuclei > 0
         classes, nuclei, cells = (self.labels[name][window] for name in self.NAMES)
         if not nucleus[distances == 0].all() or nuclei[nucleus].any():
             nucleus = (distances <= self.diameter / 2) & (nuclei == 0)
         classes[nucleus], nuclei[nucleus], cells[nucleus] = NUCLEUS, label, label
-        if nucleus.any():
-            self._claim_cytoplasm(label)
+        self._claim_cytoplasm(label)
 
     def _claim_cytoplasm(self, label: int) -> None:
         y, x = np.argwhere(self.labels["nuclei"] == label).mean(axis=0)
@@ -75,7 +93,7 @@ class SmearReview(Review):
         window, distances = around(y, x, 2 * reach, self.labels["cells"].shape)
         classes, nuclei, cells = (self.labels[name][window] for name in self.NAMES)
         own = nuclei == label
-        hosts = np.unique(cells[ndimage.binary_dilation(own, iterations=2)])
+        hosts = np.unique(cells[ndimage.binary_dilation(cells == label, iterations=2)])
         rivals = np.isin(nuclei, hosts[hosts > 0]) & ~own
         nearer = depth(~own) < depth(~rivals)
         pieces, _ = ndimage.label(own | (classes == CYTOPLASM) & np.isin(cells, hosts) & nearer & (distances < reach))
@@ -92,7 +110,9 @@ class SmearReview(Review):
             }
         )
         table = cell_table(self._field, classes, nuclei, cells, calls, self.unit, self.single_cell)
-        summary = summary_of(table[self._given(table["label"], state) != REJECTED])
+        rejected = self._given(table["label"], state) == REJECTED
+        table["review_rank"] = (table["review_rank"] + len(table) * rejected).rank().astype(int)
+        summary = summary_of(table[~rejected])
         return Smear(
             classes,
             nuclei,
