@@ -35,6 +35,7 @@ def write_pyramid(
         for number, shape in enumerate(shapes):
             steps = (tile_shape, _coarser(tile_shape))[number] if number < 2 else shape
             layout: dict[str, Any] = {"chunks": _chunks(shape, steps), "dimension_names": _names(axes)}
+            layout["config"] = {"write_empty_chunks": True}  # looking for them costs more than writing them
             levels.append(
                 group.create_array(str(number), shape=shape, dtype=like.dtype, compressors=ZstdCodec(level=1), **layout)
             )

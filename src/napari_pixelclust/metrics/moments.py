@@ -10,7 +10,7 @@ from ..core.distances import squared_distances, weighted_sum
 from ..core.kernel import kernel, unrolled
 from ..core.threads import map_items
 from ..pixels.blocks import Block
-from ..pixels.source import Pixels
+from ..pixels.source import Pixels, kept
 
 STAGE = "Measuring"
 
@@ -39,10 +39,56 @@ def moments(pixels: Pixels, clusters: Array, centers: Floats) -> Moments:
     def of_block(block: Block) -> Moments:
         (values, valid), labels = pixels.read_block(block), clusters.reshape(-1)[block.flat]
         labels = labels if valid is None else labels * valid
+        if values.dtype == np.uint8 and pixels.eight_bit and values.shape[1] <= 3 and len(centers) <= 32:
+            return _of_bytes(values, labels, centers)
         sizes, error, energy, low, high = _add_up(values.reshape(-1), unrolled(centers[0]), labels, centers)
         return Moments(sizes.sum(axis=0), error, energy, (low, high))
 
     return Moments.joined(map_items(of_block, pixels.blocks, STAGE))
+
+
+def _of_bytes(values: Array, labels: Array, centers: Floats) -> Moments:
+    """From integer sums, which are several times faster. The bounds are those of the dtype."""
+    n_features = values.shape[1]
+    totals = _byte_sums(values.reshape(-1), unrolled(centers[0]), labels, len(centers) + 1)
+    sizes, sums = totals[1:, 3], totals[1:, :n_features].astype(float)
+    energy = float(_squares(kept(values, labels > 0 if totals[0, 3] else None).reshape(-1)))
+    means = sums / sizes.clip(1)[:, None]
+    error = max(0.0, energy - (sums * means).sum()) + (sizes @ (means - centers) ** 2).sum()
+    return Moments(sizes, float(error), energy, (np.zeros(n_features), np.full(n_features, 255.0)))
+
+
+@kernel
+def _byte_sums(values: Array, unroll: Any, labels: Array, n_labels: int) -> Array:
+    """For each label, three sums and a count. A pixel adds them as one word, of four fields that hold 256 pixels."""
+    n_features, totals = len(unroll), np.zeros((n_labels, 4), np.int64)
+    packed, words = np.zeros((n_labels, 4), np.uint64), np.empty(1024, np.uint64)
+    for start in range(0, len(labels), 1024):
+        own, tile = labels[start : start + 1024], values[start * n_features :]
+        for i in range(len(own)):
+            word = np.uint64(1 << 48)
+            for feature in range(n_features):
+                word |= np.uint64(tile[i * n_features + feature]) << np.uint64(16 * feature)
+            words[i] = word
+        for i in range(len(own)):
+            packed[own[i], i & 3] += words[i]
+        for label in range(n_labels):
+            for copy in range(4):
+                for field in range(4):
+                    totals[label, field] += np.int64((packed[label, copy] >> np.uint64(16 * field)) & np.uint64(0xFFFF))
+                packed[label, copy] = 0
+    return totals
+
+
+@kernel
+def _squares(values: Array) -> int:
+    total = 0
+    for start in range(0, len(values), 1 << 15):
+        run, own = values[start : start + (1 << 15)], np.uint32(0)
+        for i in range(len(run)):
+            own = np.uint32(own + np.uint32(run[i]) * np.uint32(run[i]))
+        total += int(own)
+    return total
 
 
 @kernel
