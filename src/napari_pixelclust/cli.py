@@ -3,7 +3,9 @@
 import functools
 import inspect
 import shutil
+import signal
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -247,10 +249,27 @@ def _progress_bar() -> Iterator[Console]:
     from rich.progress import BarColumn, Progress, TextColumn
 
     console, columns = Console(), (BarColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Starting", total=1)
-        with reporting_to(lambda stage, fraction: bar.update(task, description=stage, completed=fraction)):
+    bar, stopped = (
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal),
+        threading.Event(),
+    )
+    task = bar.add_task("Starting", total=1)
+
+    def interrupt(*_: Any) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    def show(stage: str, fraction: float | None) -> None:
+        if stopped.is_set():  # compiled code can swallow the interrupt, or turn it into another error
+            raise KeyboardInterrupt
+        bar.update(task, description=stage, completed=fraction)
+
+    usual = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with bar, reporting_to(show):
             yield console
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _line(row: dict[str, Any]) -> str:

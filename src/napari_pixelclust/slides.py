@@ -1,5 +1,6 @@
 """Segment an image that is larger than memory: one fit on its summary, and labels that are made tile by tile."""
 
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -57,7 +58,7 @@ def lazy_array(make: Callable[[Window], Array], shape: tuple[int, ...], tile_sha
 
     chunks = dask.array.core.normalize_chunks(tile_shape, shape)
     meta = np.empty((0,) * len(shape), dtype)
-    return dask.array.map_blocks(chunk, chunks=chunks, dtype=dtype, meta=meta)
+    return dask.array.map_blocks(chunk, chunks=chunks, dtype=dtype, meta=meta, name=f"labels-{uuid.uuid4().hex}")
 
 
 @dataclass(frozen=True, eq=False)

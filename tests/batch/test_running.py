@@ -71,6 +71,16 @@ def test_mistakes_are_refused_before_any_writing(put, change, words):
     assert not Path("out").exists()
 
 
+def test_a_recipe_that_a_person_saved_is_not_overwritten(put):
+    put("a.png")
+    pc.Recipe("okm").save("recipe.json")
+    before = Path("recipe.json").read_bytes()
+    with pytest.raises(pc.InputError, match="would be overwritten"):
+        pc.run_batch("a.png", pc.Recipe(), ".")
+    pc.run_batch("a.png", "recipe.json", ".")
+    assert Path("recipe.json").read_bytes() == before
+
+
 def test_only_what_changed_is_done_again(put):
     put("in/a.bmp", "in/b.bmp", "in/c.bmp")
     pc.run_batch("in", pc.Recipe(), "out", objects=True)

@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +7,10 @@ import pandas as pd
 import pytest
 import tifffile
 from PIL import Image
+from typer.testing import CliRunner
 
 import napari_pixelclust as pc
+from napari_pixelclust.cli import app
 from napari_pixelclust.core import limits
 
 PLUGIN = "napari-pixelclust"
@@ -60,12 +63,6 @@ def test_exported_labels_lie_on_their_image(viewer, film, tmp_path, monkeypatch,
 
 
 def test_the_examples_run(viewer, tmp_path, monkeypatch):
-    import shlex
-
-    from typer.testing import CliRunner
-
-    from napari_pixelclust.cli import app
-
     page = (Path(__file__).parents[2] / "docs/batch.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("napari.Viewer", lambda: viewer)

@@ -31,10 +31,12 @@ def test_red_cells_are_counted_once():
 
 
 def test_nuclei_are_counted_once():
-    image = pc.synthetic_pap_smear((1900, 2200)).image
-    whole, tiled = pc.analyze_cervical(image), pc.analyze_cervical(image, tiled=True)
+    image, classes, cells = pc.synthetic_pap_smear((1900, 2200))
+    tiled = pc.analyze_cervical(image, tiled=True)
     assert "4 of 4 tiles" in " ".join(tiled.notes)
-    assert len(tiled.table) == pytest.approx(len(whole.table), rel=0.01)
+    y, x = tiled.table[["y", "x"]].to_numpy().round().astype(int).T
+    painted = np.where(classes == 2, cells, 0)
+    assert np.bincount(painted[y, x], minlength=cells.max() + 1)[np.unique(painted)[1:]].tolist() == [1] * cells.max()
     assert_rows_are_objects(tiled.table, tiled.nuclei)
     assert sorted(tiled.table["review_rank"]) == tiled.table["label"].tolist()
     assert (tiled.cells == tiled.nuclei)[tiled.nuclei > 0].mean() > 0.99

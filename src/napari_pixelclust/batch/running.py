@@ -3,10 +3,9 @@
 import errno
 import logging
 import platform
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -18,9 +17,8 @@ import filelock
 from ..core.atomic import remove_unfinished
 from ..core.cluster import using_client
 from ..core.errors import InputError
-from ..core.kernel import COMPILING
-from ..core.progress import current_listener, reporting_to
-from ..core.stored import write_stored
+from ..core.progress import reporting_to
+from ..core.stored import read_stored, write_stored
 from ..io.images import read_image
 from ..io.tables import write_csv
 from ..pixels.inputs import is_slide
@@ -28,6 +26,7 @@ from ..recipe import Recipe, load_recipe
 from ..smears.analyses import ANALYSES
 from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
 from .jobs import PICTURE_ENDINGS, Job, Outputs, process
+from .progress import Progress, StopError
 from .records import STATE, Ledger, Record, digest, identity_of
 from .report import REPORT, write_report
 from .sharing import Share, SharedFit
@@ -109,10 +108,6 @@ class _Outcome(NamedTuple):
     was_kept: bool = False
 
 
-class _StopError(BaseException):
-    """Carries whatever a listener raises past the handling of a file's own errors."""
-
-
 class Batch:
     """A checked batch, with the arguments of `run_batch`. Nothing is written before `run`."""
 
@@ -137,7 +132,10 @@ class Batch:
         self.out = Path(out_dir).expanduser().absolute()
         if self.out.exists() and not self.out.is_dir():
             raise InputError(f"The output folder {self.out} is a file.")
-        self._recipe_file = None if isinstance(recipe, Recipe) else Path(recipe).expanduser()
+        saved = self.out / RECIPE
+        self._runs_saved = not isinstance(recipe, Recipe) and Path(recipe).expanduser().resolve() == saved.resolve()
+        if saved.exists() and not self._runs_saved and not _is_of_a_batch(saved):
+            raise InputError(f"{saved} is not from a batch, and would be overwritten. Choose another output folder.")
         self.recipe = recipe if isinstance(recipe, Recipe) else load_recipe(Path(recipe).expanduser())
         if shared and self.recipe.task in ANALYSES:
             raise InputError(f"The {self.recipe.task} analysis has no model to share. Leave shared out.")
@@ -172,7 +170,7 @@ class Batch:
             except BaseException as error:
                 with suppress(OSError):
                     self._summarise()
-                raise error.__cause__ or error if isinstance(error, _StopError) else error from None
+                raise error.__cause__ or error if isinstance(error, StopError) else error from None
             rows = self._summarise()
             done = [(item.name, self._outcomes[item].record) for item in self._given]
             pictures = [(name, record.thumbnail if record else "") for name, record in done]
@@ -191,7 +189,7 @@ class Batch:
 
     def _each(self, work: Callable[..., Any], waits: Callable[[Any], bool], stage: str) -> Iterator[tuple[_Item, Any]]:
         """Small images go to the workers whole. Slides follow one by one, and their tiles are shared out."""
-        items, slides, progress = list(self._given), [], _Progress(stage, len(self))
+        items, slides, progress = list(self._given), [], Progress(stage, len(self))
         progress.tell()
         with closing(spread(partial(work, False), items, self._workers, progress.tell)) as answers:
             while True:
@@ -228,9 +226,10 @@ class Batch:
 
     def _save(self, recipe: Recipe) -> None:
         """With every option spelt out, the seed among them."""
-        path = self.out / RECIPE
-        if not (self._recipe_file and path.exists() and path.samefile(self._recipe_file)):
-            write_stored(replace(recipe, options=recipe.settings()).content() | {"versions": _versions()}, path)
+        if not self._runs_saved:
+            write_stored(
+                replace(recipe, options=recipe.settings()).content() | {"versions": _versions()}, self.out / RECIPE
+            )
 
     def _row(self, item: _Item) -> dict[str, Any]:
         record, reason, _ = self._outcomes[item]
@@ -263,60 +262,18 @@ class Batch:
                 tidy()
 
 
-@dataclass
-class _Progress:
-    """Turns the reports from within an image into those of the batch, with the time left."""
-
-    stage: str
-    total: int
-    done: int = 0
-    _listener: Any = field(default_factory=current_listener)
-    _recent: list[float] = field(default_factory=list)
-    _pass: tuple[str, float] = ("", 0.0)
-
-    def advance(self) -> None:
-        self.done += 1
-        self._recent = [*self._recent[-50:], time.monotonic()]
-        self.tell()
-
-    def tell(self) -> None:
-        left = ""
-        if len(recent := self._recent) > 1 and self.done < self.total:
-            left = _time_left((recent[-1] - recent[0]) / (len(recent) - 1) * (self.total - self.done))
-        self._send(f"{self.stage}: {self.done:,} of {self.total:,}{left}", self.done / self.total)
-
-    def within_image(self, stage: str, fraction: float | None) -> None:
-        if stage == COMPILING:
-            self._send(stage, self.done / self.total)
-        else:
-            self.tell()
-
-    def within_slide(self, stage: str, fraction: float | None) -> None:
-        if stage == COMPILING:
-            return self._send(stage, None)
-        if self._pass[0] != stage or not fraction:
-            self._pass = stage, time.monotonic()
-        left = _time_left((time.monotonic() - self._pass[1]) * (1 / fraction - 1)) if fraction else ""
-        return self._send(f"Image {self.done + 1:,} of {self.total:,}: {stage.lower()}{left}", fraction)
-
-    def _send(self, text: str, fraction: float | None) -> None:
-        try:
-            if self._listener:
-                self._listener(text, fraction)
-        except Exception as error:
-            raise _StopError from error
-
-
-def _time_left(seconds: float) -> str:
-    return f", about {seconds:.0f} s left" if seconds < 90 else f", about {seconds / 60:.0f} min left"
-
-
 def _versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(ImportError):  # conda names some otherwise
             found[name] = version(name)
     return found
+
+
+def _is_of_a_batch(recipe: Path) -> bool:
+    with suppress(OSError, ValueError, TypeError):
+        return "versions" in read_stored(recipe)
+    return False
 
 
 def _fingerprint(job: Job) -> str:

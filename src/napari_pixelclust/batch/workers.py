@@ -81,6 +81,8 @@ def _locally(
             while not wait([future], 0.05).done:
                 while_waiting()
             yield item, None if isinstance(future.exception(), BrokenExecutor) else future.result()
+        if pool and ready.done():
+            pool.shutdown()  # a worker that is killed leaves its locks behind, with a warning
     finally:
         _stop(pool)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from annotated_types import Ge, Le
 from magicgui.types import FileDialogMode
-from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, PushButton, SpinBox, Widget
+from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, PushButton, Widget
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
@@ -13,6 +14,7 @@ from ..algorithms.registry import DEFAULT_METHOD, registry
 from ..batch.report import REPORT
 from ..batch.running import MOST_WORKERS, Batch
 from ..core.errors import InputError
+from ..core.options import Option
 from ..pipeline import COMMON_OPTIONS, checked_settings
 from ..recipe import Recipe
 from ..smears.analyses import ANALYSES
@@ -20,6 +22,7 @@ from .controls import control_for, tooltip
 from .run_bar import RunBar
 
 _FOLDER = FileDialogMode.EXISTING_DIRECTORY
+_Workers = Annotated[int | Literal["auto"], Ge(1), Le(MOST_WORKERS), "The number of processes."]
 _SAVED = "(a saved recipe)"
 _SWITCHES = {
     "shared": ("One model for all images", "Then a label means the same in each.", False),
@@ -47,8 +50,7 @@ class BatchWidget(Container[Widget]):
             name: CheckBox(name=name, text=text, tooltip=tooltip(meaning), value=value)
             for name, (text, meaning, value) in _SWITCHES.items()
         }
-        self._workers = SpinBox(name="workers", min=0, max=MOST_WORKERS, tooltip="The number of processes.")
-        self._workers.native.setSpecialValueText("one a core")
+        self._workers = control_for(Option("workers", _Workers, "auto"), "auto")
         self._report = PushButton(name="report", text="Open the report", tooltip="In your browser.", enabled=False)
         self._report_path = Path()
         self._run_bar = RunBar(self._prepare, self._deliver)
@@ -95,7 +97,7 @@ class BatchWidget(Container[Widget]):
         out = _path_in(self._out, "a results folder")
         options = {name: switch.value for name, switch in self._switches.items()}
         options["shared"] &= self._task.value not in ANALYSES
-        workers, self._report.enabled = self._workers.value or None, False
+        workers, self._report.enabled = None if self._workers.value == "auto" else self._workers.value, False
 
         def work() -> tuple[Batch, list[dict[str, Any]]]:
             batch = Batch(inputs, recipe, out, workers, None, **options)
