@@ -60,11 +60,8 @@ def _shapes_reader(shapes: Shapes, image: Image, source: ImageSource) -> Callabl
     """A shape of fewer axes than the image applies to every slice."""
     if not shapes.nshapes:
         raise InputError(f"{shapes.name} has no shapes yet. Draw one, or clear the mask.")
-    shape, coarse, missing = (
-        source.data.shape[: image.ndim],
-        image.downsample_factors[source.level],
-        image.ndim - shapes.ndim,
-    )
+    shape, coarse = source.data.shape[: image.ndim], image.downsample_factors[source.level]
+    missing = image.ndim - shapes.ndim
 
     def on_image(vertex: Any) -> Any:
         place = image.world_to_data(np.pad(shapes.data_to_world(vertex), (missing, 0)))
