@@ -35,8 +35,10 @@ def test_nuclei_are_counted_once():
     tiled = pc.analyze_cervical(image, tiled=True)
     assert "4 of 4 tiles" in " ".join(tiled.notes)
     y, x = tiled.table[["y", "x"]].to_numpy().round().astype(int).T
-    painted = np.where(classes == 2, cells, 0)
-    assert np.bincount(painted[y, x], minlength=cells.max() + 1)[np.unique(painted)[1:]].tolist() == [1] * cells.max()
+    painted = ndimage.label(classes == 2)[0][y, x]
+    assert painted.all()
+    assert len(set(painted)) == len(painted)
+    assert set(cells[y, x]) >= set(range(1, cells.max() + 1))
     assert_rows_are_objects(tiled.table, tiled.nuclei)
     assert sorted(tiled.table["review_rank"]) == tiled.table["label"].tolist()
     assert (tiled.cells == tiled.nuclei)[tiled.nuclei > 0].mean() > 0.99

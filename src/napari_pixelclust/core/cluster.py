@@ -67,6 +67,11 @@ def as_finished(
 def gathered(work: Callable[[Any], Any], items: Sequence[Any], stage: str) -> list[Any]:
     """One answer an item, in order."""
     answers: dict[int, Any] = {}
-    for number, future in as_finished(work, items, lambda: report(stage, len(answers) / len(items))):
+
+    def tell() -> None:
+        report(stage, len(answers) / len(items))
+
+    for number, future in as_finished(work, items, tell):
         answers[number] = future.result()
+        tell()
     return [answers[number] for number in range(len(items))]

@@ -50,7 +50,8 @@ class BatchWidget(Container[Widget]):
             name: CheckBox(name=name, text=text, tooltip=tooltip(meaning), value=value)
             for name, (text, meaning, value) in _SWITCHES.items()
         }
-        self._workers = control_for(Option("workers", _Workers, "auto"), "auto")
+        self._workers = control_for(Option("workers", _Workers, "auto"), 1)
+        self._workers.value = "auto"
         self._report = PushButton(name="report", text="Open the report", tooltip="In your browser.", enabled=False)
         self._report_path = Path()
         self._run_bar = RunBar(self._prepare, self._deliver)
