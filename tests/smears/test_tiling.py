@@ -31,7 +31,7 @@ def test_red_cells_are_counted_once():
 
 
 def test_nuclei_are_counted_once():
-    image, classes, cells = pc.synthetic_pap_smear((1900, 2200))
+    image, classes, cells = pc.synthetic_pap_smear((1900, 2200))  # a nucleus is centred on a seam
     tiled = pc.analyze_cervical(image, tiled=True)
     assert "4 of 4 tiles" in " ".join(tiled.notes)
     y, x = tiled.table[["y", "x"]].to_numpy().round().astype(int).T

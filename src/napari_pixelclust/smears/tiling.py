@@ -9,6 +9,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from ..core.arrays import Array, Indices
 from ..core.errors import InputError
@@ -22,12 +23,16 @@ _LEAST_SIDE, _MOST_SIDE = 1024, 4096
 _PROBES, _PROBE_SIDE = 9, 1536
 _ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
 _GRAIN = 8  # resized pixels, since an analysis may halve them three times
+_SLACK, _SAME = 0.1, 0.35  # in diameters: how far beyond its core a tile claims, and how near two claims are one
 _STAINED = 0.94  # of the palest value, in any channel
 _UNSCANNED = 0.02
 
 
 class Owned(NamedTuple):
-    """A tile's share of a result: by label image, the rows of its objects; and anything else that is counted."""
+    """A tile's share of a result: by label image, the rows of its objects; and anything else that is counted.
+
+    The first table leads. A row of another has the number, from 1, of its leading row in `cell`.
+    """
 
     tables: Mapping[str, pd.DataFrame]
     others: int = 0
@@ -53,7 +58,7 @@ class Tiling:
     standard_diameter: float
     side: float
     margin: float
-    owned: Callable[[Any, Callable[[Any, Any], Any]], Owned]
+    owned: Callable[[Any, Callable[..., Any]], Owned]
 
 
 class _Packed(NamedTuple):
@@ -71,11 +76,10 @@ class _Part(NamedTuple):
 
 
 class Tiled(NamedTuple):
-    """Label images, and tables whose objects are numbered through the slide. `tile` says where a row came from."""
+    """Label images, and tables whose objects are numbered through the slide."""
 
     labels: dict[str, Any]
     tables: dict[str, pd.DataFrame]
-    firsts: dict[str, Indices]
     others: int
     notes: list[str]
 
@@ -123,7 +127,7 @@ def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
         if not _stained_share(field := _field(pixels, window)):
             return None
         try:
-            return _part(tiling.analyze(field, diameter), tiling, tile.where, window)
+            return _part(tiling.analyze(field, diameter), tiling, tile.where, window, _SLACK * reach)
         except InputError as error:
             return str(error)
 
@@ -142,20 +146,46 @@ def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
     else:
         template = next(iter(parts.values())).owned.tables
 
-    tables, firsts, labels = {}, {}, {}
-    for name, like in template.items():
-        rows = [part.owned.tables[name].assign(tile=number) for number, part in parts.items()]
-        table = pd.concat([one for one in rows if len(one)] or [like.assign(tile=0)], ignore_index=True)
-        tables[name] = table.assign(label=np.arange(1, len(table) + 1))
-        firsts[name] = np.searchsorted(table["tile"], np.arange(len(tiles)))
+    rows = {number: part.owned.tables for number, part in parts.items()}
+    (tables, numbers), labels = _joined(rows, template, _SAME * reach), {}
     for name in ("classes", *template):
         packed = {number: part.labels[name] for number, part in parts.items()}
         dtype = np.min_scalar_type(len(tables.get(name, ())))
-        mosaic = _Mosaic(packed, firsts.get(name), dtype, side, -(-pixels.shape[1] // side))
+        mosaic = _Mosaic(packed, numbers.get(name), dtype, side, -(-pixels.shape[1] // side))
         array = lazy_array(mosaic, pixels.shape, (side, side), dtype)
         labels[name] = array if slide.is_lazy else array.compute(scheduler="synchronous")
     notes += _common_notes(list(parts.values()))
-    return Tiled(labels, tables, firsts, sum(part.owned.others for part in parts.values()), notes)
+    return Tiled(labels, tables, sum(part.owned.others for part in parts.values()), notes)
+
+
+def _joined(
+    tiles: Mapping[int, Mapping[str, pd.DataFrame]], template: Mapping[str, pd.DataFrame], same: float
+) -> tuple[dict[str, pd.DataFrame], dict[str, dict[int, Indices]]]:
+    """The tables of the slide, and for each tile the slide's number of each of its objects, or 0.
+
+    Two tiles place a centre a little differently, so both claim one on their seam. The earlier tile keeps it.
+    """
+    tables, numbers, leaders = dict[str, pd.DataFrame](), dict[str, dict[int, Indices]](), np.empty(0, np.int64)
+    starts: dict[str, Indices] = {}
+    for name, like in template.items():
+        counts = [len(own[name]) for own in tiles.values()]
+        table = pd.concat([own[name] for own in tiles.values() if len(own[name])] or [like], ignore_index=True)
+        origins, starts[name] = np.repeat(np.arange(len(counts)), counts), np.cumsum([0, *counts])
+        if is_leading := not tables:
+            pairs = KDTree(table[["y", "x"]].to_numpy(float)).query_pairs(same, output_type="ndarray")
+            stays = np.ones(len(table), bool)
+            stays[pairs[origins[pairs[:, 0]] != origins[pairs[:, 1]], 1]] = False
+        else:
+            table["cell"] = leaders[starts[next(iter(template))][origins] + table["cell"].to_numpy(int) - 1]
+            stays = table["cell"].to_numpy() > 0
+        own_numbers = np.cumsum(stays) * stays
+        leaders = own_numbers if is_leading else leaders
+        tables[name] = table.assign(label=own_numbers)[stays].reset_index(drop=True)
+        numbers[name] = {
+            tile: np.append(0, part)
+            for tile, part in zip(tiles, np.split(own_numbers, starts[name][1:-1]), strict=False)
+        }
+    return tables, numbers
 
 
 def _common_notes(parts: Sequence[_Part]) -> list[str]:
@@ -202,14 +232,19 @@ def _widened(core: slice, side: int, margin: int, zoom: float) -> slice:
     return slice(max(0, round(min(core.start - margin, end - _LEAST_SIDE) // grain * grain)), end)
 
 
-def _part(result: Any, tiling: Tiling, core: Window, window: Window) -> _Part:
+def _part(result: Any, tiling: Tiling, core: Window, window: Window, slack: float = 0) -> _Part:
     top, left = (part.start for part in window)
     rows, columns = (
         slice(part.start - start, part.stop - start) for part, start in zip(core, (top, left), strict=True)
     )
 
-    def in_core(y: Any, x: Any) -> Any:
-        return (y >= rows.start) & (y < rows.stop) & (x >= columns.start) & (x < columns.stop)
+    def in_core(y: Any, x: Any, spare: float = slack) -> Any:
+        return (
+            (y >= rows.start - spare)
+            & (y < rows.stop + spare)
+            & (x >= columns.start - spare)
+            & (x < columns.stop + spare)
+        )
 
     def packed(labels: Array, beyond: Indices) -> _Packed:
         return _Packed(bytes(imagecodecs.zstd_encode(labels[rows, columns].tobytes(), 1)), labels.dtype, beyond)
@@ -233,7 +268,7 @@ class _Mosaic:
     """Puts a core's labels together from its own objects and those that reach in from its neighbours."""
 
     packed: Mapping[int, _Packed]
-    firsts: Indices | None
+    numbers: Mapping[int, Indices] | None
     dtype: np.dtype[Any]
     side: int
     across: int
@@ -243,15 +278,16 @@ class _Mosaic:
         out = np.zeros((rows.stop - rows.start, columns.stop - columns.start), self.dtype)
         number = rows.start // self.side * self.across + columns.start // self.side
         if own := self.packed.get(number):
-            out[:] = np.frombuffer(imagecodecs.zstd_decode(own.core), own.dtype).reshape(out.shape)
-        if self.firsts is None:
+            core = np.frombuffer(imagecodecs.zstd_decode(own.core), own.dtype).reshape(out.shape)
+            out[:] = core if self.numbers is None else self.numbers[number].astype(self.dtype).take(core)
+        if self.numbers is None:
             return out
-        np.add(out, self.dtype.type(self.firsts[number]), out=out, where=out > 0)
         around = {number + down * self.across + step for down in (-1, 0, 1) for step in (-1, 0, 1)}
         for other in sorted(around & self.packed.keys()):
             y, x, labels = self.packed[other].beyond
-            inside = (y >= rows.start) & (y < rows.stop) & (x >= columns.start) & (x < columns.stop)
-            out[y[inside] - rows.start, x[inside] - columns.start] = labels[inside] + self.firsts[other]
+            labels = self.numbers[other][labels]
+            inside = (labels > 0) & (y >= rows.start) & (y < rows.stop) & (x >= columns.start) & (x < columns.stop)
+            out[y[inside] - rows.start, x[inside] - columns.start] = labels[inside]
         return out
 
 

@@ -22,7 +22,7 @@ def smear_in_tiles(
         lambda field: find_diameter(Field.of(field), shipped_scorers().outline, method)
     )
     tiled = analyze_in_tiles(slide, Tiling(analyze, DIAMETER, side=80, margin=12, owned=_owned), diameter)
-    table = with_review_rank(tiled.tables["nuclei"].drop(columns="tile"))
+    table = with_review_rank(tiled.tables["nuclei"])
     notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes]
     summary = summary_of(table) | {"usual_nucleus_diameter_px": diameter, "notes": notes}
     return Smear(tiled.labels["classes"], tiled.labels["nuclei"], tiled.labels["cells"], table, summary)
@@ -31,4 +31,4 @@ def smear_in_tiles(
 def _owned(smear: Smear, in_core: Callable[[Any, Any], Any]) -> Owned:
     """A cell goes with its nucleus."""
     table = smear.table[in_core(smear.table["y"], smear.table["x"])]
-    return Owned({"nuclei": table, "cells": table[["label", "y", "x"]]})
+    return Owned({"nuclei": table, "cells": table[["label", "y", "x"]].assign(cell=range(1, len(table) + 1))})
