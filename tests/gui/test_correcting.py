@@ -3,6 +3,7 @@ import zipfile
 from copy import deepcopy
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from napari_pixelclust.gui.dock.panel import DOCK_NAME
 from napari_pixelclust.gui.run_editing import editing_of
 from napari_pixelclust.gui.runs import report_of
 from napari_pixelclust.gui.smear_runs import smear_run_of
+from napari_pixelclust.pixels import inputs
 
 
 @pytest.fixture
@@ -262,3 +264,13 @@ def test_a_duplicate_is_plain_and_an_emptied_layer_says_so(viewer, rare, caught_
     layer.data = np.zeros_like(layer.data)
     caught_up(layer)
     assert "No pixel has a label" in dock_of(viewer).clustering.notes.text()
+
+
+def test_a_lazy_slide_gives_layers_that_can_be_corrected(viewer, film, monkeypatch, caught_up):
+    monkeypatch.setattr(inputs, "is_large", lambda shape: True)
+    image = viewer.add_image(dask.array.from_array(film.image[:300], chunks=128))
+    for layer in (pc.segment_layer(image, viewer=viewer), pc.analyze_layer(image, "malaria", viewer)[0]):
+        layer.paint((9, 9), 2)
+        caught_up(layer)
+        assert layer.data[9, 9] == 2
+    assert np.isfinite(report_of(viewer.layers[1]).row["ssim"])

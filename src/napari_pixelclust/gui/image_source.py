@@ -11,7 +11,7 @@ from napari.utils.transforms import CompositeAffine
 
 from ..core.errors import InputError
 from ..core.memory import available_memory
-from ..pixels.inputs import ChannelAxis
+from ..pixels.inputs import ChannelAxis, in_memory
 
 _TIME_LABELS = ("t", "time", "frame")
 _WORKING_BYTES = 12  # a pixel, for its labels and for measuring them
@@ -31,6 +31,10 @@ class ImageSource:
     image_placement: dict[str, Any]  # for a layer that has the image's channels too
     spacing: tuple[float, ...]
     layer: Image
+
+    def read(self) -> Any:
+        """Its pixels in memory, since lazy ones would give labels that cannot be painted on. It may take time."""
+        return in_memory(self.data)
 
     def current(self) -> "ImageSource":
         """With the layer's present name and transform, unless it now holds other pixels."""

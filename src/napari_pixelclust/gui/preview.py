@@ -101,7 +101,7 @@ class Preview:
         self._large = None
 
         def work() -> _Answer:
-            result = _segment(request, source.data, request.arguments())
+            result = _segment(request, source.read(), request.arguments())
             return _Answer(source, result.labels, _Fit(result, None))
 
         return work
@@ -164,7 +164,7 @@ class _LargeImage:
     @cached_property
     def _data(self) -> Array:
         """With any channels last."""
-        data, axis = np.asarray(self.source.data), self.source.channel_axis
+        data, axis = np.asarray(self.source.read()), self.source.channel_axis
         return np.moveaxis(data, axis, -1) if isinstance(axis, int) else data
 
     def fit(self, request: Request) -> _Fit:

@@ -27,7 +27,7 @@ def recipe_work(
 
     def work() -> Run:
         inputs = {} if (painted := mask()) is None else {"mask": painted}
-        result = recipe.apply(source.data, channel_axis=source.channel_axis, spacing=source.spacing, **inputs)
+        result = recipe.apply(source.read(), channel_axis=source.channel_axis, spacing=source.spacing, **inputs)
         return Run(source, result, names=recipe.class_names, inputs=inputs, recipe=recipe).counted()
 
     return work

@@ -59,7 +59,7 @@ class Run:
     @classmethod
     def of(cls, source: ImageSource, method: str, options: Mapping[str, Any], **fields: Any) -> "Run":
         arguments = {"channel_axis": source.channel_axis, "spacing": source.spacing, **options}
-        result = segment(source.data, method, **arguments)
+        result = segment(source.read(), method, **arguments)
         arrays = (
             "mask",
             "scribbles",

@@ -67,8 +67,8 @@ def smear_work(analysis: Analysis, layer: Image, options: Mapping[str, Any]) -> 
         settings["pixel_size"] = pixel_size_of(source)
 
     def work() -> SmearRun:
-        result = analysis.run(source.data, settings)
-        review = analysis.review_type(result, np.asarray(source.data), settings)
+        image = source.read()
+        review = analysis.review_type(analysis.run(image, settings), np.asarray(image), settings)
         return SmearRun(analysis, source, settings, review)
 
     return work
