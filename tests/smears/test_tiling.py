@@ -44,6 +44,13 @@ def test_nuclei_are_counted_once():
     assert (tiled.cells == tiled.nuclei)[tiled.nuclei > 0].mean() > 0.99
 
 
+@pytest.mark.xfail(strict=True, reason="leukocytes at the least size that is sought are found in some tiles only")
+def test_a_tiled_smear_has_the_count_of_the_whole_within_one_percent():
+    image = pc.synthetic_pap_smear((1900, 2200)).image
+    whole, tiled = (len(pc.analyze_cervical(image, tiled=tiled).table) for tiled in (False, True))
+    assert tiled == pytest.approx(whole, rel=0.01)
+
+
 def test_a_slide_in_a_batch_passes_over_bare_glass(film, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LARGE_VALUES", 1 << 20)
     field = film.image[:600, :700]
