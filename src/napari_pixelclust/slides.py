@@ -146,7 +146,7 @@ def _labels(scene: Scene, model: Model) -> Any:
     assert isinstance(pixels, ChunkedPixels)
 
     def of_window(where: Window) -> Array:
-        return relabelled(_clusters(pixels.part(where), model), model.classes)
+        return label_pixels(pixels.part(where), model.centers, model.classes, model.distance)[0]
 
     return lazy_array(of_window, pixels.shape, pixels.tile_shape, np.min_scalar_type(model.classes.max()))
 

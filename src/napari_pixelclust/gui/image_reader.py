@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari.types import FullLayerData
 from napari.utils.notifications import show_info
 
 from ..batch.files import is_result
 from ..io.images import SUFFIXES, is_zarr, read_image
 from .runs import class_colormap
 
-LayerData = tuple[Any, dict[str, Any], str]
 
-
-def napari_reader(path: Any) -> Callable[[str], list[LayerData]] | None:
+def napari_reader(path: Any) -> Callable[[str], list[FullLayerData]] | None:
     """It leaves alone a list of files to stack, an address, and a folder that is not Zarr."""
     if not isinstance(path, str | Path):
         return None
@@ -22,7 +21,7 @@ def napari_reader(path: Any) -> Callable[[str], list[LayerData]] | None:
     return (lambda path: [layer_data(Path(path))]) if is_ours else None
 
 
-def layer_data(path: Path) -> LayerData:
+def layer_data(path: Path) -> FullLayerData:
     """Plain channels come first, because napari lines up an image and its labels from their last axes."""
     file = read_image(path)
     levels, axes, size = [file.data, *file.coarser], file.axes, file.pixel_size or {}

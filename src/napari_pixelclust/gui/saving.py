@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari.types import FullLayerData
 
 from ..core.errors import InputError
 from ..core.memory import require_memory
@@ -30,10 +31,8 @@ from .saved_format import (
 )
 from .smear_runs import ROLE_KEY, SMEAR_KEY, SmearRun
 
-LayerData = tuple[Any, dict[str, Any], str]
 
-
-def write_layers(path: str | PathLike[str], layers: Sequence[LayerData]) -> list[str]:
+def write_layers(path: str | PathLike[str], layers: Sequence[FullLayerData]) -> list[str]:
     """As a writer for napari. A result brings its image along, even if that layer is not among them."""
     with writing(path) as archive:
         writer = _Writer(archive)

@@ -11,7 +11,18 @@ from .objects import blurred
 
 _FITTED_PIXELS = 12_000
 _DARKEST = 0.01
+_MEAN = np.full((1, 3), 1 / 3, np.float32)
 FAINTEST_STAIN = 0.015  # in optical density
+
+
+def grey_of(colour: Array) -> Array:
+    """The mean of the three channels."""
+    return cv2.transform(colour, _MEAN)
+
+
+def greatest_channel(colour: Array) -> Array:
+    red, green, blue = cv2.split(colour)
+    return cv2.max(cv2.max(red, green), blue)
 
 
 def log_light(light: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.errors import InputError
 from ..pixels.inputs import as_pixels
+from .illumination import greatest_channel
 from .objects import grown
 
 Box = tuple[slice, slice]
@@ -115,8 +116,7 @@ def _colour_pixels(image: Any, needs_colour: bool) -> Array:
 
 def _surround_and_marks(light: Array) -> tuple[Array, Array]:
     """Black areas that reach the edge, and long, thin ones that do not, such as scale bars. No stain is that black."""
-    red, green, blue = cv2.split(light)
-    brightest = cv2.max(cv2.max(red, green), blue)
+    brightest = greatest_channel(light)
     black = brightest < _SURROUND
     if not black.any():
         return black, black

@@ -10,9 +10,7 @@ from ...core.arrays import Array, Floats
 from ...core.distances import move_to_means
 from ...core.memberships import Fuzziness
 from ...core.progress import report
-from ..iteration import (
-    STAGE,
-)
+from ..iteration import STAGE
 from ..options import Fuzzifier, MinShare
 from ..problem import Fit, Problem
 from ..registry import method

@@ -10,9 +10,7 @@ from ...core.arrays import Floats, Indices
 from ...core.distances import squared_distances
 from ...core.kernel import kernel
 from ...core.progress import report
-from ..iteration import (
-    STAGE,
-)
+from ..iteration import STAGE
 from ..options import MAX_ITER, TOL, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method

@@ -11,9 +11,7 @@ from ...core.costs import all_costs
 from ...core.distances import move_to_means, squared_distances
 from ...core.kernel import kernel_with_sums
 from ...core.progress import report
-from ..iteration import (
-    STAGE,
-)
+from ..iteration import STAGE
 from ..options import MAX_ITER, MaxIter, MinShare
 from ..problem import Fit, Problem
 from ..registry import method

@@ -7,9 +7,7 @@ from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
 from ...core.progress import report
-from ..iteration import (
-    STAGE,
-)
+from ..iteration import STAGE
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
 from ...core.threads import map_items
+from ..illumination import grey_of
 from ..objects import blurred
 from ..scorer import Measures
 from .evidence import measures_of
 from .outlines import drawn, rescaled, shapes_of, snapped
 from .seeds import darkness_levels, find_seeds
 
-_MEAN = np.full((1, 3), 1 / 3, np.float32)
 _SMALLEST_SEED = 3.8  # below it, most are noise
 _HOPELESS = -3.0
 _MOST_SHARED = 0.25  # of the smaller of two nuclei
@@ -33,10 +33,6 @@ class Candidates(NamedTuple):
     def joined(parts: Sequence["Candidates"]) -> "Candidates":
         measures = {name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures}
         return Candidates(np.concatenate([part.outlines for part in parts]), measures)
-
-
-def grey_of(colour: Array) -> Array:
-    return cv2.transform(colour, _MEAN)
 
 
 def planes_of(colour: Array) -> list[Array]:

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Floats
+from ..illumination import grey_of
 from ..objects import blurred, components, depth, filled, shrunk
 from ..scorer import Measures
-from .candidates import grey_of
 from .crop_nucleus import one_body
 from .field import Field, darkness_of
 from .paths import distances_from

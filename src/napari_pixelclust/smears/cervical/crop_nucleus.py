@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import softmax
 
 from ...core.arrays import Array, Floats
+from ..illumination import grey_of
 from ..objects import blurred, components, depth, filled
 from ..scorer import Measures
-from .candidates import Candidates, find_candidates, grey_of
+from .candidates import Candidates, find_candidates
 from .field import Field, darkness_of
 from .outlines import pixels_in, rescaled, shapes_of
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ..illumination import split_from_glass
+from ..illumination import greatest_channel, split_from_glass
 from ..objects import MEAN, blurred, components, depth, describe, disk, grown, shrunk
 from .nuclei import DIAMETER
 from .paths import spread
@@ -16,8 +16,7 @@ CELL_REACH, _LEUKOCYTE_REACH = 9, 0.5  # from the nucleus, in its usual diameter
 
 def stained_area(colour: Array, method: str) -> Array:
     """Two clusters of the darkest channel part cells from glass. Specks and threads go, and small holes close."""
-    red, green, blue = cv2.split(colour)
-    darkest = blurred(cv2.max(cv2.max(red, green), blue), 0.8)
+    darkest = blurred(greatest_channel(colour), 0.8)
     step = max(1, round(np.sqrt(darkest.size / 30_000)))
     stained = darkest > split_from_glass(np.minimum(darkest[::step, ::step], _PALE_CELL), method)[0]
     # Near the glass, an edge lies at half its height, or a dark cell would gain a halo.

@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from ...core.arrays import Array, Floats
 from ...core.errors import FieldTooLargeError
+from ..illumination import grey_of
 from ..objects import blurred, depth
 from ..scorer import Scorer
-from .candidates import Candidates, best_apart, find_candidates, grey_of
+from .candidates import Candidates, best_apart, find_candidates
 from .evidence import GLASS_DARKNESS
 from .field import Field, darkness_of
 from .outlines import at_half_height, shapes_of

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from ...core.arrays import Array, Floats
+from ..illumination import grey_of
 from ..objects import blurred
 from ..scorer import Scorer
-from .candidates import best_apart, find_candidates, grey_of
+from .candidates import best_apart, find_candidates
 from .field import Field, darkness_of
 from .outlines import shapes_of
 

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ..illumination import glass_level, log_light, optical_density, split_from_glass
+from ..illumination import glass_level, grey_of, log_light, optical_density, split_from_glass
 from ..objects import blurred, shrunk
 from ..photograph import Photograph
 from .circles import common_radius, edges_of
@@ -19,7 +18,6 @@ SOFT_EDGE = 3  # pixels beside a black surround that count as part of it
 
 _PREVIEW_PIXELS = 130_000
 _USUAL_CELL, _USUAL_DENSITY = np.array([0.6, 1.3, 1.1], np.float32), 0.1
-_MEAN = np.full((1, 3), 1 / 3, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ def field_at(photograph: Photograph, zoom: float, method: str) -> Field:
     logs = log_light(light)
     colour = optical_density(logs, glass_level(logs, lit))
     colour[~lit] = 0
-    density = cv2.transform(colour, _MEAN)
+    density = grey_of(colour)
     step = max(1, math.isqrt(lit.size // 30_000))
     threshold, typical = split_from_glass(density[::step, ::step][lit[::step, ::step]], method)
     scale = np.float32(1 / (typical or 1))
@@ -76,7 +74,7 @@ def single_cell_field(photograph: Photograph) -> tuple[Field, float] | None:
     usual = np.median(logs[inner], axis=0)
     outside = blurred((logs - usual) * weight[..., None], 1.5) / (blurred(weight, 1.5) + 1e-3)[..., None]
     colour = _USUAL_CELL - np.where(inner[..., None], logs - usual, outside) / np.float32(_USUAL_DENSITY)
-    return Field(colour, cv2.transform(colour, _MEAN), lit, marks, 0.5, _USUAL_DENSITY), diameter
+    return Field(colour, grey_of(colour), lit, marks, 0.5, _USUAL_DENSITY), diameter
 
 
 def find_diameter(photograph: Photograph, method: str) -> float | None:
