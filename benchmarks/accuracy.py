@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import napari_pixelclust as pc
-from napari_pixelclust.smears.malaria.analysis import CUT_OUT_WEIGHTS, FIELD_WEIGHTS, conclude
+from napari_pixelclust.smears.malaria.conclusion import CUT_OUT_WEIGHTS, FIELD_WEIGHTS, conclude
 from napari_pixelclust.smears.malaria.examination import examine
 from napari_pixelclust.smears.malaria.results import PARASITE
 from napari_pixelclust.smears.photograph import Photograph

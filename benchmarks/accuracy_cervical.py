@@ -15,6 +15,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from napari_pixelclust.smears.cervical.analysis import analyze_with
 from napari_pixelclust.smears.cervical.scorers import Scorers, shipped_scorers
+from napari_pixelclust.smears.tables import area_unit
 
 GRADES = ("LSIL", "HSIL", "SCC")
 MARK_REACH = 15
@@ -57,7 +58,7 @@ def scored(way, images, scorers):
     rows = []
     for labelled in images:
         single = labelled.set == CELL_SET
-        smear = analyze_with(scorers, labelled.image, single, None, None, "auto")
+        smear = analyze_with(scorers, labelled.image, single, None, area_unit(labelled.image, None), "auto")
         rows.append({"way": way, "set": labelled.set, **(cell_tallies if single else field_tallies)(labelled, smear)})
     return rows
 

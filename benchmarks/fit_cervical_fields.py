@@ -11,7 +11,7 @@ from painted_smears import painted_smear
 from scipy.special import expit
 
 from napari_pixelclust.smears.cervical.field import Field
-from napari_pixelclust.smears.cervical.nuclei import Examination, examine, shortlist
+from napari_pixelclust.smears.cervical.nuclei import Examination, best_outlines, examine, in_context, usual_nucleus
 from napari_pixelclust.smears.cervical.outlines import drawn, pixels_in, rescaled, shapes_of
 
 VARIATIONS = {"isbi2014": 8, "bttfa": 4, "cric": 4, "painted": 2}
@@ -109,7 +109,8 @@ def outline_rows(example, random):
 
 def judged_rows(example, scorer):
     """The shortlist, with the truth and weight of being a nucleus, and of being an epithelial one."""
-    outlines, measures = shortlist(example.found, scorer)
+    best = best_outlines(example.found, scorer)
+    outlines, measures = in_context(example.found.colour, best, usual_nucleus(best))
     labelled, (partners, overlaps) = example.labelled, example.overlaps(outlines)
     rows, hit = pd.DataFrame(measures), ((overlaps - 0.4) / 0.15).clip(0, 1)
     if not len(rows):

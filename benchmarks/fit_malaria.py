@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from napari_pixelclust.smears.malaria.analysis import CUT_OUT_WEIGHTS, FIELD_WEIGHTS
+from napari_pixelclust.smears.malaria.conclusion import CUT_OUT_WEIGHTS, FIELD_WEIGHTS
 from napari_pixelclust.smears.malaria.examination import examine
 from napari_pixelclust.smears.malaria.field import DIAMETER
 from napari_pixelclust.smears.objects import blurred

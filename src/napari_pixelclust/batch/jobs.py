@@ -124,7 +124,7 @@ def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, output
 
 def _analyze(job: Job, analysis: Analysis, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     from ..io.outlines import features_of, write_geojson
-    from ..smears.tiling import as_one_plane
+    from ..smears.regions import as_one_plane
 
     image = as_one_plane(image)
     try:

@@ -1,11 +1,12 @@
 """From light to optical density, free of uneven lighting and colour casts."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Indices
 from ..pipeline import segment
 from .objects import blurred
 
@@ -29,20 +30,24 @@ def log_light(light: Array) -> Array:
     return np.asarray(cv2.log(np.maximum(light, np.float32(_DARKEST))) * np.float32(1 / math.log(10)))
 
 
+def glass_lattice(shape: Sequence[int]) -> list[Indices]:
+    """The rows and columns from which the glass is found."""
+    step = max(1, math.isqrt(shape[0] * shape[1] // _FITTED_PIXELS))
+    return [(2 * np.arange(count := max(1, side // step)) + 1) * side // (2 * count) for side in shape[:2]]
+
+
 def glass_level(logs: Array, lit: Array) -> Array:
     """A small map of what `log_light` would be with no cells: a cubic surface through the glass, then local fixes."""
-    step = max(1, math.isqrt(lit.size // _FITTED_PIXELS))
-    size = max(1, lit.shape[1] // step), max(1, lit.shape[0] // step)
-    logs = cv2.resize(logs, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    lit = cv2.resize(lit.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+    rows, columns = glass_lattice(lit.shape)
+    logs, lit = (plane.take(rows, axis=0).take(columns, axis=1) for plane in (logs, lit))
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in lit.shape), indexing="ij")
     terms = np.stack([y**i * x**j for i in range(4) for j in range(4 - i)], axis=-1)
     stiffness = np.diag([1e-9] + [2e-4] * 9)  # keeps the surface level where cells hide all the glass
 
     glass = lit = lit if lit.any() else ~lit
     for _ in range(5):
-        rows, values = terms[glass], logs[glass]
-        weights = np.linalg.solve(rows.T @ rows + stiffness * max(len(rows), 1), rows.T @ values)
+        known, values = terms[glass], logs[glass]
+        weights = np.linalg.solve(known.T @ known + stiffness * max(len(known), 1), known.T @ values)
         surface = (terms @ weights).astype(np.float32)
         darkness = (surface - logs) @ np.full(3, 1 / 3, np.float32)
         glass = lit & (darkness <= 0.3 * darkness[glass].std() + 0.004)

@@ -1,6 +1,7 @@
 """A photograph of a smear: which part of it shows the slide, and that part at any size."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,7 +40,7 @@ class Photograph:
 
     @classmethod
     def of(cls, image: Any, needs_colour: bool = True) -> "Photograph":
-        rgb = _colour_pixels(image, needs_colour)
+        rgb = colour_pixels(image, needs_colour)
         step = max(1, math.isqrt(rgb.shape[0] * rgb.shape[1] // _THUMBNAIL_PIXELS))
         thumbnail = rgb[::step, ::step].astype(np.float32)
         brightness = thumbnail.max(axis=2)
@@ -70,11 +71,7 @@ class Photograph:
 
     def light(self, zoom: float) -> Array:
         """The lit part in float32, with the glass near 1."""
-        size = [max(2, round(side * zoom)) for side in self.shape[::-1]]
-        rgb = self.rgb[self.box]
-        while min(rgb.shape[1] / size[0], rgb.shape[0] / size[1]) >= 3:  # halving is many times faster than any ratio
-            rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-        light = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+        light = at_size(self.rgb[self.box], [max(2, round(side * zoom)) for side in self.shape])
         return np.multiply(light, np.float32(1 / self.glass), dtype=np.float32)
 
     def resized(self, zoom: float) -> tuple[Array, Array, Array]:
@@ -98,7 +95,22 @@ class Photograph:
         return out
 
 
-def _colour_pixels(image: Any, needs_colour: bool) -> Array:
+def at_size(rgb: Array, shape: Sequence[int]) -> Array:
+    while min(rgb.shape[0] / shape[0], rgb.shape[1] / shape[1]) >= 3:  # halving is many times faster than any ratio
+        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(rgb, shape[::-1], interpolation=cv2.INTER_AREA if shape[0] < len(rgb) else cv2.INTER_CUBIC)
+
+
+def stretched(small: Array, corner: Floats, sides: Floats, shape: Sequence[int]) -> Array:
+    """The part of a map that has this corner and these sides, which need not be whole pixels, at this shape."""
+    step = sides / shape
+    start = corner + step / 2 - 0.5
+    matrix = np.array([[step[1], 0, start[1]], [0, step[0], start[0]]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(small, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def colour_pixels(image: Any, needs_colour: bool) -> Array:
     pixels = as_pixels(image)
     if pixels.channels != 3 and (needs_colour or pixels.channels != 1):
         needed = "Colour (RGB) is needed to tell the stains apart" if needs_colour else "Give it as grey or as RGB"

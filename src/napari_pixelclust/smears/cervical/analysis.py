@@ -1,32 +1,27 @@
 """From a photograph to a `Smear`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from ...algorithms.registry import DEFAULT_METHOD
-from ...core.arrays import Array, Floats
 from ...core.progress import report
 from ...pixels.inputs import is_slide
 from ..analyses import CERVICAL, NucleusDiameter, OneCell
-from ..tables import PixelSize, area_unit
-from ..tiling import as_one_plane
+from ..regions import as_one_plane
+from ..tables import AreaUnit, PixelSize, area_unit
+from .conclusion import Found, cells_of, smear_of
 from .crop_cytoplasm import cell_mask, cytoplasm_measures
 from .crop_nucleus import close_up, crop_candidates, nucleus_mask
-from .cytoplasm import share_cytoplasm, stained_area
+from .cytoplasm import darkest_channel, stain_threshold, stained_area
 from .field import Field
-from .measurements import cell_table
-from .notes import notes_on
-from .nuclei import examine, judged_nuclei
-from .outlines import drawn, rescaled
-from .results import EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
+from .nuclei import best_outlines, examine, in_context, usual_nucleus
+from .results import Smear
 from .scorers import Scorers, shipped_scorers
 from .size import find_diameter
 from .slide import smear_in_tiles
-from .summary import summary_of
 
 _NO_CELL = -4.0  # the score of a crop's best candidate
 
@@ -59,52 +54,21 @@ def analyze_cervical(
     """
     settings = CERVICAL.checked({"single_cell": single_cell, "nucleus_diameter": nucleus_diameter, "method": method})
     unit, image = area_unit(image, pixel_size), as_one_plane(image)
-    sides = None if unit.suffix == "px" else dict(zip("YX", unit.sides, strict=True))
-
-    def of_field(field: Any, diameter: float | None) -> Smear:
-        return analyze_with(shipped_scorers(), field, settings["single_cell"], diameter, sides, method)
-
     if (tiled or is_slide(image)) and not single_cell:
-        return smear_in_tiles(image, of_field, settings["nucleus_diameter"], method)
-    return of_field(image, settings["nucleus_diameter"])
-
-
-class _Found(NamedTuple):
-    """Masks and labels of the whole image, the call on each label from 1, and the usual nucleus's diameter."""
-
-    stained: Array
-    nuclei: Array
-    cells: Array
-    is_epithelial: Array
-    confidence: Floats
-    diameter: float
+        return smear_in_tiles(image, settings["nucleus_diameter"], unit, method)
+    return analyze_with(shipped_scorers(), image, settings["single_cell"], settings["nucleus_diameter"], unit, method)
 
 
 def analyze_with(
-    scorers: Scorers, image: Any, single_cell: bool, nucleus_diameter: float | None, pixel_size: PixelSize, method: str
+    scorers: Scorers, image: Any, single_cell: bool, nucleus_diameter: float | None, unit: AreaUnit, method: str
 ) -> Smear:
     """Apart from `analyze_cervical` so that cross-validation can bring its own scorers."""
-    unit, field = area_unit(image, pixel_size), Field.of(image, single_cell)
+    field = Field.of(image, single_cell)
     found = (_one_cell if single_cell else _all_cells)(field, scorers, nucleus_diameter, method)
-    if found is None:
-        nothing = np.zeros((3, *field.photograph.rgb.shape[:2]), np.uint8)
-        found = _Found(nothing[0], nothing[1], nothing[2], np.empty(0, bool), np.empty(0), math.nan)
-
-    report("Measuring", 0.9)
-    nuclei = found.nuclei.astype(np.min_scalar_type(len(found.confidence)))
-    classes, cells = found.stained.astype(np.uint8), found.cells.astype(nuclei.dtype)
-    inside = np.flatnonzero(nuclei > 0)
-    classes.put(inside, NUCLEUS)
-    cells.put(inside, nuclei.take(inside))
-    calls = pd.DataFrame(
-        {"kind": np.where(found.is_epithelial, EPITHELIAL, INFLAMMATORY), "confidence": found.confidence}
-    )
-    table = cell_table(field, classes, nuclei, cells, calls.set_axis(calls.index + 1), unit, single_cell)
-    summary = summary_of(table) | {"usual_nucleus_diameter_px": found.diameter}
-    return Smear(classes, nuclei, cells, table, summary | {"notes": notes_on(summary, field, single_cell)})
+    return smear_of(field, found, unit, single_cell)
 
 
-def _one_cell(field: Field, scorers: Scorers, diameter: float | None, method: str) -> _Found | None:
+def _one_cell(field: Field, scorers: Scorers, diameter: float | None, method: str) -> Found | None:
     candidates = crop_candidates(field, method, diameter)
     scores = scorers.crop_outline(candidates.measures)
     if scores.max(initial=-np.inf) < _NO_CELL:
@@ -114,21 +78,15 @@ def _one_cell(field: Field, scorers: Scorers, diameter: float | None, method: st
     shape, measures = cytoplasm_measures(field, nucleus)
     cell = cell_mask(nucleus, shape, scorers.crop_cell(measures))
     nuclei, cells = (field.photograph.full_size(mask.view(np.uint8)) for mask in (nucleus, cell))
-    return _Found(cells, nuclei, cells, np.array([True]), expit([scores.max()]), 2 * math.sqrt(nucleus.sum() / math.pi))
+    return Found(cells, nuclei, cells, np.array([True]), expit([scores.max()]), 2 * math.sqrt(nucleus.sum() / math.pi))
 
 
-def _all_cells(field: Field, scorers: Scorers, diameter: float | None, method: str) -> _Found | None:
+def _all_cells(field: Field, scorers: Scorers, diameter: float | None, method: str) -> Found | None:
     report("Finding the size of nuclei", 0.1)
     if not (diameter := diameter or find_diameter(field, scorers.outline, method)):
         return None
     examination = examine(field, diameter, method)
-    outlines, is_epithelial, confidence = judged_nuclei(examination, scorers)
-    if not len(outlines):
-        return None
-    report("Finding cytoplasm", 0.7)
-    photograph, colour = field.photograph, examination.colour
-    stained = stained_area(colour, method)
-    cells = share_cytoplasm(colour, stained, drawn(outlines, stained.shape, np.inf), np.append(False, is_epithelial))
-    nuclei = drawn(rescaled(outlines, *photograph.placement_of(colour)), photograph.rgb.shape[:2], np.inf)
-    stained, cells = photograph.full_size(stained.view(np.uint8)), photograph.full_size(cells)
-    return _Found(stained, nuclei, cells, is_epithelial, confidence, diameter)
+    colour, best = examination.colour, best_outlines(examination, scorers.outline)
+    darkest = darkest_channel(colour)
+    stained = stained_area(darkest, stain_threshold(darkest, method))
+    return cells_of(field, colour, stained, in_context(colour, best, usual_nucleus(best)), scorers, diameter)

@@ -42,20 +42,26 @@ def planes_of(colour: Array) -> list[Array]:
     return [grey, least] if cv2.norm(grey, least, cv2.NORM_INF) > 0.02 else [grey]
 
 
-def find_candidates(colour: Array, method: str, spans: Sequence[tuple[float, float]]) -> Candidates:
-    """`spans` are the least and greatest diameter to seek in the image, in its half, and so on, in their own pixels."""
+def find_candidates(
+    colour: Array, method: str, spans: Sequence[tuple[float, float]], levels: Sequence[Array] = ()
+) -> Candidates:
+    """`spans` are the least and greatest diameter to seek in the image, in its half, and so on, in their own pixels.
+
+    By default the `levels` of darkness are the image's own.
+    """
     images = [colour]
     for _ in spans[1:]:
-        half = [max(2, side // 2) for side in images[-1].shape[1::-1]]
-        images.append(cv2.resize(images[-1], half, interpolation=cv2.INTER_AREA))
+        width, height = (max(2, side // 2) for side in images[-1].shape[1::-1])
+        even = images[-1][: 2 * height, : 2 * width]  # or the grid would depend on where the image ends
+        images.append(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
     planes = [planes_of(image) for image in images]
-    levels = [darkness_levels(plane, method) for plane in planes[0]]
+    levels = levels or [darkness_levels(plane, method) for plane in planes[0]]
 
     def search(task: tuple[int, int]) -> Candidates:
         kind, octave = task
         image, grey, plane = images[octave], planes[octave][0], planes[octave][: kind + 1][-1]
         found = _candidates_in(image, grey, plane, levels[kind], *spans[octave])
-        return Candidates(rescaled(found.outlines, np.divide(colour.shape[:2], image.shape[:2])), found.measures)
+        return Candidates(rescaled(found.outlines, np.full(2, 2.0**octave)), found.measures)
 
     tasks = [(kind, octave) for kind in range(len(levels)) for octave in range(len(spans))]
     return Candidates.joined(map_items(search, tasks, "Finding nuclei"))

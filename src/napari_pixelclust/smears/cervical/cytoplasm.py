@@ -14,11 +14,19 @@ _TOLL, _LOYALTY, _FARTHEST = 0.008, 0.12, 1.5
 CELL_REACH, _LEUKOCYTE_REACH = 9, 0.5  # from the nucleus, in its usual diameters
 
 
-def stained_area(colour: Array, method: str) -> Array:
-    """Two clusters of the darkest channel part cells from glass. Specks and threads go, and small holes close."""
-    darkest = blurred(greatest_channel(colour), 0.8)
+def darkest_channel(colour: Array) -> Array:
+    return blurred(greatest_channel(colour), 0.8)
+
+
+def stain_threshold(darkest: Array, method: str) -> float:
+    """Two clusters of the darkest channel part cells from glass."""
     step = max(1, round(np.sqrt(darkest.size / 30_000)))
-    stained = darkest > split_from_glass(np.minimum(darkest[::step, ::step], _PALE_CELL), method)[0]
+    return split_from_glass(np.minimum(darkest[::step, ::step], _PALE_CELL), method)[0]
+
+
+def stained_area(darkest: Array, threshold: float) -> Array:
+    """Specks and threads go, and small holes close."""
+    stained = darkest > threshold
     # Near the glass, an edge lies at half its height, or a dark cell would gain a halo.
     stained &= shrunk(stained, 2) | (darkest > 0.45 * cv2.dilate(darkest, disk(2)))
     holes, sizes = components(~stained)

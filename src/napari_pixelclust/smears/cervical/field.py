@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ..illumination import glass_level, log_light
 from ..objects import blurred, components, grown, shrunk
-from ..photograph import Photograph
+from ..photograph import Photograph, stretched
 
 _MAP_PIXELS, _CROP_MAP_PIXELS = 48_000, 4_000
 _DARKEST = 0.004  # one step of an 8-bit image
@@ -76,12 +76,8 @@ class Field:
 
     def _stretched(self, small: Array, window: Photograph, like: Array) -> Array:
         scale = np.divide(small.shape[:2], self.photograph.shape)
-        step = scale * window.shape / like.shape[:2]
-        start = scale * [part.start - whole.start for part, whole in zip(window.box, self.photograph.box, strict=True)]
-        start += step / 2 - 0.5
-        matrix = np.array([[step[1], 0, start[1]], [0, step[0], start[0]]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(small, matrix, like.shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        corner = [part.start - whole.start for part, whole in zip(window.box, self.photograph.box, strict=True)]
+        return stretched(small, scale * corner, scale * window.shape, like.shape[:2])
 
 
 def darkness_of(transmitted: Array) -> Array:

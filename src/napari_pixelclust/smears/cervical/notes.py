@@ -24,8 +24,10 @@ def notes_on(summary: Mapping[str, Any], field: Field, single_cell: bool) -> lis
         notes.append("This looks like a crop around one cell. If it is, set single_cell.")
     elif measured < min(_FEW_CELLS, epithelial):
         notes.append(f"Too few cells lie whole and free ({measured} of {epithelial}) to summarise the ratios well.")
+    return notes + notes_on_size(diameter)
+
+
+def notes_on_size(diameter: float) -> list[str]:
     if diameter < 0.85 * LEAST_DIAMETER or diameter > 1.15 * MOST_DIAMETER:
-        notes.append(
-            f"Nuclei are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."
-        )
-    return notes
+        return [f"Nuclei are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."]
+    return []

@@ -1,9 +1,11 @@
 """Propose ellipses: merge clusters of darkness from the darkest down, and note each compact area on the way."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from ...core.arrays import Array, Floats
+from ...core.arrays import Array, Floats, Indices
 from ...core.kernel import kernel
 from ...pipeline import segment
 
@@ -14,11 +16,17 @@ _STEPS = 200  # of darkness in one byte
 _GROWTH = 1.35  # in area, from one seed to the next around it
 
 
+def level_lattice(shape: Sequence[int]) -> list[Indices]:
+    """The rows and columns from which the levels are found."""
+    step = max(1, round(np.sqrt(shape[0] * shape[1] / 20_000)))
+    return [np.arange(0, side, step) for side in shape[:2]]
+
+
 def darkness_levels(plane: Array, method: str) -> Array:
     """A table from a byte of darkness to its cluster, palest first."""
-    step = max(1, round(np.sqrt(plane.size / 20_000)))
+    rows, columns = level_lattice(plane.shape)
     # Glass and cytoplasm would take nearly all the clusters, were the rare dark values not given a ramp to lean on.
-    sample = _as_bytes(plane)[::step, ::step]
+    sample = _as_bytes(plane.take(rows, axis=0).take(columns, axis=1))
     ramp = np.linspace(sample.min(), sample.max(), sample.size).astype(np.uint8).reshape(sample.shape)
     centers = np.sort(segment(np.vstack([sample, ramp]), method, _LEVELS, outliers="keep").centers[:, 0])
     return np.searchsorted((centers[1:] + centers[:-1]) / 2, np.arange(256)).astype(np.uint8)

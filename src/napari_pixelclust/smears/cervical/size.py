@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from ...core.arrays import Array, Floats
+from ...core.arrays import Array
 from ..illumination import grey_of
 from ..objects import blurred
 from ..scorer import Scorer
@@ -34,11 +34,7 @@ def find_diameter(field: Field, scorer: Scorer, method: str) -> float | None:
         weights.append(expit(scores[kept]) ** 3 / math.sqrt(covered))  # a small window holds fewer, but is the richest
     if not any(map(len, weights)):
         return None
-    return weighted_quantile(np.concatenate(diameters), np.concatenate(weights), 0.45)
-
-
-def weighted_quantile(values: Floats, weights: Floats, share: float = 0.5) -> float:
-    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+    return float(np.quantile(np.concatenate(diameters), 0.45, weights=np.concatenate(weights), method="inverted_cdf"))
 
 
 def _windows(field: Field) -> Iterator[tuple[float, Array, tuple[float, float]]]:

@@ -1,31 +1,83 @@
 """The cervical analysis of a whole slide."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from ..tiling import Owned, Slide, Tiling, analyze_in_tiles
+import numpy as np
+
+from ...core.arrays import Array
+from ..regions import Layout, Piece, Region, Slide
+from ..tables import AreaUnit
+from ..tiling import Owned, Tiling, analyze_in_tiles
+from .candidates import Candidates, planes_of
+from .conclusion import cells_of, smear_of
+from .cytoplasm import darkest_channel, stain_threshold, stained_area
 from .field import Field
 from .measurements import with_review_rank
-from .notes import NO_NUCLEI
-from .nuclei import DIAMETER
+from .notes import NO_NUCLEI, notes_on_size
+from .nuclei import DIAMETER, MOST_NUCLEUS_SQUARES, best_outlines, examine, in_context, standard_colour, usual_nucleus
 from .results import Smear
 from .scorers import shipped_scorers
+from .seeds import darkness_levels, level_lattice
 from .size import find_diameter
 from .summary import summary_of
 
+_LAYOUT = Layout(DIAMETER, core=80, margin=12, region_area=MOST_NUCLEUS_SQUARES)
 
-def smear_in_tiles(
-    image: Any, analyze: Callable[[Any, float | None], Smear], diameter: float | None, method: str
-) -> Smear:
+
+def smear_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: str) -> Smear:
     slide = Slide(image)
     diameter = diameter or slide.diameter(
         lambda field: find_diameter(Field.of(field), shipped_scorers().outline, method)
     )
-    tiled = analyze_in_tiles(slide, Tiling(analyze, DIAMETER, side=80, margin=12, owned=_owned), diameter)
+    nothing = smear_of(Field.of(np.ones((8, 8))), None, unit, False)
+    tiled = analyze_in_tiles(
+        slide, Tiling(_LAYOUT, partial(_prepared, diameter, unit, method), _owned, nothing), diameter
+    )
     table = with_review_rank(tiled.tables["nuclei"])
-    notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes]
+    notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes, *notes_on_size(diameter)]
     summary = summary_of(table) | {"usual_nucleus_diameter_px": diameter, "notes": notes}
     return Smear(tiled.labels["classes"], tiled.labels["nuclei"], tiled.labels["cells"], table, summary)
+
+
+def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Smear]:
+    whole, scorers = Field.of(region.overview), shipped_scorers()
+
+    def field_of(piece: Piece) -> Field:
+        glass, lit = (
+            region.part_of(small.astype(np.float32), piece, whole.photograph.box) for small in (whole.glass, whole.lit)
+        )
+        return Field(region.photograph(piece, whole.photograph.glass), glass, lit > 0.999)
+
+    def colour_and_darkest(piece: Piece) -> Array:
+        colour = standard_colour(field_of(piece), diameter)
+        return np.dstack([colour, darkest_channel(colour)])
+
+    sample = region.sample(colour_and_darkest, level_lattice)
+    levels = [darkness_levels(plane, method) for plane in planes_of(np.ascontiguousarray(sample[..., :3]))]
+    threshold = stain_threshold(sample[..., 3], method)
+
+    def search(piece: Piece) -> tuple[int, Candidates]:
+        return piece.number, best_outlines(examine(field_of(piece), diameter, method, levels), scorers.outline)
+
+    best = dict(region.map(search))
+    owned = [
+        best[piece.number].where(piece.in_core(*best[piece.number].outlines.mean(axis=1).T / region.zoom))
+        for piece in region.stained
+    ]
+    usual = usual_nucleus(Candidates.joined(owned))
+
+    def analyze(piece: Piece) -> Smear:
+        field = field_of(piece)
+        colour = standard_colour(field, diameter)
+        stained, shortlist = (
+            stained_area(darkest_channel(colour), threshold),
+            in_context(colour, best[piece.number], usual),
+        )
+        return smear_of(field, cells_of(field, colour, stained, shortlist, scorers, diameter), unit, False)
+
+    return analyze
 
 
 def _owned(smear: Smear, in_core: Callable[[Any, Any], Any]) -> Owned:

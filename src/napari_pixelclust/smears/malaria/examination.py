@@ -12,7 +12,7 @@ from ..objects import grown, renumbered, sizes_and_centres
 from ..photograph import Photograph
 from .cells import find_cells
 from .evidence import Candidates, find_candidates
-from .field import DIAMETER, Field, field_at, find_diameter, single_cell_field
+from .field import DIAMETER, Field, Standards, field_at, find_diameter, single_cell_field
 from .stain import Stain, stain_of
 from .white_cells import Nuclei, find_nuclei
 
@@ -37,8 +37,10 @@ class Examination:
         return _with_stain(self.photograph, self.diameter, field, self.cut_out, self.cells)
 
 
-def examine(photograph: Photograph, single_cell: bool, diameter: float | None, method: str) -> Examination | None:
-    """None if there are no cells."""
+def examine(
+    photograph: Photograph, single_cell: bool, diameter: float | None, method: str, standards: Standards | None = None
+) -> Examination | None:
+    """None if there are no cells. A tile is given the `standards` of its region."""
     report("Finding cells", 0.1)
     if cut_out := single_cell and single_cell_field(photograph):
         field, diameter = cut_out
@@ -46,13 +48,13 @@ def examine(photograph: Photograph, single_cell: bool, diameter: float | None, m
     else:
         if not (diameter := diameter or find_diameter(photograph, method)):
             return None
-        if math.prod(photograph.shape) > MOST_CELL_SQUARES * diameter**2:
+        if not standards and math.prod(photograph.shape) > MOST_CELL_SQUARES * diameter**2:
             raise FieldTooLargeError(
                 f"With red cells of {diameter:.0f} pixels, the image has room for over {MOST_CELL_SQUARES:,} of them. "
                 "Analyse it in parts, with tiled=True or as a batch, or set cell_diameter if that size is wrong."
             )
         report("Finding cells", 0.3)
-        field = field_at(photograph, DIAMETER / diameter, method)
+        field = field_at(photograph, DIAMETER / diameter, method, standards)
         cells = find_cells(field)
         cells = _middle_one(cells) if single_cell and cells.any() else cells
     report("Finding stain", 0.6)

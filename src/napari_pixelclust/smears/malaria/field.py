@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,18 +47,34 @@ class Field:
     typical: float
 
 
-def field_at(photograph: Photograph, zoom: float, method: str) -> Field:
+class Standards(NamedTuple):
+    """What a field is judged by: a map of `glass_level`, and the densities of `split_from_glass`."""
+
+    glass: Array
+    threshold: float
+    typical: float
+
+    @classmethod
+    def of(cls, logs: Array, lit: Array, method: str) -> "Standards":
+        glass, step = glass_level(logs, lit), max(1, math.isqrt(lit.size // 30_000))
+        density = grey_of(optical_density(logs, glass))
+        return cls(glass, *split_from_glass(density[::step, ::step][lit[::step, ::step]], method))
+
+
+def logs_at(photograph: Photograph, zoom: float) -> tuple[Array, Array, Array]:
+    """The `log_light` at this size, its lit pixels, and its scale bars."""
     light, lit, marks = photograph.resized(zoom)
-    if not lit.all():
-        lit = shrunk(lit, SOFT_EDGE)
-    logs = log_light(light)
-    colour = optical_density(logs, glass_level(logs, lit))
+    return log_light(light), lit if lit.all() else shrunk(lit, SOFT_EDGE), marks
+
+
+def field_at(photograph: Photograph, zoom: float, method: str, standards: Standards | None = None) -> Field:
+    """By default it is judged by its own standards."""
+    logs, lit, marks = logs_at(photograph, zoom)
+    glass, threshold, typical = standards or Standards.of(logs, lit, method)
+    colour = optical_density(logs, glass)
     colour[~lit] = 0
-    density = grey_of(colour)
-    step = max(1, math.isqrt(lit.size // 30_000))
-    threshold, typical = split_from_glass(density[::step, ::step][lit[::step, ::step]], method)
     scale = np.float32(1 / (typical or 1))
-    return Field(colour * scale, density * scale, lit, marks, threshold * float(scale), typical)
+    return Field(colour * scale, grey_of(colour) * scale, lit, marks, threshold * float(scale), typical)
 
 
 def single_cell_field(photograph: Photograph) -> tuple[Field, float] | None:

@@ -21,17 +21,21 @@ def notes_on_count(counted: int) -> list[str]:
     ]
 
 
-def notes_on(found: Examination, counted: int) -> list[str]:
-    notes, field, covered = notes_on_count(counted), found.field, found.cells > 0
-    if (share := covered.sum() / field.lit.sum()) > _CROWDED:
-        notes.append(f"The field is overcrowded: cells cover {share:.0%} of it. Choose a thinner part of the film.")
+def notes_on_size(diameter: float) -> list[str]:
+    if diameter < 0.9 * LEAST_DIAMETER or diameter > 1.1 * MOST_DIAMETER:
+        return [f"Red cells are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."]
+    return []
+
+
+def flaws_of(found: Examination) -> dict[str, str]:
+    """A word for each flaw of the field, and its note."""
+    flaws = {}
+    if (share := (found.cells > 0).sum() / found.field.lit.sum()) > _CROWDED:
+        advice = "Choose a thinner part of the film."
+        flaws["overcrowded"] = f"The field is overcrowded: cells cover {share:.0%} of it. {advice}"
     if sharpness(found) < _BLURRED:
-        notes.append("The field is blurred, so small parasites may be missed.")
-    if not 0.9 * LEAST_DIAMETER <= found.diameter <= 1.1 * MOST_DIAMETER:
-        notes.append(
-            f"Red cells are {found.diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."
-        )
-    return notes
+        flaws["blurred"] = "The field is blurred, so small parasites may be missed."
+    return flaws
 
 
 def sharpness(found: Examination) -> float:

@@ -27,6 +27,8 @@ class Film:
         The counts, the parasitaemia with its 95 % interval, the cells' diameter, and the notes.
     white_cell_centres
         The row and column of each white cell that was found in a field.
+    flaws
+        Of a field: "overcrowded", "blurred", both or neither.
     """
 
     classes: Array
@@ -36,6 +38,7 @@ class Film:
     parasite_table: pd.DataFrame
     summary: dict[str, Any]
     white_cell_centres: tuple[tuple[float, float], ...] = ()
+    flaws: tuple[str, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:

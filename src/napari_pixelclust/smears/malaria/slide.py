@@ -1,30 +1,56 @@
 """The malaria analysis of a whole slide."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Array
+from ..illumination import glass_lattice
 from ..photograph import Photograph
-from ..tiling import Owned, Slide, Tiling, analyze_in_tiles
-from .field import DIAMETER, find_diameter
-from .notes import notes_on_count
+from ..regions import Layout, Piece, Region, Slide
+from ..tables import AreaUnit
+from ..tiling import Owned, Tiling, analyze_in_tiles
+from .conclusion import film_of, no_cells
+from .examination import MOST_CELL_SQUARES, examine
+from .field import DIAMETER, Standards, find_diameter, logs_at
+from .notes import notes_on_count, notes_on_size
 from .results import Film
 from .summary import summary_of
 
+_LAYOUT = Layout(DIAMETER, core=32, margin=3, region_area=MOST_CELL_SQUARES)
 
-def film_in_tiles(
-    image: Any, analyze: Callable[[Any, float | None], Film], diameter: float | None, method: str
-) -> Film:
+
+def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: str) -> Film:
     slide = Slide(image)
     diameter = diameter or slide.diameter(lambda field: find_diameter(Photograph.of(field), method))
-    tiled = analyze_in_tiles(slide, Tiling(analyze, DIAMETER, side=32, margin=3, owned=_owned), diameter)
+    tiling = Tiling(_LAYOUT, partial(_prepared, diameter, unit, method), _owned, no_cells((1, 1), unit))
+    tiled = analyze_in_tiles(slide, tiling, diameter)
     cells, parasites = tiled.tables["cells"], tiled.tables["parasites"]
     counted = cells[~cells["touches_border"]]
     summary = summary_of(len(counted), int(counted["infected"].sum()), tiled.others)
-    summary |= {"cell_diameter_px": diameter, "notes": [*notes_on_count(len(counted)), *tiled.notes]}
+    notes = [*notes_on_count(len(counted)), *tiled.notes, *notes_on_size(diameter)]
+    summary |= {"cell_diameter_px": diameter, "notes": notes}
     classes, *objects = (tiled.labels[name] for name in ("classes", "cells", "parasites"))
     return Film(classes, objects[0], objects[1], cells, parasites, summary)
+
+
+def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Film]:
+    brightest = Photograph.of(region.overview).glass
+
+    def logs_and_lit(piece: Piece) -> Array:
+        return np.dstack(logs_at(region.photograph(piece, brightest), region.zoom)[:2])
+
+    sample = region.sample(logs_and_lit, glass_lattice)
+    standards = Standards.of(np.ascontiguousarray(sample[..., :3]), sample[..., 3] > 0, method)
+
+    def analyze(piece: Piece) -> Film:
+        photograph = region.photograph(piece, brightest)
+        own = standards._replace(glass=region.part_of(standards.glass, piece))
+        return film_of(photograph, examine(photograph, False, diameter, method, own), False, unit, method)
+
+    return analyze
 
 
 def _owned(film: Film, in_core: Callable[..., Any]) -> Owned:
@@ -32,6 +58,5 @@ def _owned(film: Film, in_core: Callable[..., Any]) -> Owned:
     cells = film.table[in_core(film.table["y"], film.table["x"])]
     parasites = film.parasite_table[film.parasite_table["cell"].isin(cells["label"])]
     parasites = parasites.assign(cell=np.searchsorted(cells["label"], parasites["cell"]) + 1)
-    return Owned(
-        {"cells": cells, "parasites": parasites}, sum(bool(in_core(y, x, spare=0)) for y, x in film.white_cell_centres)
-    )
+    white_cells = sum(bool(in_core(y, x, spare=0)) for y, x in film.white_cell_centres)
+    return Owned({"cells": cells, "parasites": parasites}, white_cells, film.flaws)
