@@ -11,7 +11,14 @@ from painted_smears import painted_smear
 from scipy.special import expit
 
 from napari_pixelclust.smears.cervical.field import Field
-from napari_pixelclust.smears.cervical.nuclei import Examination, best_outlines, examine, in_context, usual_nucleus
+from napari_pixelclust.smears.cervical.nuclei import (
+    Examination,
+    best_outlines,
+    examine,
+    in_context,
+    standard_zoom,
+    usual_nucleus,
+)
 from napari_pixelclust.smears.cervical.outlines import drawn, pixels_in, rescaled, shapes_of
 
 VARIATIONS = {"isbi2014": 8, "bttfa": 4, "cric": 4, "painted": 2}
@@ -59,7 +66,10 @@ def examples_of(labelled, seed):
         image = another_laboratory(labelled, random, diameter).image if number else labelled.image
         field = Field.of(image)
         found = examine(field, diameter * size, "auto")
-        placement, sized = field.photograph.placement_of(found.colour), number < VARIATIONS[labelled.set]
+        placement, sized = (
+            (1 / standard_zoom(diameter * size), field.photograph.corner),
+            number < VARIATIONS[labelled.set],
+        )
         examples.append(Example(labelled, found if sized else found._replace(colour=None), placement, sized))
     return examples
 

@@ -7,6 +7,8 @@ from scipy import ndimage
 
 import napari_pixelclust as pc
 from napari_pixelclust.core import limits
+from napari_pixelclust.core.progress import reporting_to
+from napari_pixelclust.smears.malaria import slide as malaria_slide
 
 
 def assert_rows_are_objects(table, labels):
@@ -44,11 +46,43 @@ def test_nuclei_are_counted_once():
     assert (tiled.cells == tiled.nuclei)[tiled.nuclei > 0].mean() > 0.99
 
 
-@pytest.mark.xfail(strict=True, reason="leukocytes at the least size that is sought are found in some tiles only")
-def test_a_tiled_smear_has_the_count_of_the_whole_within_one_percent():
-    image = pc.synthetic_pap_smear((1900, 2200)).image
-    whole, tiled = (len(pc.analyze_cervical(image, tiled=tiled).table) for tiled in (False, True))
+@pytest.mark.parametrize(("seed", "shape"), [(0, (1900, 2200)), (2, (2401, 2350))])
+def test_a_tiled_smear_has_the_count_of_the_whole_within_one_percent(seed, shape):
+    image = pc.synthetic_pap_smear(shape, seed=seed).image
+    whole, tiled = (pc.analyze_cervical(image, tiled=tiled) for tiled in (False, True))
+    assert not tiled.notes[0].startswith("1 of")
+    for count in ("epithelial_cells", "inflammatory_cells"):
+        assert tiled.summary[count] == pytest.approx(whole.summary[count], rel=0.01)
+
+
+def test_tiles_share_the_lighting_of_a_mosaic():
+    field = pc.synthetic_thin_film((900, 1000)).image
+    y, x = np.ogrid[-1:1:900j, -1:1:1000j]
+    mosaic = np.tile((field * (1 - 0.06 * (y**2 + x**2))[..., None]).astype(np.uint8), (3, 3, 1))
+    whole, tiled = (pc.analyze_malaria(mosaic, tiled=tiled).summary["red_cells"] for tiled in (False, True))
     assert tiled == pytest.approx(whole, rel=0.01)
+
+
+def test_a_slide_of_several_regions_has_each_cell_once(monkeypatch):
+    image = pc.synthetic_thin_film((2000, 2300)).image
+    whole = pc.analyze_malaria(image)
+    monkeypatch.setattr(malaria_slide, "MOST_CELL_SQUARES", 1500)
+    fractions = []
+    with reporting_to(lambda stage, fraction: stage == "Analysing tiles" and fractions.append(fraction)):
+        tiled = pc.analyze_malaria(image, tiled=True)
+    assert len(set(fractions)) > 1
+    assert fractions == sorted(fractions)
+    assert tiled.summary["red_cells"] == pytest.approx(whole.summary["red_cells"], rel=0.01)
+    assert_rows_are_objects(tiled.table, tiled.cells)
+
+
+@pytest.mark.parametrize("unscanned", [np.s_[:, :500], np.s_[1500:2000, 1300:2050]])
+def test_unscanned_black_is_not_cytoplasm(unscanned):
+    image = pc.synthetic_pap_smear((2300, 2400)).image
+    image[unscanned] = 0
+    smear = pc.analyze_cervical(image, nucleus_diameter=12, tiled=True)
+    assert smear.classes[unscanned].astype(bool).mean() < 0.01
+    assert len(smear.table) > 50
 
 
 def test_a_slide_in_a_batch_passes_over_bare_glass(film, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from .objects import grown
 
 Box = tuple[slice, slice]
 
-_THUMBNAIL_PIXELS = 60_000
+_THUMBNAIL_PIXELS, _OVERVIEW_PIXELS = 60_000, 400_000
 _SURROUND = 0.22  # of the glass's brightness, in the brightest channel
 
 
@@ -69,10 +69,30 @@ class Photograph:
         top, left = np.clip(np.multiply(centre, self.shape) - side / 2, 0, self.shape - sides).astype(int)
         return self.part((slice(top, top + sides[0]), slice(left, left + sides[1])))
 
+    def overview(self) -> "Photograph":
+        """The lit part, halved until it is of a usual field's size."""
+        rgb = halved(self.rgb[self.box], overview_halvings(math.prod(self.shape)))
+        return Photograph(rgb, self.glass, np.s_[0 : rgb.shape[0], 0 : rgb.shape[1]])
+
     def light(self, zoom: float) -> Array:
         """The lit part in float32, with the glass near 1."""
-        light = at_size(self.rgb[self.box], [max(2, round(side * zoom)) for side in self.shape])
-        return np.multiply(light, np.float32(1 / self.glass), dtype=np.float32)
+        size = [max(2, round(side * zoom)) for side in self.shape[::-1]]
+        rgb = self.rgb[self.box]
+        while min(rgb.shape[1] / size[0], rgb.shape[0] / size[1]) >= 3:  # halving is many times faster than any ratio
+            rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+        return self._scaled(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC))
+
+    def light_on_grid(self, zoom: float) -> Array:
+        """`light` at exactly this zoom, so that no pixel depends on where the image ends."""
+        if min(self.shape) * zoom < 4:
+            return self.light(zoom)
+        halvings = max(0, math.floor(math.log2(1 / (1.5 * zoom))))
+        rgb, zoom = halved(self.rgb[self.box], halvings), zoom * 2**halvings
+        kind = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        return self._scaled(cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=kind))
+
+    def _scaled(self, rgb: Array) -> Array:
+        return np.multiply(rgb, np.float32(1 / self.glass), dtype=np.float32)
 
     def resized(self, zoom: float) -> tuple[Array, Array, Array]:
         """`light` with scale bars painted over; its lit pixels; and the bars."""
@@ -83,22 +103,33 @@ class Photograph:
             light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
         return light, ~surround, marks
 
-    def placement_of(self, resized: Array) -> tuple[Floats, Floats]:
-        """The size of a pixel of the resized lit part, and its corner, in pixels of the whole image."""
-        return np.divide(self.shape, resized.shape[:2]), np.array([part.start for part in self.box], float)
+    @property
+    def corner(self) -> Floats:
+        """Of the lit part, in the whole image."""
+        return np.array([part.start for part in self.box], float)
 
-    def full_size(self, labels: Array) -> Array:
-        """Labels of the resized lit part, on the pixels of the whole image."""
+    def full_size(self, labels: Array, zoom: float | None = None) -> Array:
+        """Labels of the resized lit part, on the pixels of the whole image. Give the `zoom` of `light_on_grid`."""
         labels = labels.astype(np.int32 if labels.max() > 65535 else np.min_scalar_type(labels.max()))
         out = np.zeros(self.rgb.shape[:2], labels.dtype)
-        out[self.box] = cv2.resize(labels, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        if zoom:
+            rows, columns = (((np.arange(side) + 0.5) * zoom).astype(int) for side in self.shape)
+            out[self.box] = labels.take(columns, axis=1, mode="clip").take(rows, axis=0, mode="clip")
+        else:
+            out[self.box] = cv2.resize(labels, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return out
 
 
-def at_size(rgb: Array, shape: Sequence[int]) -> Array:
-    while min(rgb.shape[0] / shape[0], rgb.shape[1] / shape[1]) >= 3:  # halving is many times faster than any ratio
-        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(rgb, shape[::-1], interpolation=cv2.INTER_AREA if shape[0] < len(rgb) else cv2.INTER_CUBIC)
+def overview_halvings(pixels: int) -> int:
+    return min(8, int(math.log(max(1, pixels / _OVERVIEW_PIXELS), 4)))
+
+
+def halved(image: Array, times: int = 1) -> Array:
+    """Means of two by two pixels. An odd row or column is dropped, or the grid would depend on where the image ends."""
+    for _ in range(times):
+        height, width = (max(1, side // 2) for side in image.shape[:2])
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return image
 
 
 def stretched(small: Array, corner: Floats, sides: Floats, shape: Sequence[int]) -> Array:

@@ -19,27 +19,44 @@ from ..core.image_file import ImageFile
 from ..core.threads import Portable, map_items
 from ..pixels.chunked import ChunkedPixels, Tile, Window, is_lazy, tiles_of
 from ..pixels.inputs import as_chunked, data_of
-from .photograph import Photograph, at_size, colour_pixels, stretched
+from .photograph import Photograph, colour_pixels, halved, overview_halvings, stretched
 
 Answer = TypeVar("Answer")
 
-_LEAST_SIDE, _MOST_SIDE = 1024, 4096
+LEAST_SIDE, _MOST_SIDE = 1024, 4096
 _PROBES, _PROBE_SIDE = 9, 1536
 _ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
-_OVERVIEW_PIXELS = 400_000
-_GRAIN = 8  # resized pixels, since an analysis may halve them three times
 _ON_THE_GRID, _GRAINS_TRIED = 0.04, 12
 _STAINED = 0.94  # of the palest value, in any channel
 _UNSCANNED = 0.02
 
 
 class Layout(NamedTuple):
-    """The diameter, in pixels, to which an analysis resizes its objects; the other lengths are in diameters."""
+    """How an analysis wants a slide to be cut.
 
-    standard_diameter: float
+    Attributes
+    ----------
+    zoom
+        By which it resizes.
+    steps
+        The height and width, in the image, of a pixel of the resized whole.
+    grain
+        Tiles start at a multiple of this many resized pixels.
+    core, margin, region_area
+        In pixels of the image.
+    """
+
+    zoom: float
+    steps: Floats
+    grain: int
     core: float
     margin: float
     region_area: float
+
+    @property
+    def side(self) -> int:
+        """Of a core."""
+        return int(np.clip(256 * math.ceil(self.core / 256), LEAST_SIDE, _MOST_SIDE))
 
 
 class Piece(NamedTuple):
@@ -67,7 +84,7 @@ class Region:
 
     pixels: ChunkedPixels
     where: Window
-    zoom: float
+    layout: Layout
     pieces: Sequence[Piece]
     stained: Sequence[Piece]
     overview: Array
@@ -93,7 +110,7 @@ class Region:
 
     def sample(self, make: Callable[[Piece], Array], lattice: Callable[[Sequence[int]], Sequence[Indices]]) -> Array:
         """The rows and columns that `lattice` takes from the resized region, whose tiles `make` gives."""
-        steps = np.divide(self.pixels.shape, [max(2, round(side * self.zoom)) for side in self.pixels.shape])
+        steps = self.layout.steps
         firsts = np.round(_corner(self.where) / steps).astype(int)
         places = [first + own for first, own in zip(firsts, lattice(self._resized(self.where)), strict=True)]
 
@@ -107,7 +124,7 @@ class Region:
         return _put_together(self.pieces, map_items(of_piece, Portable(self.pieces), "Surveying"))
 
     def _resized(self, window: Window) -> list[int]:
-        return [max(2, round(side * self.zoom)) for side in _sides(window)]
+        return [max(2, round(side * self.layout.zoom)) for side in _sides(window)]
 
 
 class Slide:
@@ -125,37 +142,38 @@ class Slide:
         sizes = map_items(lambda tile: find(_field(pixels, tile.where)), probes, "Finding the size of cells")
         return float(np.median([size for size in sizes if size] or math.nan))
 
-    def regions(self, layout: Layout, diameter: float) -> list[list[Piece]]:
+    def regions(self, layout: Layout) -> list[list[Piece]]:
         """The tiles of each. An image that can be analysed in one piece is one region."""
-        shape, side, zoom = self.pixels.shape, core_side(layout, diameter), layout.standard_diameter / diameter
-        margin, tiles = min(math.ceil(layout.margin * diameter), side), tiles_of(shape, (side, side))
+        shape, side, area = self.pixels.shape, layout.side, layout.region_area
+        margin, tiles = min(math.ceil(layout.margin), side), tiles_of(shape, (side, side))
         numbers = np.arange(len(tiles)).reshape(-(-shape[0] // side), -1)
-        area = layout.region_area * diameter**2
         cuts = [1, 1] if self.pixels.size <= area else np.ceil(np.divide(shape, max(math.sqrt(area), side)))
         groups = [own for band in np.array_split(numbers, cuts[0]) for own in np.array_split(band, cuts[1], axis=1)]
         pieces = [
-            Piece(number, core, tuple(_widened(*along, margin, zoom) for along in zip(core, shape, strict=True)))
+            Piece(
+                number,
+                core,
+                tuple(_widened(*along, margin, layout.grain) for along in zip(core, shape, layout.steps, strict=True)),
+            )
             for number, (core, _) in enumerate(tiles)
         ]
         return [[pieces[number] for number in group.flat] for group in groups]
 
-    def surveyed(self, pieces: Sequence[Piece], zoom: float) -> Region | None:
+    def surveyed(self, pieces: Sequence[Piece], layout: Layout) -> Region | None:
         """None if it is bare."""
         pixels = self.pixels
         where = tuple(
             slice(first.start, last.stop) for first, last in zip(pieces[0].core, pieces[-1].core, strict=True)
         )
-        factor = 2 ** min(8, int(math.log(max(1, _sides(where).prod() / _OVERVIEW_PIXELS), 4)))
+        halvings = overview_halvings(int(_sides(where).prod()))
 
         def look(piece: Piece) -> tuple[Array, float]:
             field = _field(pixels, piece.window)
-            size = np.maximum(1, np.round(_sides(piece.core) / factor)).astype(int)
-            core = colour_pixels(field[piece.inner], needs_colour=False)
-            return at_size(core, size.tolist()), _stained_share(field)
+            return halved(colour_pixels(field[piece.inner], needs_colour=False), halvings), _stained_share(field)
 
         pictures, shares = zip(*map_items(look, Portable(pieces), "Surveying"), strict=True)
         stained = list(itertools.compress(pieces, shares))
-        return Region(pixels, where, zoom, pieces, stained, _put_together(pieces, pictures)) if stained else None
+        return Region(pixels, where, layout, pieces, stained, _put_together(pieces, pictures)) if stained else None
 
     def _probes(self) -> Portable[Tile]:
         pixels = self.pixels
@@ -167,10 +185,6 @@ class Slide:
             return Portable()
         filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], 90) / 2)
         return Portable(tiles[n] for n in np.unique(filled[np.linspace(0, len(filled) - 1, _PROBES).astype(int)]))
-
-
-def core_side(layout: Layout, diameter: float) -> int:
-    return int(np.clip(256 * math.ceil(layout.core * np.nan_to_num(diameter) / 256), _LEAST_SIDE, _MOST_SIDE))
 
 
 def _corner(window: Window) -> Floats:
@@ -190,13 +204,13 @@ def _put_together(pieces: Sequence[Piece], parts: Sequence[Array]) -> Array:
     return np.vstack([np.hstack([part for _, part in row]) for _, row in rows])
 
 
-def _widened(core: slice, side: int, margin: int, zoom: float) -> slice:
+def _widened(core: slice, side: int, step: float, margin: int, resized_grain: int) -> slice:
     """Its ends are pixel borders both of the image and of the resized whole, so that a cell is sampled alike."""
-    grain = _GRAIN * side / max(1, round(side * zoom))
+    grain = resized_grain * step
 
     def border(first: int, direction: int) -> int:
         places = ((first + direction * np.arange(_GRAINS_TRIED)) * grain).clip(0, side)
-        return round(float(places[np.maximum(np.abs(places - places.round()) * zoom, _ON_THE_GRID).argmin()]))
+        return round(float(places[np.maximum(np.abs(places - places.round()) / step, _ON_THE_GRID).argmin()]))
 
     return slice(border(int((core.start - margin) // grain), -1), border(math.ceil((core.stop + margin) / grain), 1))
 

@@ -10,6 +10,7 @@ from ...core.arrays import Array, Floats, Indices
 from ...core.threads import map_items
 from ..illumination import grey_of
 from ..objects import blurred
+from ..photograph import halved
 from ..scorer import Measures
 from .evidence import measures_of
 from .outlines import drawn, rescaled, shapes_of, snapped
@@ -51,9 +52,7 @@ def find_candidates(
     """
     images = [colour]
     for _ in spans[1:]:
-        width, height = (max(2, side // 2) for side in images[-1].shape[1::-1])
-        even = images[-1][: 2 * height, : 2 * width]  # or the grid would depend on where the image ends
-        images.append(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
+        images.append(halved(images[-1]) if min(images[-1].shape[:2]) > 3 else images[-1][:2, :2].copy())
     planes = [planes_of(image) for image in images]
     levels = levels or [darkness_levels(plane, method) for plane in planes[0]]
 
@@ -61,7 +60,7 @@ def find_candidates(
         kind, octave = task
         image, grey, plane = images[octave], planes[octave][0], planes[octave][: kind + 1][-1]
         found = _candidates_in(image, grey, plane, levels[kind], *spans[octave])
-        return Candidates(rescaled(found.outlines, np.full(2, 2.0**octave)), found.measures)
+        return Candidates(rescaled(found.outlines, 2**octave), found.measures)
 
     tasks = [(kind, octave) for kind in range(len(levels)) for octave in range(len(spans))]
     return Candidates.joined(map_items(search, tasks, "Finding nuclei"))

@@ -14,7 +14,7 @@ from .cytoplasm import share_cytoplasm
 from .field import Field
 from .measurements import cell_table
 from .notes import notes_on
-from .nuclei import judged_nuclei
+from .nuclei import judged_nuclei, standard_zoom
 from .outlines import drawn, rescaled
 from .results import EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
 from .scorers import Scorers
@@ -40,10 +40,10 @@ def cells_of(
     if not len(outlines):
         return None
     report("Finding cytoplasm", 0.7)
-    photograph = field.photograph
+    photograph, zoom = field.photograph, standard_zoom(diameter)
     cells = share_cytoplasm(colour, stained, drawn(outlines, stained.shape, np.inf), np.append(False, is_epithelial))
-    nuclei = drawn(rescaled(outlines, *photograph.placement_of(colour)), photograph.rgb.shape[:2], np.inf)
-    stained, cells = photograph.full_size(stained.view(np.uint8)), photograph.full_size(cells)
+    nuclei = drawn(rescaled(outlines, 1 / zoom, photograph.corner), photograph.rgb.shape[:2], np.inf)
+    stained, cells = photograph.full_size(stained.view(np.uint8), zoom), photograph.full_size(cells, zoom)
     return Found(stained, nuclei, cells, is_epithelial, confidence, diameter)
 
 

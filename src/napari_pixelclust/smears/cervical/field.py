@@ -14,7 +14,8 @@ from ..photograph import Photograph, stretched
 
 _MAP_PIXELS, _CROP_MAP_PIXELS = 48_000, 4_000
 _DARKEST = 0.004  # one step of an 8-bit image
-_BLACK = 0.12  # of the glass's brightness
+_BLACK, _UNSCANNED = 0.12, 0.02  # of the glass's brightness
+_LARGEST_BLACK = 150  # in squares of half a nucleus
 _FLARE = 0.4
 
 
@@ -30,7 +31,8 @@ class Field:
     def of(cls, image: Any, single_cell: bool = False) -> "Field":
         photograph = Photograph.of(image, needs_colour=False)
         pixels = _CROP_MAP_PIXELS if single_cell else _MAP_PIXELS
-        light = photograph.light(min(1, math.sqrt(pixels / math.prod(photograph.shape))))
+        overview = photograph.overview()
+        light = overview.light(min(1, math.sqrt(pixels / math.prod(overview.shape))))
         lit = _lit(light)
         if single_cell:  # a crop has too little glass to fit a surface to, or none, so its palest colour stands in
             return cls(photograph, np.percentile(light, 99, axis=(0, 1), keepdims=True).clip(0.01), lit)
@@ -40,10 +42,21 @@ class Field:
         palest = cv2.dilate(cv2.resize(blurred(light, 1.5), glass.shape[1::-1]), reach)
         return cls(photograph, np.clip(palest, 0.88 * glass, glass), lit)
 
+    @classmethod
+    def of_tile(cls, photograph: Photograph, glass: Array, lit: Array, diameter: float) -> "Field":
+        """With its region's maps. Black that is far larger than a nucleus was not scanned, wherever it lies."""
+        black, areas = components(photograph.light(min(1, 2 / diameter)).max(axis=2) < _UNSCANNED)
+        areas[0] = 0
+        unscanned = grown((areas > _LARGEST_BLACK).take(black), 1.5).view(np.uint8)
+        return cls(photograph, glass, lit & (cv2.resize(unscanned, lit.shape[::-1]) == 0))
+
     def transmitted(self, zoom: float, window: Photograph | None = None) -> Array:
         """The share of red, green and blue light that passes, and 1 in a black surround."""
+        return self.passing((window or self.photograph).light(zoom), window)
+
+    def passing(self, light: Array, window: Photograph | None = None) -> Array:
+        """`transmitted`, for the `light` of the photograph or of a window of it."""
         window = window or self.photograph
-        light = window.light(zoom)
         passing = cv2.divide(light, self._stretched(self.glass, window, light))
         if not self.lit.all():
             passing[self._stretched(self.lit.astype(np.float32), window, light) < 0.999] = 1

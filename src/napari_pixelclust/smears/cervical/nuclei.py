@@ -20,6 +20,7 @@ from .outlines import at_half_height, shapes_of
 from .scorers import Scorers
 
 DIAMETER = 12
+GRAIN = 4 * DIAMETER
 MOST_NUCLEUS_SQUARES = 400**2  # the field's area over a nucleus's diameter squared; memory grows with it
 _BENEFIT_OF_DOUBT = 1.0  # in log odds: an abnormal cell that is lost, or taken for a leukocyte, costs most
 _LARGEST_LEUKOCYTE = 1.5  # its nucleus, in usual diameters
@@ -34,8 +35,14 @@ class Examination(NamedTuple):
     candidates: Candidates
 
 
+def standard_zoom(diameter: float) -> float:
+    """The diameter is rounded by under 2 %, so that the two grids of pixels meet every `GRAIN` resized pixels."""
+    precision = 2.0 ** max(-2, math.floor(math.log2(diameter)) - 5)
+    return DIAMETER / (round(diameter / precision) * precision)
+
+
 def standard_colour(field: Field, diameter: float) -> Array:
-    return darkness_of(field.transmitted(DIAMETER / diameter))
+    return darkness_of(field.passing(field.photograph.light_on_grid(standard_zoom(diameter))))
 
 
 def examine(field: Field, diameter: float, method: str, levels: Sequence[Array] = ()) -> Examination:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ...core.arrays import Array
@@ -16,14 +17,21 @@ from .cytoplasm import darkest_channel, stain_threshold, stained_area
 from .field import Field
 from .measurements import with_review_rank
 from .notes import NO_NUCLEI, notes_on_size
-from .nuclei import DIAMETER, MOST_NUCLEUS_SQUARES, best_outlines, examine, in_context, standard_colour, usual_nucleus
+from .nuclei import (
+    GRAIN,
+    MOST_NUCLEUS_SQUARES,
+    best_outlines,
+    examine,
+    in_context,
+    standard_colour,
+    standard_zoom,
+    usual_nucleus,
+)
 from .results import Smear
 from .scorers import shipped_scorers
 from .seeds import darkness_levels, level_lattice
 from .size import find_diameter
 from .summary import summary_of
-
-_LAYOUT = Layout(DIAMETER, core=80, margin=12, region_area=MOST_NUCLEUS_SQUARES)
 
 
 def smear_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: str) -> Smear:
@@ -33,7 +41,7 @@ def smear_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: s
     )
     nothing = smear_of(Field.of(np.ones((8, 8))), None, unit, False)
     tiled = analyze_in_tiles(
-        slide, Tiling(_LAYOUT, partial(_prepared, diameter, unit, method), _owned, nothing), diameter
+        slide, Tiling(_layout, partial(_prepared, diameter, unit, method), _owned, nothing), diameter
     )
     table = with_review_rank(tiled.tables["nuclei"])
     notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes, *notes_on_size(diameter)]
@@ -41,14 +49,22 @@ def smear_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: s
     return Smear(tiled.labels["classes"], tiled.labels["nuclei"], tiled.labels["cells"], table, summary)
 
 
+def _layout(diameter: float) -> Layout:
+    zoom = standard_zoom(diameter)
+    return Layout(zoom, np.full(2, 1 / zoom), GRAIN, 80 * diameter, 12 * diameter, MOST_NUCLEUS_SQUARES * diameter**2)
+
+
 def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Smear]:
     whole, scorers = Field.of(region.overview), shipped_scorers()
 
+    box, lit = whole.photograph.box, np.zeros(region.overview.shape[:2], np.float32)
+    lit[box] = cv2.resize(whole.lit.view(np.uint8), whole.photograph.shape[::-1])
+
     def field_of(piece: Piece) -> Field:
-        glass, lit = (
-            region.part_of(small.astype(np.float32), piece, whole.photograph.box) for small in (whole.glass, whole.lit)
+        photograph = region.photograph(piece, whole.photograph.glass)
+        return Field.of_tile(
+            photograph, region.part_of(whole.glass, piece, box), region.part_of(lit, piece) > 0.999, diameter
         )
-        return Field(region.photograph(piece, whole.photograph.glass), glass, lit > 0.999)
 
     def colour_and_darkest(piece: Piece) -> Array:
         colour = standard_colour(field_of(piece), diameter)
@@ -63,7 +79,7 @@ def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> C
 
     best = dict(region.map(search))
     owned = [
-        best[piece.number].where(piece.in_core(*best[piece.number].outlines.mean(axis=1).T / region.zoom))
+        best[piece.number].where(piece.in_core(*best[piece.number].outlines.mean(axis=1).T / region.layout.zoom))
         for piece in region.stained
     ]
     usual = usual_nucleus(Candidates.joined(owned))

@@ -68,7 +68,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
     flaws = {} if single_cell else flaws_of(found)
     notes = [] if single_cell else [*notes_on_count(len(counted)), *flaws.values(), *notes_on_size(found.diameter)]
     summary |= {"cell_diameter_px": found.diameter, "notes": notes}
-    step, corner = found.photograph.placement_of(nuclei.labels)
+    step, corner = np.divide(found.photograph.shape, nuclei.labels.shape), found.photograph.corner
     centres = sizes_and_centres(nuclei.labels, len(is_white) - 1)[1:, is_white].T * step + corner
     return Film(
         classes, cells, parasites, table, parasite_table, summary, tuple(map(tuple, centres.tolist())), tuple(flaws)

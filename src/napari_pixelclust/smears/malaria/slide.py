@@ -19,13 +19,13 @@ from .notes import notes_on_count, notes_on_size
 from .results import Film
 from .summary import summary_of
 
-_LAYOUT = Layout(DIAMETER, core=32, margin=3, region_area=MOST_CELL_SQUARES)
-
 
 def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: str) -> Film:
     slide = Slide(image)
     diameter = diameter or slide.diameter(lambda field: find_diameter(Photograph.of(field), method))
-    tiling = Tiling(_LAYOUT, partial(_prepared, diameter, unit, method), _owned, no_cells((1, 1), unit))
+    tiling = Tiling(
+        partial(_layout, slide.pixels.shape), partial(_prepared, diameter, unit, method), _owned, no_cells((1, 1), unit)
+    )
     tiled = analyze_in_tiles(slide, tiling, diameter)
     cells, parasites = tiled.tables["cells"], tiled.tables["parasites"]
     counted = cells[~cells["touches_border"]]
@@ -36,11 +36,17 @@ def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: st
     return Film(classes, objects[0], objects[1], cells, parasites, summary)
 
 
+def _layout(shape: tuple[int, ...], diameter: float) -> Layout:
+    zoom, grain = DIAMETER / diameter, 6  # cells are sought on every second pixel, and on every third
+    steps = np.divide(shape, [max(2, round(side * zoom)) for side in shape])
+    return Layout(zoom, steps, grain, 32 * diameter, 3 * diameter, MOST_CELL_SQUARES * diameter**2)
+
+
 def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Film]:
     brightest = Photograph.of(region.overview).glass
 
     def logs_and_lit(piece: Piece) -> Array:
-        return np.dstack(logs_at(region.photograph(piece, brightest), region.zoom)[:2])
+        return np.dstack(logs_at(region.photograph(piece, brightest), region.layout.zoom)[:2])
 
     sample = region.sample(logs_and_lit, glass_lattice)
     standards = Standards.of(np.ascontiguousarray(sample[..., :3]), sample[..., 3] > 0, method)
