@@ -1,6 +1,5 @@
-"""Time the thesis's methods, each feature and interface on an RGB image. The widget needs a display (try xvfb-run)."""
+"""Time every method and analysis through Python, its widget and the command. It needs a display (try xvfb-run)."""
 
-import functools
 import subprocess
 import sys
 import tempfile
@@ -8,81 +7,81 @@ import time
 from pathlib import Path
 
 import napari
-from common import fastest, images_from_arguments, table_row
-from PIL import Image
+import numpy as np
+import tifffile
+from common import fastest, images_from_arguments, inputs_from, table_row
 from qtpy.QtWidgets import QApplication
 
 import napari_pixelclust as pc
-from napari_pixelclust.comparison.trials import THESIS_METHODS
-from napari_pixelclust.gui.runs import report_of
-from napari_pixelclust.pixels.features import FEATURES
+from napari_pixelclust.algorithms.registry import registry
+from napari_pixelclust.smears.analyses import ANALYSES
+
+TITLES = {name: task.title for name, task in (ANALYSES | registry()).items()} | {"compare": "Compare methods"}
 
 
-def milliseconds(work, image):
+def in_python(task, image):
+    work = pc.compare if task == "compare" else pc.Recipe(task).apply
     work(image)
-    return f"{fastest(work, image, seconds=0.3)[0] * 1e3:.1f}"
+    return fastest(work, image, 0.2, rest=0)[0]
 
 
-def through_widget(image):
-    """Seconds from the click to the layer, and to its metrics."""
-    viewer = napari.Viewer()
-    viewer.add_image(image)
-    _, widget = viewer.window.add_plugin_dock_widget("napari-pixelclust", "Automatic clustering")
+def in_widget(viewer, task):
+    """From the click until the layer is drawn; when comparing, until the table is."""
+    dock, widget = viewer.window.add_plugin_dock_widget("napari-pixelclust", TITLES[task])
     times = []
-    for _ in range(5):
-        QApplication.processEvents()
-        layers, start, marks = len(viewer.layers), time.perf_counter(), []
+    for _ in range(3):
+        settle(0.25)
+        start = time.perf_counter()
         widget.run.native.click()
-        for done in (lambda n=layers: len(viewer.layers) > n, lambda: not report_of(viewer.layers[-1]).pending):
-            while not done():
-                QApplication.processEvents()
-                time.sleep(0.001)
-            marks.append(time.perf_counter() - start)
-        times.append(marks)
-    viewer.close()
+        while not widget.run.enabled if task == "compare" else len(viewer.layers) == 1:
+            settle(0)
+        settle(0)
+        times.append(time.perf_counter() - start)
+        while not widget.run.enabled:
+            settle(0)
+        del viewer.layers[1:]
+    viewer.window.remove_dock_widget(dock)
     return min(times)
 
 
-def comparing_in_widget(image):
-    """Seconds from the click to the table and thumbnails."""
-    viewer = napari.Viewer()
-    viewer.add_image(image)
-    _, widget = viewer.window.add_plugin_dock_widget("napari-pixelclust", "Compare methods")
+def settle(seconds):
+    end = time.perf_counter() + seconds
+    while True:
+        QApplication.processEvents()
+        time.sleep(0.001)
+        if time.perf_counter() > end:
+            return
+
+
+def as_command(task, path):
+    """The whole process. Each run has a new folder, or it would find the work done."""
+    words = ["segment", "--method", task] if task in registry() else [task]
 
     def run(_):
-        widget.run.native.click()
-        while not widget.run.enabled:
-            QApplication.processEvents()
-            time.sleep(0.001)
+        with tempfile.TemporaryDirectory() as out:
+            command = [Path(sys.executable).with_name("pixelclust"), *words, path, "--out", out]
+            subprocess.run(command, check=True, capture_output=True)
 
-    seconds = fastest(run, image, seconds=4)[0]
+    return min(fastest(run, np.empty(0), 0, rest=0)[0] for _ in range(2))
+
+
+def cases(rgb):
+    yield "field", rgb, TITLES
+    yield "256 × 256", rgb[:256, :256], ["auto"]
+    yield "tenfold", np.tile(rgb, (2, 5, 1)), ["auto"]
+    yield "volume", np.stack([inputs_from(rgb[z : z + 512, :512])[0][..., 0] for z in range(32)]), ["auto", "hmrf_em"]
+
+
+for name, rgb in images_from_arguments(__doc__).items():
+    print(f"\n{name}, {rgb.shape[1]} × {rgb.shape[0]}, in ms\n")
+    table_row("Task", "Input", "Python", "Widget", "Command", header=True)
+    viewer = napari.Viewer()
+    for kind, image, tasks in cases(rgb):
+        viewer.layers.clear()
+        viewer.add_image(image)
+        with tempfile.TemporaryDirectory() as folder:
+            tifffile.imwrite(path := Path(folder, "image.tif"), image)
+            for task in tasks:
+                times = in_python(task, image), in_widget(viewer, task), as_command(task, path)
+                table_row(task, kind, *(f"{seconds * 1e3:.0f}" for seconds in times))
     viewer.close()
-    return seconds
-
-
-def through_command(image, *flags, verb="segment"):
-    with tempfile.TemporaryDirectory() as folder:
-        Image.fromarray(image).save(path := Path(folder, "image.png"), compress_level=1)
-        command = [Path(sys.executable).with_name("pixelclust"), verb, path, "--out", folder, *flags]
-        return fastest(lambda _: subprocess.run(command, check=True, capture_output=True), image, seconds=3)[0]
-
-
-for name, image in images_from_arguments(__doc__).items():
-    print(f"\n{name}, {image.shape[1]} × {image.shape[0]}, in ms\n")
-    table_row("Method", "3 clusters", "8 clusters", "32 clusters", header=True)
-    for method in ("auto", *THESIS_METHODS):
-        runs = (functools.partial(pc.segment, method=method, n_clusters=k) for k in (3, 8, 32))
-        table_row(f"`{method}`", *(milliseconds(run, image) for run in runs))
-    print()
-    table_row(*(f"`{features}`" for features in FEATURES), header=True)
-    table_row(*(milliseconds(functools.partial(pc.segment, features=features), image) for features in FEATURES))
-    print()
-    result, (to_layer, to_metrics) = pc.segment(image), through_widget(image)
-    table_row("Step", "ms", header=True)
-    table_row("`result.metrics()`, all twelve", milliseconds(lambda _, result=result: result.metrics(), image))
-    table_row("Widget, click to layer", f"{to_layer * 1e3:.0f}")
-    table_row("Widget, click to metrics", f"{to_metrics * 1e3:.0f}")
-    table_row("Command line, one PNG, whole process", f"{through_command(image) * 1e3:.0f}")
-    table_row("The same with `--no-metrics`", f"{through_command(image, '--no-metrics') * 1e3:.0f}")
-    table_row("Comparing ten methods, in the widget", f"{comparing_in_widget(image) * 1e3:.0f}")
-    table_row("Comparing ten methods, whole process", f"{through_command(image, verb='compare') * 1e3:.0f}")
