@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 import napari_pixelclust as pc
 from napari_pixelclust.algorithms import optimum_1d
 from napari_pixelclust.algorithms.iteration import lloyd, squared_error
+from napari_pixelclust.core.distances import two_nearest
 from napari_pixelclust.core.samples import Samples
 
 
@@ -90,12 +91,26 @@ def test_pruning_cuts_keeps_the_optimum(seed, k):
         np.testing.assert_allclose(pruned, optimum_1d.optimal_centers(samples, k), rtol=1e-12)
 
 
-@pytest.mark.parametrize("steps", [1, 2, 7, 30])
-def test_pooling_interior_samples_changes_no_iterate(rng, steps):
-    points, weights = rng.normal(size=(20_000, 3)), rng.integers(1, 9, 20_000)
-    expected, found = points[:5].copy(), points[:5].copy()
+@given(st.integers(0, 2**32), st.integers(1, 11), st.integers(1, 70), st.booleans())
+def test_the_two_nearest_centres_are_those_of_a_sort(seed, n_features, k, with_ties):
+    rng = np.random.default_rng(seed)
+    rows, centers = (rng.normal(0, 2, (count, n_features)) for count in (700, k + 1))
+    rows, centers = (rows.round(), centers.round()) if with_ties else (rows, centers)
+    squares = naive.squared_distances(rows, centers)
+    labels, errors, rivals, seconds = two_nearest(rows.T.copy(), centers)
+    np.testing.assert_array_equal(np.column_stack([labels, rivals]), np.argsort(squares, kind="stable")[:, :2])
+    np.testing.assert_allclose(np.column_stack([errors, seconds]), np.sort(squares)[:, :2], rtol=1e-12)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 40), st.integers(1, 50))
+def test_bounds_change_no_iterate(seed, n_features, k, steps):
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.lognormal(0, 0.7, (3000, n_features)), rng.random(3000) + 0.01
+    plain = rng.uniform(0, 6, (k, n_features))  # some get no samples
+    ours = plain.copy()
+    lloyd(Samples.from_rows(rows, weights), ours, steps, 0)
     for _ in range(steps):
-        labels = naive.squared_distances(points, expected).argmin(axis=1)
-        expected = np.array([np.average(points[labels == j], 0, weights[labels == j]) for j in range(5)])
-    lloyd(Samples.from_rows(points, weights), found, steps, 0)
-    np.testing.assert_allclose(found, expected, atol=1e-12)
+        labels = naive.squared_distances(rows, plain).argmin(axis=1)
+        for cluster in np.unique(labels):
+            plain[cluster] = np.average(rows[labels == cluster], 0, weights[labels == cluster])
+    np.testing.assert_allclose(ours, plain, atol=1e-12)

@@ -6,17 +6,16 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.costs import Distance
-from ..core.distances import TILE, assign, cluster_sums, move_to_means, nearest, nearest_other, weighted_sum
+from ..core.distances import TILE, nearest, weighted_sum
 from ..core.elementary import raise_to
 from ..core.kernel import kernel, kernel_with_sums
 from ..core.memberships import Fuzziness, fill_memberships
 from ..core.progress import report
 from ..core.samples import Samples
+from .lloyd import lloyd_steps
 
 STAGE = "Fitting"
-_WORK_PER_CALL = 1 << 24  # a kernel returns about this often, so that Cancel answers
-_POOLING_FROM = 1 << 16  # samples times centre coordinates
-_LEASH = 12  # in units of the latest move
+_WORK_PER_CALL = 2e9  # a kernel returns about this often, so that Cancel answers
 
 
 def converge(step: Callable[[], float], samples: Samples, max_iter: int, tol: float) -> bool:
@@ -45,62 +44,16 @@ def revive(samples: Samples, centers: Floats) -> None:
 
 def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
     """Assign each sample to its nearest centre, move the centres to the means, and repeat."""
-    least_move, steps, leash = tol * samples.extent, 0, np.inf
+    least_move, steps = tol * samples.extent, 0
     while steps < max_iter:
         report(STAGE)
-        points, weights = samples.points, samples.weights
-        if leash < np.inf:
-            points, weights = _with_interiors_pooled(points, weights, centers, leash)
-        batch = min(max_iter - steps, 1 + _WORK_PER_CALL // (len(weights) * centers.size))
-        large = len(samples) * centers.size > _POOLING_FROM
-        if large and leash == np.inf:
-            batch = 1  # its move shows how long a leash is needed
-        taken, move, _ = lloyd_steps(points, weights, centers, batch, least_move, leash)
+        taken, move, _ = lloyd_steps(
+            samples.points, samples.weights, centers, max_iter - steps, least_move, _WORK_PER_CALL
+        )
         if move <= least_move:
             return True
         steps += taken
-        leash = _LEASH * move if large else np.inf
     return False
-
-
-@kernel
-def _with_interiors_pooled(points: Floats, weights: Floats, centers: Floats, leash: float) -> tuple[Floats, Floats]:
-    """Fewer samples that give the same iterations for as long as no centre moves farther than `leash`.
-
-    Samples that are nearer to their own centre than to any other by twice that cannot change sides. Nor can their mean.
-    """
-    labels, errors = np.empty(len(weights), np.int64), np.empty(len(weights))
-    assign(points, centers, labels, errors)
-    seconds = nearest_other(points, centers, labels)[1]
-    interior, edge, n_edge = np.empty(len(weights)), np.empty(len(weights), np.uint64), 0
-    for i in range(len(weights)):
-        interior[i] = weights[i] * (np.sqrt(seconds[i]) - np.sqrt(errors[i]) > 2 * leash)
-    for i in range(len(weights)):
-        edge[n_edge] = i
-        n_edge += interior[i] == 0
-    sums, totals = cluster_sums(points, interior, labels, len(centers))
-    pooled, pooled_weights = np.empty((len(points), n_edge + len(centers))), np.empty(n_edge + len(centers))
-    for feature in range(len(points)):
-        for i in range(n_edge):
-            pooled[feature, i], pooled_weights[i] = points[feature, edge[i]], weights[edge[i]]
-        for cluster in range(len(centers)):
-            pooled[feature, n_edge + cluster] = sums[cluster, feature] / totals[cluster] if totals[cluster] else 0.0
-            pooled_weights[n_edge + cluster] = totals[cluster]
-    return pooled, pooled_weights
-
-
-@kernel
-def lloyd_steps(
-    points: Floats, weights: Floats, centers: Floats, most_steps: int, least_move: float, leash: float
-) -> tuple[int, float, float]:
-    """Until a move is small, or they add up to `leash`. Returns the steps, the last move and the error before it."""
-    labels, errors = np.empty(len(weights), np.int64), np.empty(len(weights))
-    steps, move = 0, np.inf
-    while steps < most_steps and move > least_move and leash > 0:
-        assign(points, centers, labels, errors)
-        move = move_to_means(points, weights, labels, centers)
-        steps, leash = steps + 1, leash - move
-    return steps, move, weighted_sum(weights, errors)
 
 
 def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness, distance: Distance | None = None) -> float:

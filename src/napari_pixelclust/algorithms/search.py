@@ -10,7 +10,8 @@ from ..core.distances import assign, nearest, squared_distances
 from ..core.kernel import kernel
 from ..core.progress import report
 from ..core.samples import Samples
-from .iteration import STAGE, lloyd, lloyd_steps, revive, squared_error
+from .iteration import STAGE, lloyd, revive, squared_error
+from .lloyd import lloyd_steps
 from .optimum_1d import optimal_centers
 from .options import MAX_ITER, TOL
 from .problem import Fit, Problem

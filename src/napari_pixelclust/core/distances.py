@@ -6,6 +6,11 @@ from .arrays import Floats, Indices
 from .kernel import kernel, kernel_with_sums
 
 TILE = 512  # points handled at a time, so that their distances stay in the fastest cache
+_ROW = 288  # not a power of two, or the rows would compete for the same lines of that cache
+_LEAST, _SECOND, _SUMS, _FEATURES = (row * _ROW for row in (0, 1, 2, 6))
+_INFINITY = np.float64(np.inf).view(np.uint64)
+
+Four = tuple[float, float, float, float]
 
 
 @kernel
@@ -29,28 +34,90 @@ def squared_distance(points: Floats, point: int, center: Floats) -> float:
 
 
 @kernel
+def _rank_tile(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
+    """Four centres and four features at a time, which stay in registers.
+
+    All rows lie in one array, at fixed distances, so that the compiler knows that they do not overlap. A square's last
+    bits, those of `mask`, make way for its centre's number, so that one minimum finds both.
+    """
+    bits = work.view(np.uint64)
+    for i in range(count):
+        bits[_LEAST + i] = bits[_SECOND + i] = _INFINITY
+    for first in range(0, len(centers), 4):
+        for i in range(count):
+            work[_SUMS + i] = work[_SUMS + _ROW + i] = work[_SUMS + 2 * _ROW + i] = work[_SUMS + 3 * _ROW + i] = 0.0
+        for f in range(0, centers.shape[1], 4):
+            rows = work[_FEATURES + f * _ROW :]
+            a, b, c, d = (
+                _four(centers, first, f),
+                _four(centers, first + 1, f),
+                _four(centers, first + 2, f),
+                _four(centers, first + 3, f),
+            )
+            for i in range(count):
+                x = rows[i], rows[_ROW + i], rows[2 * _ROW + i], rows[3 * _ROW + i]
+                work[_SUMS + i] = _plus_squares(work[_SUMS + i], x, a)
+                work[_SUMS + _ROW + i] = _plus_squares(work[_SUMS + _ROW + i], x, b)
+                work[_SUMS + 2 * _ROW + i] = _plus_squares(work[_SUMS + 2 * _ROW + i], x, c)
+                work[_SUMS + 3 * _ROW + i] = _plus_squares(work[_SUMS + 3 * _ROW + i], x, d)
+        for own in range(0, 4, 2):
+            number, pair = np.uint64(first + own), bits[_SUMS + own * _ROW :]
+            for i in range(count):
+                one, other = pair[i] & ~mask | number, pair[_ROW + i] & ~mask | number + np.uint64(1)
+                low, high, least = min(one, other), max(one, other), bits[_LEAST + i]
+                bits[_LEAST + i], bits[_SECOND + i] = min(least, low), min(bits[_SECOND + i], high, max(least, low))
+
+
+@kernel
+def _four(centers: Floats, cluster: int, feature: int) -> Four:
+    center = centers[cluster]
+    return center[feature], center[feature + 1], center[feature + 2], center[feature + 3]
+
+
+@kernel
+def _plus_squares(total: float, x: Four, center: Four) -> float:
+    a, b, c, d = x[0] - center[0], x[1] - center[1], x[2] - center[2], x[3] - center[3]
+    return total + a * a + b * b + c * c + d * d
+
+
+@kernel
+def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indices, Floats]:
+    """Each point's nearest centre and the squared distance to it, and the same for the second nearest."""
+    count = points.shape[1]
+    labels, errors = np.empty(count, np.int64), np.empty(count)
+    rivals, seconds = np.empty(count, np.int64), np.empty(count)
+    padded = np.zeros(((len(centers) + 3) // 4 * 4, (len(points) + 3) // 4 * 4))
+    for cluster in range(len(padded)):
+        for feature in range(len(points)):
+            padded[cluster, feature] = centers[cluster, feature] if cluster < len(centers) else np.inf
+    work, mask = np.zeros(_FEATURES + padded.shape[1] * _ROW), np.uint64(3)
+    while mask < len(padded) - 1:
+        mask += mask + np.uint64(1)
+    for start in range(0, count, _ROW):
+        length = min(_ROW, count - start)
+        for feature in range(len(points)):
+            row, values = work[_FEATURES + feature * _ROW :], points[feature, start:]
+            for i in range(length):
+                row[i] = values[i]
+        _rank_tile(work, length, padded, mask)
+        for ranked, numbers, squares in ((_LEAST, labels, errors), (_SECOND, rivals, seconds)):
+            bits, number, square = work[ranked:].view(np.uint64), numbers[start:], squares[start:].view(np.uint64)
+            for i in range(length):
+                number[i], square[i] = bits[i] & mask, bits[i] & ~mask
+    return labels, errors, rivals, seconds
+
+
+@kernel
 def assign(points: Floats, centers: Floats, labels: Indices, errors: Floats) -> None:
     """Fill `labels` with each point's nearest centre, and `errors` with the squared distance to it."""
-    scratch = np.empty(TILE)
-    for start in range(0, len(labels), TILE):
-        label, least = labels[start : start + TILE], errors[start : start + TILE]
-        distances = scratch[: len(label)]
-        squared_distances(points, start, centers[0], least)
-        for i in range(len(label)):
-            label[i] = 0
-        for cluster in range(1, len(centers)):
-            squared_distances(points, start, centers[cluster], distances)
-            for i in range(len(label)):
-                nearer = distances[i] < least[i]
-                label[i] = cluster if nearer else label[i]
-                least[i] = distances[i] if nearer else least[i]
+    found = two_nearest(points, centers)
+    for i in range(len(labels)):
+        labels[i], errors[i] = found[0][i], found[1][i]
 
 
 def nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats]:
     """Each point's nearest centre, and the squared distance to it."""
-    labels, errors = np.empty(points.shape[1], np.int64), np.empty(points.shape[1])
-    assign(points, centers, labels, errors)
-    return labels, errors
+    return two_nearest(points, centers)[:2]
 
 
 @kernel

@@ -1,0 +1,117 @@
+"""K-means iterations that look only at the samples which may have changed sides (after Hamerly 2010).
+
+A sample's margin is how much nearer its own centre is than any other. Each cluster adds up how far that margin can have
+shrunk, its drift, so a sample needs no update until the drift passes the `due` value that it was given.
+"""
+
+import numpy as np
+
+from ..core.arrays import Array, Floats
+from ..core.distances import move_to_means, own_errors, two_nearest, weighted_sum
+from ..core.kernel import kernel
+
+_BATCH = 2048
+_SAFE = 1 - 1e-12  # so that rounding never hides a tie
+
+
+@kernel
+def lloyd_steps(
+    points: Floats, weights: Floats, centers: Floats, most_steps: int, least_move: float, most_work: float
+) -> tuple[int, float, float]:
+    """Until a move is small, or so many differences were computed. Returns the steps, the last move and the error."""
+    count, n_clusters, n_features = len(weights), len(centers), len(points)
+    labels, due, ids = np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, np.uint32)
+    drifts, moves, radii, reaches = (
+        np.zeros(n_clusters),
+        np.zeros(n_clusters),
+        np.zeros(n_clusters),
+        np.zeros(n_clusters),
+    )
+    origins, sums = centers.copy(), np.zeros((n_clusters, n_features + 2))  # of offsets, weights and members
+    steps, move = 0, np.inf
+    while steps < most_steps and move > least_move and most_work > 0:
+        n_due = _due_samples(labels, due, drifts, ids)
+        for start in range(0, n_due, _BATCH):
+            some = ids[start : min(start + _BATCH, n_due)]
+            rows = np.empty((n_features, len(some)))
+            for feature in range(n_features):
+                row, values = rows[feature], points[feature]
+                for i in range(len(some)):
+                    row[i] = values[some[i]]
+            nearest, own, _, other = two_nearest(rows, centers)
+            for i in range(len(some)):
+                own[i], other[i] = np.sqrt(own[i]), np.sqrt(other[i])
+            for i in range(len(some)):
+                sample, new = some[i], np.uint64(nearest[i])
+                due[sample] = (drifts[new] + other[i]) * _SAFE - own[i]
+                radii[new], reaches[new] = max(radii[new], own[i]), max(reaches[new], other[i])
+                if steps and nearest[i] != labels[sample]:
+                    for cluster, sign in ((nearest[i], 1.0), (labels[sample], -1.0)):
+                        for feature in range(n_features):
+                            sums[cluster, feature] += (
+                                sign * weights[sample] * (rows[feature, i] - origins[cluster, feature])
+                            )
+                        sums[cluster, n_features] += sign * weights[sample]
+                        sums[cluster, n_features + 1] += sign
+                labels[sample] = nearest[i]
+        if not steps:
+            _first_sums(points, weights, labels, origins, sums)
+        move = _move(centers, origins, sums, moves)
+        _add_drifts(centers, moves, radii, reaches, drifts)
+        steps, most_work = steps + 1, most_work - n_due * centers.size - 8 * count
+    move = max(move, move_to_means(points, weights, labels, centers))  # free of the running sums' rounding
+    return steps, move, weighted_sum(weights, own_errors(points, centers, labels))
+
+
+@kernel
+def _due_samples(labels: Array, due: Floats, drifts: Floats, ids: Array) -> int:
+    flags, found = np.zeros(_BATCH, np.uint8), np.uint64(0)
+    eights = flags.view(np.uint64)
+    for start in range(0, len(due), _BATCH):
+        label, limit = labels[start : start + _BATCH], due[start : start + _BATCH]
+        for i in range(len(label)):
+            flags[i] = not limit[i] > drifts[np.uint64(label[i])]
+        for eight in range((len(label) + 7) // 8):
+            if eights[eight]:
+                for i in range(8 * eight, min(8 * eight + 8, len(label))):
+                    ids[found] = start + i
+                    found += flags[np.uint64(i)]
+    return int(np.int64(found))
+
+
+@kernel
+def _first_sums(points: Floats, weights: Floats, labels: Array, origins: Floats, sums: Floats) -> None:
+    """Moves the `origins` to the means, where the offsets add up to nothing."""
+    move_to_means(points, weights, labels, origins)
+    for i in range(len(labels)):
+        sums[np.uint64(labels[i]), len(points)] += weights[i]
+        sums[np.uint64(labels[i]), len(points) + 1] += 1
+
+
+@kernel
+def _move(centers: Floats, origins: Floats, sums: Floats, moves: Floats) -> float:
+    longest, n_features = 0.0, centers.shape[1]
+    for cluster in range(len(centers)):
+        square, total = 0.0, sums[cluster, n_features]
+        for feature in range(n_features if total > 0 and sums[cluster, n_features + 1] else 0):
+            mean = origins[cluster, feature] + sums[cluster, feature] / total
+            square += (mean - centers[cluster, feature]) ** 2
+            centers[cluster, feature] = mean
+        moves[cluster] = np.sqrt(square)
+        longest = max(longest, moves[cluster])
+    return longest
+
+
+@kernel
+def _add_drifts(centers: Floats, moves: Floats, radii: Floats, reaches: Floats, drifts: Floats) -> None:
+    """A centre that is farther from every member than that member's second nearest was cannot shrink a margin."""
+    for own in range(len(centers)):
+        radii[own] += moves[own]
+        longest, near = 0.0, (radii[own] + reaches[own]) ** 2
+        for other in range(len(centers)):
+            if moves[other] > longest and other != own:
+                square = 0.0
+                for feature in range(centers.shape[1]):
+                    square += (centers[own, feature] - centers[other, feature]) ** 2
+                longest = longest if square * _SAFE > near else moves[other]
+        drifts[own] += moves[own] + longest
