@@ -97,6 +97,35 @@ def test_small_real_objects_keep_their_class(rng, channels, brightness):
     assert result.centers[1] == pytest.approx(image[spots].mean(axis=0), abs=0.1)
 
 
+@pytest.mark.parametrize(("dtype", "channels"), [("u1", 3), ("f4", 1), ("f8", 2), ("u2", 3)])
+def test_a_thinned_summary_keeps_far_pixels_whole_and_patterns_even(rng, dtype, channels):
+    image = rng.normal(40, 6, (1800, 2048, channels))
+    image[:, 1::4] += 30  # in step with the thinning
+    image[700:703, 500:502] = 250
+    image = image.astype(dtype)
+    samples, rows = samples_of(image), image.reshape(-1, channels)
+    assert (samples.weights[samples.points[0] < 200] % 4 == 0).mean() > 0.5
+    assert samples.weights[samples.points[0] > 200].sum() == 6
+    assert samples.weights.sum() == pytest.approx(len(rows), rel=1e-4)
+    assert np.average(samples.points, 1, samples.weights) == pytest.approx(rows.mean(axis=0, dtype=float), abs=0.03)
+
+
+def test_a_fit_on_a_thinned_summary_is_within_a_thousandth_of_the_exact_one(film):
+    image = np.tile(film.image, (1, 2, 1))
+    quick = pc.segment(image)
+    assert naive.mse(image, quick) < 1.001 * naive.mse(
+        image, pc.segment(image, "kmeans", init=quick.centers, exact=True)
+    )
+
+
+def test_float32_pixels_beside_a_threshold_keep_their_side():
+    model = pc.segment(np.array([[0.1, 0.1, 0.3, 0.3]]), n_clusters=2).model
+    middle = np.float32(model.centers.mean())
+    values = np.array([[np.nextafter(middle, np.float32(0)), middle, np.nextafter(middle, np.float32(1)), np.inf]])
+    expected = np.where(np.isfinite(values), 1 + (values.astype(float) > model.centers.mean()), 0)
+    np.testing.assert_array_equal(model.predict(values), expected)
+
+
 def test_a_far_object_leaves_the_rest_its_detail(rng):
     image, truth = naive.bands(rng, (0, 1), 0.05)
     image[:3, :3] = -1e9

@@ -2,7 +2,8 @@
 
 A few scattered pixels, the pilot, set the cells' power-of-two sides and a window of them around the bulk of the data,
 so the grid is fine where the pixels are and no pass for the range is needed. Pixels outside the window, the strays, are
-counted by value instead. All sums are integers, so the result does not depend on how threads share the work.
+counted by value instead. Of a large image, every stray counts, but only one in four of the other pixels, chosen by
+position. All sums are integers, so the result does not depend on how threads share the work.
 """
 
 import math
@@ -24,17 +25,25 @@ MOST_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
 
 _U, _U32 = np.uint64, np.uint32
 _TILE = 1024
+_RUN = 128  # pixels that are searched for strays together
+STRIDE = 4
+_PICKS = np.random.default_rng(0).integers(STRIDE, size=_TILE, dtype=np.uint8)  # off any regular pattern
 _STEPS = 64  # a pixel's place in its cell is kept to 1/64 of the side
 _FULL = _U(1023 << 48)  # a word of this many pixels is set aside, before one of its fields can overflow
 _WINDOW_CELLS = {1: 1 << 16, 2: 1 << 18, 3: 1 << 18}
 
 
 class _Window(NamedTuple):
-    """For each feature: ``value * scale + shift`` is a place in steps, from 0 up to `limit`."""
+    """For each feature: ``value * scale + shift`` is a place in steps, from 0 up to `limit`.
+
+    Values from `low` to `high`, which are repeated for a run of pixels, are surely inside.
+    """
 
     scale: Any
     shift: Any
     limit: Any
+    low: Array
+    high: Array
 
 
 def has_few_values(pilot: Array, most_loners: int) -> bool:
@@ -43,7 +52,7 @@ def has_few_values(pilot: Array, most_loners: int) -> bool:
 
 
 def grid_samples(
-    pixels: Pixels, pilot: Array, most_loners: int, most_strays: int, may_coarsen: bool
+    pixels: Pixels, pilot: Array, most_loners: int, most_strays: int, may_coarsen: bool, thinned: bool
 ) -> tuple[Floats, Array]:
     """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
 
@@ -55,19 +64,34 @@ def grid_samples(
     single = pilot.itemsize <= 4 and sides.min() > 2.0**-60 and sides.max() < 2.0**60
     precision: Any = np.float32 if single else np.float64
     shift = (-corner * _STEPS).astype(precision)
-    window = _Window(*(unrolled(part.astype(precision)) for part in (_STEPS / sides, shift, shape * _STEPS)))
+    places = (unrolled(part.astype(precision)) for part in (_STEPS / sides, shift, shape * _STEPS))
+    window = _Window(*places, *_inner_bounds(corner * sides, (corner + shape) * sides, sides, pilot.dtype))
 
     quantum = sides / (1 if many_strays else 4)
     while True:
-        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays)
+        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays, thinned)
         if not strays or not strays.overflowed:
             break
         quantum *= 2
     means, counts = _cell_means(cells, words, shape, shift.astype(np.float64), sides / _STEPS)
+    counts *= STRIDE if thinned else 1
     if strays:
         stray_means, stray_counts = strays.counted()
         return np.hstack([means, stray_means.T]).T, np.concatenate([counts, stray_counts])
     return means.T, counts
+
+
+def _inner_bounds(low: Floats, high: Floats, sides: Floats, dtype: np.dtype[Any]) -> Array:
+    """Of the window, in the image's own dtype: compared in that, many more pixels fit a vector."""
+    if dtype.kind == "f":
+        spare = sides / _STEPS + 2 * np.finfo(dtype).eps * np.maximum(np.abs(low), np.abs(high))
+        bounds, limits = np.array([low + spare, high - spare]), np.finfo(dtype).max * np.array([-1, 1])
+    else:
+        bounds, limits = (
+            np.array([low, high - 1 - sides // _STEPS]),
+            np.array([np.iinfo(dtype).min, np.iinfo(dtype).max]),
+        )
+    return np.tile(bounds.clip(*limits).astype(dtype), _RUN)
 
 
 def _plan(
@@ -103,7 +127,7 @@ def _plan(
 
 
 def _count(
-    pixels: Pixels, window: _Window, n_cells: int, quantum: Floats, most_strays: int
+    pixels: Pixels, window: _Window, n_cells: int, quantum: Floats, most_strays: int, thinned: bool
 ) -> tuple[Array, Array, ValueCounts | None]:
     """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
 
@@ -111,7 +135,7 @@ def _count(
         table, set_aside, strays = np.zeros(n_cells + 1, _U), [], None
         for block in blocks:
             values = kept(*pixels.read_block(block))
-            full, outside, repeats = _add_pixels(values.reshape(-1), window, table)
+            full, outside, repeats = _add_pixels(values.reshape(-1), window, table, STRIDE if thinned else 1)
             set_aside.append(full)
             if len(outside):
                 strays = strays or ValueCounts(values.shape[1], min(most_strays, pixels.size))
@@ -165,7 +189,7 @@ def _finest_sides(columns: Floats, most_loners: int, finest_power: int) -> Float
 @kernel
 def _locate(values: Array, window: _Window, stray: np.uint32, cells: Array, halves: Array) -> None:
     """Each pixel's cell, and its word as two halves: working in 32 bits doubles the pixels in a vector."""
-    scale, shift, limit = window
+    scale, shift, limit = window.scale, window.shift, window.limit
     for i in range(len(cells)):
         cell, low, high, inside = _U32(0), _U32(0), _U32(1 << 16), True
         for feature in range(len(scale)):
@@ -182,18 +206,19 @@ def _locate(values: Array, window: _Window, stray: np.uint32, cells: Array, halv
 
 
 @kernel
-def _add_pixels(values: Array, window: _Window, table: Array) -> tuple[Array, Array, Array]:
+def _add_pixels(values: Array, window: _Window, table: Array, stride: int) -> tuple[Array, Array, Array]:
     """Returns the (cell, word) pairs that were set aside as full, and the start and length of each run of a stray."""
     n_features, stray = len(window.scale), _U32(len(table) - 1)
     count = len(values) // n_features
     full, n_full = np.empty((min(count, len(table) + count // 1023), 2), _U), 0
-    strays, repeats, n_strays, previous = np.empty(count, _U32), np.empty(count, _U), 0, -1
-    all_cells, words = np.empty(_TILE, _U32), np.empty(_TILE, _U)
+    strays, repeats, n_strays = np.empty(count, _U32), np.empty(count, _U), 0
+    all_cells, words, picked = np.empty(_TILE, _U32), np.empty(_TILE, _U), np.empty(_TILE * n_features, values.dtype)
     halves = words.view(_U32)
-    for start in range(0, count, _TILE):
-        cells = all_cells[: min(_TILE, count - start)]
-        _locate(values[start * n_features :], window, stray, cells, halves)
-        for i in range(len(cells), _TILE):
+    for start in range(0, count, _TILE * stride):
+        tile = values[start * n_features : (start + _TILE * stride) * n_features]
+        length = _pick(tile, window.scale, stride, start // _TILE // stride, picked)
+        _locate(picked, window, stray, all_cells[:length], halves)
+        for i in range(length, _TILE):
             all_cells[i], words[i] = stray, 0
         for first in range(_TILE // 4):
             for quarter in range(4):  # neighbours often share a cell, and each would wait for the last one's sum
@@ -203,17 +228,50 @@ def _add_pixels(values: Array, window: _Window, table: Array) -> tuple[Array, Ar
                     full[n_full, 0], full[n_full, 1] = all_cells[i], word
                     n_full, word = n_full + 1, _U(0)
                 table[all_cells[i]] = word + words[i]
-        if table[stray]:
+        if table[stray] or stride > 1:
             table[stray] = 0
-            for i in range(len(cells)):
-                if cells[i] == stray:
-                    same, here = previous >= 0, (start + i) * n_features
-                    for feature in range(n_features):
-                        same &= values[_U(here + feature)] == values[_U(max(previous, 0) + feature)]
-                    if not same:
-                        strays[n_strays], repeats[n_strays], n_strays, previous = start + i, 0, n_strays + 1, here
-                    repeats[n_strays - 1] += _U(1)
+            n_strays = _add_strays(values, start, start + len(tile) // n_features, window, strays, repeats, n_strays)
     return full[:n_full].copy(), strays[:n_strays], repeats[:n_strays]
+
+
+@kernel
+def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> int:
+    """Copy one pixel from each group of `stride`. Returns how many."""
+    n_features = len(unroll)
+    if stride == 1:
+        for i in range(len(tile)):
+            picked[i] = tile[i]
+        return len(tile) // n_features
+    groups = len(tile) // n_features // STRIDE
+    for group in range(groups):
+        pixel = _U(group * STRIDE + ((_PICKS[group] + turn) & (STRIDE - 1)))
+        for feature in range(n_features):
+            picked[group * n_features + feature] = tile[pixel * _U(n_features) + _U(feature)]
+    return groups
+
+
+@kernel
+def _add_strays(
+    values: Array, start: int, stop: int, window: _Window, strays: Array, repeats: Array, n_strays: int
+) -> int:
+    n_features, stray = len(window.scale), _U32(0xFFFFFFFF)
+    cells, halves, low, high = np.empty(_RUN, _U32), np.empty(2 * _RUN, _U32), window.low, window.high
+    for first in range(start, stop, _RUN):
+        run, inside = values[first * n_features : min(first + _RUN, stop) * n_features], True
+        for i in range(len(run)):
+            inside &= (run[i] >= low[i]) & (run[i] <= high[i])
+        if inside:
+            continue
+        _locate(run, window, stray, cells[: len(run) // n_features], halves)
+        for i in range(len(run) // n_features):
+            if cells[i] == stray:
+                same, previous = n_strays > 0, _U(strays[n_strays - 1] if n_strays else 0)
+                for feature in range(n_features):
+                    same &= run[i * n_features + feature] == values[previous * _U(n_features) + _U(feature)]
+                if not same:
+                    strays[n_strays], repeats[n_strays], n_strays = first + i, 0, n_strays + 1
+                repeats[n_strays - 1] += _U(1)
+    return n_strays
 
 
 @kernel

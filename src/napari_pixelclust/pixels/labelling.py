@@ -62,6 +62,13 @@ def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[
         limits = np.iinfo(pixels.channel_dtype)
         classes, cuts = classes[(cuts < limits.min).sum() :], cuts[cuts >= limits.min]
         cuts = np.floor(np.minimum(cuts, limits.max)).astype(pixels.channel_dtype)
+    elif np.promote_types(pixels.channel_dtype, np.float32) == np.float32:
+        with np.errstate(over="ignore"):
+            rounded = cuts.astype(np.float32)
+        cuts = np.where(rounded > cuts, np.nextafter(rounded, -np.inf), rounded)  # every float32 stays on its side
+    padded = np.arange(max(3, -(-len(cuts) // 3) * 3) + 1)
+    cuts = cuts.take(padded[:-1], mode="clip") if len(cuts) else np.zeros(3, cuts.dtype)
+    classes = classes.take(padded, mode="clip")
     return lambda values, out: _label_by_thresholds(values, cuts, classes, out)
 
 
@@ -112,17 +119,17 @@ def _linear_scores(centers: Floats, duals: Floats, biases: Floats, slopes: Array
 
 @kernel
 def _label_by_thresholds(values: Array, thresholds: Array, classes: Array, out: Array) -> None:
+    """Three thresholds at a time. There is a multiple of three, and one more class."""
+    none = out.dtype.type(0)
     for start in range(0, len(out), _RUN):
-        run, label, lowest = values[start : start + _RUN], out[start : start + _RUN], classes[0]
-        for i in range(len(label)):
-            label[i] = lowest
-        for cut in range(len(thresholds)):
-            threshold, above = thresholds[cut], classes[cut + 1]
+        run, label = values[start : start + _RUN], out[start : start + _RUN]
+        for cut in range(0, len(thresholds), 3):
+            a, b, c = thresholds[cut], thresholds[cut + 1], thresholds[cut + 2]
+            lowest, above_a, above_b, above_c = classes[0], classes[cut + 1], classes[cut + 2], classes[cut + 3]
             for i in range(len(label)):
-                label[i] = above if run[i] > threshold else label[i]
-        for i in range(len(label)):
-            if not np.isfinite(run[i]):
-                label[i] = 0
+                x, below = run[i], label[i] if cut else lowest
+                found = above_c if x > c else above_b if x > b else above_a if x > a else below
+                label[i] = found if x - x == 0 else none
 
 
 @kernel

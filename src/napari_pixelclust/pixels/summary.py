@@ -21,6 +21,7 @@ _PILOT = 2048
 _LONERS = {1: 640, 2: 352, 3: 352}
 _CAPACITY = 16383
 _SAMPLE = 12288
+_THINNED_FROM = 1 << 20
 _FEW = 512
 _WINDOW = 512
 
@@ -82,7 +83,8 @@ def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
         samples = sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
         return _as_samples(samples.points.T, samples.weights, pixels) if pixels.is_large else samples
     most_strays = max(capacity, 4 * _CAPACITY) if pixels.is_large else capacity  # too many cost another pass
-    return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, may_coarsen=detail < 4), pixels)
+    thinned = not pixels.is_large and usable >= _THINNED_FROM * detail
+    return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, detail < 4, thinned), pixels)
 
 
 def _first_values(pixels: Pixels, capacity: int) -> Floats:
