@@ -6,6 +6,8 @@ from .arrays import Floats, Indices
 from .kernel import kernel, kernel_with_sums
 from .samples import Samples
 
+_GROUP = 64
+
 
 def coreset(samples: Samples, size: int) -> Samples:
     """At most `size` cell means, found by cutting the cell of largest squared error in two, again and again.
@@ -77,19 +79,32 @@ def _partition(points: Floats, weights: Floats, start: int, stop: int, feature: 
 
 
 @kernel
+def _worst_cell(errors: Floats, group_errors: Floats, cells: int) -> int:
+    """`group_errors` bound those of each group of cells from above, and are tightened here."""
+    while True:
+        group = 0
+        for other in range((cells - 1) // _GROUP + 1):
+            group = other if group_errors[other] > group_errors[group] else group
+        worst = group * _GROUP
+        for cell in range(worst, min(worst + _GROUP, cells)):
+            worst = cell if errors[cell] > errors[worst] else worst
+        if not errors[worst] < group_errors[group]:
+            return worst
+        group_errors[group] = errors[worst]
+
+
+@kernel
 def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
     """Reorders `points` and `weights`, so that each cell is a run of them."""
-    means, totals, errors = np.empty((size, len(points))), np.empty(size), np.empty(size)
+    means, totals, errors = np.empty((size, len(points))), np.empty(size), np.zeros(size)
     starts, stops, widest = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     ids = np.empty(len(weights) + 1, np.int64)
     stops[0], cells = len(weights), 1
     totals[0], errors[0], widest[0] = _describe(points, weights, starts[0], stops[0], means[0])
+    group_errors = np.full(size // _GROUP + 1, np.inf)
     while cells < size:
-        worst, largest = 0, 0.0
-        for cell in range(cells):
-            if errors[cell] > largest:
-                worst, largest = cell, errors[cell]
-        if largest == 0:
+        worst = _worst_cell(errors, group_errors, cells)
+        if not errors[worst] > 0:
             break
         start, stop, feature = starts[worst], stops[worst], widest[worst]
         middle = _partition(points, weights, start, stop, feature, means[worst, feature], ids)
@@ -101,5 +116,6 @@ def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Fl
             totals[cell], errors[cell], widest[cell] = _describe(
                 points, weights, starts[cell], stops[cell], means[cell]
             )
+        group_errors[worst // _GROUP] = group_errors[cells // _GROUP] = np.inf
         cells += 1
     return means[:cells], totals[:cells]

@@ -1,21 +1,24 @@
 """The silhouette (Rousseeuw 1987) and its simplified form (Hruschka, de Castro & Campello 2004)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
 from ..core.coreset import coreset
-from ..core.distances import nearest, nearest_other, own_errors, squared_distances
+from ..core.distances import TILE, nearest, nearest_other, own_errors, squared_distances
 from ..core.kernel import kernel_with_sums
 from ..core.samples import Samples
+from ..core.threads import map_items
 from ..pixels.distinct import distinct_values
 from ..pixels.source import Pixels
 from ..pixels.summary import summarise
+from .moments import STAGE
 
 MOST_POINTS = 4096  # for more than one feature the cost is their square
+_SHARES = 2
 
 
 def silhouette_of_nearest(pixels: Pixels, centers: Floats) -> float:
@@ -48,9 +51,8 @@ def silhouette(groups: Sequence[Samples]) -> float:
     labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     sizes = np.bincount(labels, weights)
     own, other = np.empty(len(weights)), np.full(len(weights), np.inf)
-    summed_distances = _summed_distances_1d if len(points) == 1 else _summed_distances
-    for cluster, (group, size) in enumerate(zip(groups, sizes, strict=True)):
-        members, sums = labels == cluster, summed_distances(points, group.points, group.weights)
+    for cluster, (sums, size) in enumerate(zip(_summed_distances(points, weights, labels, groups), sizes, strict=True)):
+        members = labels == cluster
         own[members] = sums[members] / max(size - 1, 1)
         np.minimum(other, sums / size, out=other, where=~members)
     return float((weights * _contrast(own, other) * (sizes[labels] > 1)).sum() / sizes.sum())
@@ -73,6 +75,15 @@ def _contrast(own: Floats, other: Floats) -> Floats:
     return (other - own) / np.where(larger > 0, larger, 1)
 
 
+def _summed_distances(points: Floats, weights: Floats, labels: Indices, groups: Sequence[Samples]) -> Iterable[Floats]:
+    """For each cluster, from every point to all its members."""
+    if len(points) == 1:
+        return (_summed_distances_1d(points, group.points, group.weights) for group in groups)
+    ends = np.cumsum([len(group) for group in groups])
+    shares = map_items(lambda first: _sums_of_pairs(points, weights, labels, ends, first), range(_SHARES), STAGE)
+    return list(sum(shares[1:], shares[0]))
+
+
 def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Floats:
     """By running sums over the ascending members."""
     values, own = points[0] - members[0, 0], members[0] - members[0, 0]
@@ -82,14 +93,23 @@ def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Fl
 
 
 @kernel_with_sums
-def _summed_distances(points: Floats, members: Floats, weights: Floats) -> Floats:
-    sums, squares, point = np.empty(points.shape[1]), np.empty(len(weights)), np.empty(len(points))
-    for i in range(len(sums)):
+def _sums_of_pairs(points: Floats, weights: Floats, labels: Indices, ends: Indices, first: int) -> Floats:
+    """Of one share of the points, with all that come after them. Each distance serves both its ends."""
+    sums, squares, point = np.zeros((len(ends), len(weights))), np.empty(TILE), np.empty(len(points))
+    for i in range(first, len(weights), _SHARES):
         for feature in range(len(points)):
             point[feature] = points[feature, i]
-        squared_distances(members, 0, point, squares)
-        total = 0.0
-        for member in range(len(weights)):
-            total += weights[member] * np.sqrt(squares[member])
-        sums[i] = total
+        start, weight, cluster = i + 1, weights[i], labels[i]
+        while start < len(weights):
+            while ends[cluster] <= start:
+                cluster += 1
+            stop, total = min(start + TILE, ends[cluster]), 0.0
+            some, their_weights, their_sums = squares[: stop - start], weights[start:stop], sums[labels[i], start:stop]
+            squared_distances(points, start, point, some)
+            for other in range(len(some)):
+                distance = np.sqrt(some[other])
+                total += their_weights[other] * distance
+                their_sums[other] += weight * distance
+            sums[cluster, i] += total
+            start = stop
     return sums

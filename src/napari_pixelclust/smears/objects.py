@@ -34,24 +34,63 @@ def depth(mask: Array) -> Array:
 
 def components(mask: Array) -> tuple[Array, Array]:
     """Labels of the areas that are connected by sides, and the size of each label, 0 included."""
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
-    return labels, statistics[:, cv2.CC_STAT_AREA]
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    return labels, _sizes(labels.reshape(-1), count)  # several times faster than OpenCV's statistics
+
+
+@kernel
+def _sizes(labels: Array, count: int) -> Array:
+    sizes, start = np.zeros(count, np.int32), 0
+    while start < len(labels):
+        stop = _end_of_run(labels, start)
+        sizes[labels[start]] += stop - start
+        start = stop
+    return sizes
+
+
+@kernel
+def _end_of_run(labels: Array, start: int) -> int:
+    label, stop, eight = labels[start], np.uint64(start), np.uint64(8)
+    while stop + eight <= len(labels):
+        differs = False
+        for step in range(8):
+            differs |= labels[stop + np.uint64(step)] != label
+        if differs:
+            break
+        stop += eight
+    while stop < len(labels) and labels[stop] == label:
+        stop += np.uint64(1)
+    return int(np.int64(stop))
 
 
 @kernel
 def describe(labels: Array, values: Array, count: int) -> Floats:
     """For labels 0 to `count`: the number, mean, deviation, least and greatest of their values, and where that is."""
-    table, flat = np.zeros((6, count + 1)), values.reshape(-1)
-    for i, label in enumerate(labels.reshape(-1)):
+    table, labels, values, start = np.zeros((6, count + 1)), labels.reshape(-1), values.reshape(-1), 0
+    while start < len(labels):
+        label, stop = labels[start], _end_of_run(labels, start)
         if label:
-            value, first = flat[i], table[0, label] == 0
-            table[0, label] += 1
-            table[1, label] += value
-            table[2, label] += value * value
-            if first or value < table[3, label]:
-                table[3, label] = value
-            if first or value > table[4, label]:
-                table[4, label], table[5, label] = value, i
+            if table[COUNT, label] == 0:
+                table[LEAST, label], table[MOST, label], table[WHERE, label] = values[start], values[start], start
+            total, squares, least, most = (
+                table[MEAN, label],
+                table[SPREAD, label],
+                table[LEAST, label],
+                table[MOST, label],
+            )
+            for i in range(start, stop):
+                value = values[np.uint64(i)]
+                total, squares, least = total + value, squares + value * value, value if value < least else least
+                if value > most:
+                    most, table[WHERE, label] = value, i
+            table[MEAN, label], table[SPREAD, label], table[LEAST, label], table[MOST, label] = (
+                total,
+                squares,
+                least,
+                most,
+            )
+            table[COUNT, label] += stop - start
+        start = stop
     for label in range(count + 1):
         size = max(table[0, label], 1)
         table[1, label] /= size

@@ -1,11 +1,14 @@
 """Candidate parasites, and what is measured on each to judge it. After a change here, refit the weights."""
 
+import functools
+import operator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
+from ...core.threads import map_items
 from ..objects import COUNT, MEAN, MOST, SPREAD, WHERE, blurred, components, depth, describe, spaced_out
 from ..scorer import Measures
 from .field import CELL_AREA, DIAMETER, Field
@@ -27,8 +30,9 @@ class Candidates(NamedTuple):
 def find_candidates(field: Field, cells: Array, stain: Stain) -> Candidates:
     """The most stained spot of every cell, and any other peak of stain that stands out in this field."""
     survey = _Survey(field, cells, stain)
-    measures = survey.contrasts() | survey.hues() | survey.extents() | survey.surroundings()
-    return Candidates(survey.places, survey.hosts, measures)
+    kinds = survey.contrasts, survey.hues, survey.extents, survey.surroundings
+    measures = map_items(lambda measure: measure(), kinds, "Finding stain")
+    return Candidates(survey.places, survey.hosts, functools.reduce(operator.or_, measures))
 
 
 class _Survey:
