@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, NamedTuple
 
+from .algorithms.grain import GRAINS_APART, grain
 from .algorithms.problem import Fit, Problem
 from .algorithms.registry import Method
 from .algorithms.search import best_fit
+from .algorithms.separation import lie_apart, squared_spacings
 from .core.coreset import coreset
 from .core.costs import cheapest
 from .core.progress import report
@@ -17,7 +19,8 @@ from .metrics.silhouette import grouped, silhouette
 
 Criterion = Annotated[
     Literal["silhouette", "xie_beni"],
-    "How 'auto' chooses the number of clusters: by the highest silhouette, or by the lowest Xie-Beni index.",
+    "How 'auto' chooses the number of clusters: by the highest silhouette, or by the lowest Xie-Beni index. "
+    "A higher number wins if its clusters all lie clearly apart.",
 ]
 _POINTS = 2048
 
@@ -34,7 +37,10 @@ class Sweep(NamedTuple):
         if not self.scores:
             return ()
         low, high = min(self.scores), max(self.scores)
-        chosen = f"{self.best} clusters had the best {self.criterion} score among {low} to {high}."
+        top = _top(self.scores, self.criterion) or self.best
+        chosen = f"{top} clusters had the best {self.criterion} score among {low} to {high}."
+        if top != self.best:
+            chosen += f" {self.best} were chosen, since that many all lie clearly apart."
         return (chosen + (" More might score better: see max_clusters." if low < self.best == high else ""),)
 
 
@@ -44,14 +50,25 @@ def sweep_clusters(
     """A method that needs pixel positions cannot run on the summary alone, so the automatic method stands in for it."""
     samples = coreset(problem.samples, _POINTS)
     needs_positions = method.is_spatial or any(option.is_array for option in method.options.values())
-    scores = {}
+    least_gap, most_apart = GRAINS_APART * grain(problem), 0
+    scores: dict[int, float] = {}
     for count in range(counts.start, min(counts.stop, len(samples) + 1)):
         report("Choosing the number of clusters", (count - counts.start) / len(counts))
         trial = replace(problem, samples=samples, n_clusters=count)
-        scores[count] = _score(samples, best_fit(trial) if needs_positions else method.fit(trial, **options), criterion)
+        fit = best_fit(trial) if needs_positions else method.fit(trial, **options)
+        if scores and squared_spacings(fit.centers).min() < least_gap**2:  # single levels would score perfectly
+            break
+        scores[count] = _score(samples, fit, criterion)
+        if len(fit.centers) == count and lie_apart(samples, fit.centers).all():
+            most_apart = count
+    # Both criteria prefer a few groups of classes to the classes, if those groups lie far apart.
+    return Sweep(criterion, scores, max(_top(scores, criterion) or counts.start, most_apart))
+
+
+def _top(scores: Mapping[int, float], criterion: str) -> int | None:
     sign = -1 if criterion == "silhouette" else 1
     ranked = sorted((sign * score, count) for count, score in scores.items() if not math.isnan(score))
-    return Sweep(criterion, scores, ranked[0][1] if ranked else counts.start)
+    return ranked[0][1] if ranked else None
 
 
 def _score(samples: Samples, fit: Fit, criterion: str) -> float:

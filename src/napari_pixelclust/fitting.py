@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .algorithms.options import is_best
 from .algorithms.problem import Fit, Image, Problem
 from .algorithms.registry import Method
+from .algorithms.separation import remote_groups
 from .choosing import Sweep, sweep_clusters
 from .core.arrays import Array, Floats
 from .core.distances import move_to_means, nearest
@@ -17,6 +19,7 @@ from .core.samples import Samples
 from .model import Model
 from .pixels.features import luminance_weights
 from .pixels.labelling import label_pixels, midpoints, relabelled
+from .pixels.precision import require_precision
 from .pixels.scene import Scene
 from .pixels.summary import Summary, detail_for, samples_of
 from .pixels.tally import tally
@@ -51,6 +54,8 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any], label: 
         notes.append(f"There are fewer distinct values ({found}) than clusters ({asked}): each is a cluster.")
     elif asked not in (None, found):
         notes.append(f"{method.name} ended with {found} cluster(s), from a target of {asked}.")
+    if summary.has_specks and method.keeps_count and (remote := remote_groups(summary.samples, fit.centers)[1]):
+        notes.append(f"{remote:,.0f} pixels lie far from every centre. Raise n_clusters to give them a cluster.")
     if alive < found:
         remedy = " Another init may fill them." if "init" in options and model.is_pointwise else ""
         notes.append(f"{found - alive} cluster(s) ended with no pixels.{remedy}")
@@ -80,12 +85,9 @@ def _check_features(method: Method, options: Mapping[str, Any], n_features: int)
 
 def problem_of(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tuple[Problem, Summary, float]:
     """With its summary, and the seconds that this took."""
-    detail, exact = detail_for(n_clusters, str(settings.get("init", "best")) == "best"), settings["exact"]
+    detail, exact = detail_for(n_clusters, is_best(settings.get("init", "best"))), settings["exact"]
     summary, seconds = scene.summary(n_clusters, detail, exact)
-    if len(summary.samples) > 1 and not 1e-140 < summary.samples.extent < 1e140:  # its squares must fit float64
-        raise InputError(
-            f"The image's values span {summary.samples.extent:.3g}. Rescale it, or mask its extreme pixels."
-        )
+    require_precision(scene.clustered, summary.samples)
     pixels = replace(scene.clustered, hot=summary.hot) if len(summary.hot) else scene.clustered
     image = Image(pixels, lambda: scene.lattice, lambda other: samples_of(other, detail, exact))
     return Problem(summary.samples, n_clusters, settings["seed"], image), summary, seconds
@@ -140,10 +142,10 @@ def _label_darkest_first(scene: Scene, method: str, fit: Fit, summary: Summary) 
         labels, left_out = label_pixels(pixels, model.centers, classes)
     else:
         clusters = model.clusters_of(scene, fit.pinned and (fit.pinned[0], np.argsort(order)[fit.pinned[1]]))
-        sizes, means = tally(pixels, clusters, count)
+        sizes, means = tally(replace(pixels, hot=summary.hot), clusters, count)
         darkest_first, alive = by_luminance(means[1:])
         model, labels = model_in(order[darkest_first]), relabelled(clusters, np.argsort(darkest_first) + 1)
-        left_out = int(sizes[0])
+        left_out = int(sizes[0]) - len(summary.hot)
     return model, labels, alive, left_out
 
 

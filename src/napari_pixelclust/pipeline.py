@@ -17,6 +17,7 @@ from .fitting import USUAL_CLUSTERS, fit_scene
 from .pixels.chunked import ChunkedPixels
 from .pixels.features import FeatureName
 from .pixels.inputs import ChannelAxis, Stack, as_chunked, as_pixels, is_slide
+from .pixels.photograph import is_photograph
 from .pixels.scene import Scene
 from .pixels.source import Pixels
 from .result import Result
@@ -181,17 +182,9 @@ def scene_for(
         require_whole(pixels, reason)
         pixels = None
     pixels = pixels or as_pixels(*given, **where)
-    if not features and method.color_features != "native" and _is_photograph(pixels):
+    if not features and method.color_features != "native" and is_photograph(pixels):
         pixels = replace(pixels, features=method.color_features)
     return Scene.of(pixels, steps)
-
-
-def _is_photograph(pixels: Pixels) -> bool:
-    """Hue and saturation mean something only for RGB values that lie between black and white, and vary."""
-    if not pixels.is_color or pixels.eight_bit:
-        return pixels.is_color
-    values = pixels.pilot(1024)
-    return bool(len(values) and values.min() >= 0 and pixels.white <= 65535 and np.ptp(values) > pixels.white / 256)
 
 
 def _given_centers(init: Any) -> Floats:

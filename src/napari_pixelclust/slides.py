@@ -121,14 +121,16 @@ def _label_lazily(scene: Scene, method: str, fit: Fit, summary: Summary) -> tupl
     if pixels.converted or fit.distance:
 
         def of_tile(tile: Tile) -> tuple[Floats, Floats]:
-            sizes, means = tally(part := pixels.part(tile.where), _clusters(part, model), count)
+            part = pixels.part(tile.where)
+            sizes, means = tally(replace(part, hot=tile.numbers(summary.hot)), _clusters(part, model), count)
             return sizes, np.nan_to_num(means) * sizes[:, None]
 
         sizes, sums = (
             np.sum(parts, axis=0) for parts in zip(*map_items(of_tile, pixels.blocks, "Measuring"), strict=True)
         )
         with np.errstate(invalid="ignore"):
-            (darkest_first, alive), left_out = by_luminance(sums[1:] / sizes[1:, None]), int(sizes[0])
+            darkest_first, alive = by_luminance(sums[1:] / sizes[1:, None])
+        left_out = int(sizes[0]) - len(summary.hot)
     else:
         darkest_first, alive = order_from_samples(summary.samples, model.centers)
         counted = summary.samples.weights.sum() + len(summary.hot)

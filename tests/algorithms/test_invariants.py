@@ -196,9 +196,9 @@ def test_one_pixel_in_the_mask(method, film):
 @pytest.mark.parametrize("name", COUNTED)
 def test_many_clusters(name):
     image = data.astronaut()[::16, ::16]
-    result = pc.segment(image, name, 260, **taken(name, generations=2, population=2, max_iter=3))
-    assert (len(result.centers), result.labels.dtype) == (260, np.uint16)
-    assert len(np.unique(result.labels)) > 130
+    result = pc.segment(image, name, 300, **taken(name, generations=2, population=2, max_iter=3))
+    assert (len(result.centers), result.labels.dtype) == (300, np.uint16)
+    assert len(np.unique(result.labels)) > 150
 
 
 @pytest.mark.parametrize("image", [np.full((1, 1), 7), np.full((40, 50), 0.3), np.zeros((90, 90, 3), np.uint8)])

@@ -65,6 +65,14 @@ def test_neighbours_in_a_volume(image):
     assert hot(volume) == [[5, 50, 50]]
 
 
+def test_a_defect_is_at_one_place_in_most_planes_or_in_any_frames(image):
+    volume = image.reshape(6, 100, 700)
+    volume[1:5, 7, 7] = volume[2:4, 50, 50] = volume[:, 70, 70:72] = 65535
+    defect, brief = [[plane, 7, 7] for plane in range(1, 5)], [[2, 50, 50], [3, 50, 50]]
+    assert hot(volume) == defect
+    assert hot(volume, stack="planes") == hot(pc.ImageFile(volume, "TYX")) == sorted(defect + brief)
+
+
 def test_a_masked_neighbour_does_not_count(image):
     image[4, 4:6] = 65535
     mask = np.ones(image.shape, bool)

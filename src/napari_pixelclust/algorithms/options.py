@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 MAX_ITER = 300
 TOL = 1e-6
+USUAL_M = 2.0
 
 Init = Annotated[
     Literal["best", "spread", "random", "k-means++"] | ArrayLike,
@@ -30,3 +31,9 @@ Beta = Annotated[
 Elongation = Annotated[float, Ge(1), Le(1000), "The most that a cluster's longest axis may be over its shortest."]
 Distinct = Annotated[bool, "Keep the clusters apart: a centre that drifts onto another goes back to its start."]
 MinShare = Annotated[float, Ge(0), Le(1), "A cluster with less than this fraction of the pixels is dropped."]
+KeepRare = Annotated[bool, "A group of pixels that lies clearly apart from the rest has a cluster, even if it is rare."]
+
+
+def is_best(init: object) -> bool:
+    """Whether a method's `init`, which may be an array, is the default."""
+    return isinstance(init, str) and init == "best"

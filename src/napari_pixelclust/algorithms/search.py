@@ -12,11 +12,12 @@ from ..core.progress import report
 from ..core.samples import Samples
 from .iteration import STAGE, lloyd, lloyd_steps, revive, squared_error
 from .optimum_1d import optimal_centers
-from .options import MAX_ITER, TOL
+from .options import MAX_ITER, TOL, is_best
 from .problem import Fit, Problem
 from .seeding import draw, draw_centers, seed_centers
 
-STARTS = 8
+STARTS, SWAPS = 8, 7
+_MOST_SWAPPED_CLUSTERS = 32
 _ROUGH_STEPS = 30
 _CLOSE_CALL = 1.03  # the coreset cannot rank solutions whose errors are within this ratio
 _FINALISTS = 3
@@ -24,7 +25,7 @@ _FINALISTS = 3
 
 def start_centers(problem: Problem, init: object) -> Floats:
     """New centres for any value of a method's `init`."""
-    return best_fit(problem).centers if isinstance(init, str) and init == "best" else seed_centers(problem, init)
+    return best_fit(problem).centers if is_best(init) else seed_centers(problem, init)
 
 
 def start_on(problem: Problem, samples: Samples, init: object) -> Floats:
@@ -44,6 +45,17 @@ def polished(samples: Samples, centers: Floats, refine: bool, max_iter: int, tol
     converged = not refine or lloyd(samples, centers, max_iter, tol)
     revive(samples, centers)
     return Fit(centers, converged)
+
+
+def try_swaps(problem: Problem, few: Samples, centers: Floats, swaps: int = SWAPS) -> Floats:
+    """K-means on a coreset, then so many swaps a cluster, each kept if it lowers the error."""
+    least = lloyd_steps(few.points, few.weights, centers, _ROUGH_STEPS, 0.0, np.inf)[2]
+    for chance in problem.random.random(swaps * min(len(centers), _MOST_SWAPPED_CLUSTERS)):
+        report(STAGE)
+        trial = swapped(few.points, few.weights, centers, chance)
+        if (error := lloyd_steps(few.points, few.weights, trial, _ROUGH_STEPS, 0.0, np.inf)[2]) < least:
+            centers, least = trial, error
+    return centers
 
 
 def best_fit(

@@ -112,6 +112,9 @@ class ChunkedPixels(Pixels):
         """In memory, with the features and the white of the whole."""
         return replace(self.window(where), features=self.features, stated_white=self.white)
 
+    def stored(self, index: tuple[Any, ...]) -> Array:
+        return self.window(index).array
+
     def shaped(self) -> Pixels:
         return self
 

@@ -2,10 +2,12 @@
 
 A value is suspect when it is rare and lies beyond a gap wider than the range of the rest. Only then are positions
 looked at: a suspect with no suspect neighbour is hot, and small real objects are not. Gaps can be nested, as with a hot
-pixel inside a small bright object, so a neighbour must lie beyond the same gap.
+pixel inside a small bright object, so a neighbour must lie beyond the same gap. A sensor's defect repeats at one place
+through a stack, so a neighbour in another plane does not count along time, nor where most planes have that suspect.
 """
 
 import itertools
+import math
 
 import numpy as np
 
@@ -14,17 +16,18 @@ from ..core.kernel import kernel, kernel_with_sums
 from ..core.samples import Samples
 from ..core.threads import map_items
 from .blocks import Block
+from .layout import Layout
 from .source import Pixels
 
 RARE = 0.01  # the largest share of the pixels that can be suspect
 _Box = tuple[Floats, Floats]
 
 
-def find_hot_pixels(pixels: Pixels, samples: Samples) -> Indices:
-    """Their flat positions, ascending."""
+def find_hot_pixels(pixels: Pixels, samples: Samples) -> tuple[Indices, int]:
+    """Their flat positions, ascending, and the number of suspects that are not hot."""
     fences = _fences(samples)
     if not fences:
-        return np.empty(0, np.int64)
+        return np.empty(0, np.int64), 0
     lows, highs = (np.array(sides) for sides in zip(*fences, strict=True))
 
     def suspects(block: Block) -> tuple[Indices, Array]:
@@ -36,7 +39,8 @@ def find_hot_pixels(pixels: Pixels, samples: Samples) -> Indices:
     found = map_items(suspects, pixels.blocks, "Checking for hot pixels")
     positions, depths = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(positions, kind="stable")  # tiles are not in raster order
-    return _isolated(positions[order], depths[order], pixels.shape)
+    hot = _isolated(positions[order], depths[order], pixels.layout)
+    return hot, len(positions) - len(hot)
 
 
 def _fences(samples: Samples) -> list[_Box]:
@@ -130,11 +134,23 @@ def _fences_crossed(values: Array, lows: Floats, highs: Floats) -> Array:
     return depths
 
 
-def _isolated(positions: Indices, depths: Array, shape: tuple[int, ...]) -> Indices:
-    """The suspects that no suspect of at least their depth touches, by a side or by a corner."""
+def _isolated(positions: Indices, depths: Array, layout: Layout) -> Indices:
+    """The suspects that are alone in their plane, and either alone in space or at one place in most planes."""
+    shape, axes = layout.shape, np.flatnonzero(layout.nearness).tolist()
+    alone = _untouched(np.arange(len(positions)), positions, depths, shape, axes[-2:])
+    if len(axes) > 2:
+        places, plane = np.unravel_index(positions[alone], shape), [shape[axis] for axis in axes[-2:]]
+        in_plane = places[axes[-2]] * plane[1] + places[axes[-1]]
+        _, place, repeats = np.unique(in_plane, return_inverse=True, return_counts=True)
+        is_defect = 2 * repeats[place] > math.prod(shape) // math.prod(plane)
+        alone = np.union1d(alone[is_defect], _untouched(alone[~is_defect], positions, depths, shape, axes))
+    return positions[alone]
+
+
+def _untouched(alone: Indices, positions: Indices, depths: Array, shape: tuple[int, ...], axes: list[int]) -> Indices:
+    """Of these suspects, those that none of at least their depth touches along the axes, by a side or a corner."""
     strides = np.cumprod((*shape[1:], 1)[::-1])[::-1]
-    alone = np.arange(len(positions))
-    for step in itertools.product(*((0, 1, -1) if side > 1 else (0,) for side in shape)):
+    for step in itertools.product(*((0, 1, -1) if axis in axes else (0,) for axis in range(len(shape)))):
         if not any(step):
             continue
         neighbours = positions[alone] + int(np.dot(step, strides))
@@ -143,4 +159,4 @@ def _isolated(positions: Indices, depths: Array, shape: tuple[int, ...]) -> Indi
         for axis in np.flatnonzero(step):  # no wrapping around an edge
             touching &= neighbours // strides[axis] % shape[axis] != (0 if step[axis] > 0 else shape[axis] - 1)
         alone = alone[~touching]
-    return positions[alone]
+    return alone

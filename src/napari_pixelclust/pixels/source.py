@@ -16,7 +16,8 @@ from .layout import Layout
 
 _RUN = 4096
 _PROBES = 1024
-_WHITES = (1, 255, 4095, 65535)
+WHITES = (1, 255, 4095, 65535)
+_FAINTEST = 1e-6  # of white: less than any camera's first level
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,10 @@ class Pixels:
 
     @cached_property
     def white(self) -> float:
-        """The value of full brightness: the first of 1, 255, 4095 and 65535 that holds nearly all pixels."""
+        """The value of full brightness: the first of 1, 255, 4095 and 65535 that holds nearly all pixels.
+
+        Values far outside those scales are their own.
+        """
         if self.stated_white is not None:
             return self.stated_white
         if self.array.itemsize == 1:
@@ -122,8 +126,10 @@ class Pixels:
             values = np.concatenate([self._finite_channels(block.where) for block in self.blocks])
         values = np.sort(values)
         bright = float(values[len(values) * 99 // 100]) if len(values) else 1.0
+        if 0 < bright < _FAINTEST:
+            return bright
         overshoot = 2 if self.array.dtype.kind == "f" else 1  # filters and noise push floats past white
-        return float(next((white for white in _WHITES if bright <= white * overshoot), bright))
+        return float(next((white for white in WHITES if bright <= white * overshoot), bright))
 
     def read(self, index: tuple[Any, ...]) -> tuple[Array, Array | None]:
         """The features (pixels, features) at an index, and which pixels count (None: all).
@@ -137,6 +143,10 @@ class Pixels:
             values = FEATURES[self.features].convert(values, self.white)
             values = _contiguous(values, values.dtype)
         return values, valid
+
+    def stored(self, index: tuple[Any, ...]) -> Array:
+        """The channels of a block, in the image's own dtype."""
+        return np.asarray(self.array[index])
 
     def read_block(self, block: Block) -> tuple[Array, Array | None]:
         """Like `read`, without the hot pixels."""
@@ -169,6 +179,13 @@ class Pixels:
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             values = values[finite.all(axis=1)]
         return values
+
+    def adjacent_pairs(self, count: int) -> Floats:
+        """(2, features, pairs): up to `count` scattered pixels and the next ones, where both are usable."""
+        places = scattered((self.size,), count)[0]
+        points = self.at(np.concatenate([places, (places + 1) % self.size]))
+        pairs = np.array(np.split(points, 2, axis=1))
+        return np.asarray(pairs[..., np.isfinite(pairs).all(axis=(0, 1))])
 
     def _finite_channels(self, index: tuple[Any, ...]) -> Array:
         values = kept(*self._read_channels(index)).reshape(-1)

@@ -26,10 +26,14 @@ _WINDOW = 512
 
 
 class Summary(NamedTuple):
-    """The samples, and the flat positions of the hot pixels that were left out of them."""
+    """The samples, and the flat positions of the hot pixels that were left out of them.
+
+    `has_specks` says that small objects with values as extreme stayed in.
+    """
 
     samples: Samples
     hot: Indices
+    has_specks: bool = False
 
 
 def detail_for(n_clusters: int, from_best_start: bool) -> float:
@@ -46,11 +50,13 @@ def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_
     samples = samples_of(pixels, detail, exact)
     if not len(samples):
         raise InputError("Every pixel is masked, transparent, NaN or infinite. Change the image or the mask.")
-    if not keep_outliers and len(samples) > n_clusters and len(hot := find_hot_pixels(pixels, samples)):
+    none = np.empty(0, np.int64)
+    hot, specks = (none, 0) if keep_outliers or len(samples) <= n_clusters else find_hot_pixels(pixels, samples)
+    if len(hot):
         rest = samples_of(replace(pixels, hot=hot), detail, exact)
-        if len(rest) > 1:  # on a perfectly flat image the specks are all there is to find
-            return Summary(rest, hot)
-    return Summary(samples, np.empty(0, np.int64))
+        if len(rest) > 1:  # on a perfectly flat image the hot pixels are all there is to find
+            return Summary(rest, hot, specks > 0)
+    return Summary(samples, none, specks > 0)
 
 
 def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:

@@ -12,11 +12,18 @@ from .source import Pixels
 
 
 def tally(pixels: Pixels, labels: Array, highest: int, in_features: bool = False) -> tuple[Floats, Floats]:
-    """For labels 0 to `highest`: the number of pixels, and the mean of their own channels or features (NaN if none)."""
+    """For labels 0 to `highest`: the number of pixels, and the mean of their own channels or features (NaN if none).
+
+    Hot pixels count as label 0, since one could outweigh a whole cluster.
+    """
     native, flat = pixels if in_features else replace(pixels, features="native"), labels.reshape(-1)
 
     def add_block(block: Block) -> Floats:
-        return _sums(native.read(block.where)[0], flat[block.flat], highest + 1)
+        own = flat[block.flat]
+        if len(pixels.hot):
+            own = own.copy()
+            own[block.numbers(pixels.hot)] = 0
+        return _sums(native.read(block.where)[0], own, highest + 1)
 
     with np.errstate(all="ignore"):  # label 0 holds the pixels that are not finite
         sums = np.sum(map_items(add_block, native.blocks, "Measuring"), axis=(0, 1))

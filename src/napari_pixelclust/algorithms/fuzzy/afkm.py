@@ -1,13 +1,17 @@
 """Adaptive fuzzy k-means."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from annotated_types import Ge, Le
 
+from ...core.arrays import Floats
 from ...core.memberships import Fuzziness
+from ...core.samples import Samples
+from ..collapse import without_collapse
 from ..iteration import converge, fuzzy_pulls, move_by
-from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import start_centers
@@ -19,7 +23,7 @@ Correction = Annotated[float, Ge(0), Le(1), "The strength of the belongingness c
 def afkm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     alpha: Correction = 0.1,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -31,7 +35,11 @@ def afkm(
     scale. Our own additions: centres enter it scaled to [0, 1], the correction only ever lowers a membership, and never
     below 0. Without these the centres collapse or oscillate.
     """
-    samples, centers = problem.samples, start_centers(problem, init)
+    run = partial(_iterate, problem.samples, alpha=alpha, max_iter=max_iter, tol=tol)
+    return without_collapse(problem.samples, start_centers(problem, init), init, m, run)
+
+
+def _iterate(samples: Samples, centers: Floats, m: float, alpha: float, max_iter: int, tol: float) -> Fit:
     fuzziness, no_cuts = Fuzziness(m), np.zeros(len(centers))
 
     def step() -> float:

@@ -10,12 +10,14 @@ from ...core.costs import all_costs
 from ...core.distances import nearest
 from ...core.memberships import Fuzziness
 from ...core.samples import Samples
+from ..collapse import fuzzy_fit, without_collapse
 from ..ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
 from ..iteration import converge, fuzzy_means
-from ..options import MAX_ITER, TOL, Elongation, Fuzzifier, Init, MaxIter, Tol
+from ..options import MAX_ITER, TOL, USUAL_M, Elongation, Fuzzifier, Init, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import best_fit, search_coreset, start_centers
+from ..separation import classes_left
 
 _ROUGH_STEPS, _ROUGH_TOL = 40, 1e-3
 
@@ -24,7 +26,7 @@ _ROUGH_STEPS, _ROUGH_TOL = 40, 1e-3
 def gustafson_kessel(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     elongation: Elongation = ELONGATION,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -34,23 +36,32 @@ def gustafson_kessel(
 
     Gustafson & Kessel (1979), from FCM's result. Our own additions: `elongation` bounds the shapes, because grey pixels
     stored as RGB lie on a line. FCM cuts across clusters that lie side by side, and the iteration can stay there, so
-    the default start also tries the whitened data, and keeps the lower objective. For one feature it is plain FCM.
+    the default start also tries the whitened data, and keeps the lower objective unless that cuts across classes that
+    lie clearly apart. For one feature it is plain FCM.
     """
-    samples, centers, fuzziness = problem.samples, start_centers(problem, init), Fuzziness(m)
-    converged = fuzzy_means(samples, centers, fuzziness, max_iter, tol)
+    samples = problem.samples
     if len(samples.points) == 1:
-        return Fit(centers, converged, fuzziness)
+        return fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
 
-    start = rough_ellipsoids(problem, centers, fuzziness, elongation, search=isinstance(init, str) and init == "best")
-    return _iterate(samples, start, fuzziness, elongation, max_iter, tol)
+    def run(centers: Floats, m: float) -> Fit:
+        fuzzy_means(samples, centers, Fuzziness(m), max_iter, tol)
+        start = rough_ellipsoids(problem, centers, Fuzziness(m), elongation, search=is_best(init))
+        return _iterate(samples, start, Fuzziness(m), elongation, max_iter, tol)
+
+    return without_collapse(samples, start_centers(problem, init), init, m, run)
 
 
 def rough_ellipsoids(problem: Problem, centers: Floats, fuzziness: Fuzziness, elongation: float, search: bool) -> Fit:
-    """The iteration on a coreset: from the centres, and with `search` also from the whitened data."""
+    """The iteration on a coreset: from the centres, and with `search` also from the whitened data.
+
+    Among many features, slices along a row of classes have a lower objective than the classes, so they may not win.
+    """
     few = search_coreset(problem, 256)
-    starts = [Fit(centers), *(_whitened_starts(replace(problem, samples=few), elongation) if search else ())]
-    rough = [_iterate(few, start, fuzziness, elongation, _ROUGH_STEPS, _ROUGH_TOL) for start in starts]
-    return min(rough, key=lambda fit: _objective(problem.samples, fit, fuzziness))
+    others = _whitened_starts(replace(problem, samples=few), elongation) if search else []
+    starts = [Fit(centers.copy()), *others]
+    own, *rivals = (_iterate(few, start, fuzziness, elongation, _ROUGH_STEPS, _ROUGH_TOL) for start in starts)
+    rivals = [fit for fit in rivals if not classes_left(problem.samples, centers, fit.centers).any()]
+    return min([own, *rivals], key=lambda fit: _objective(problem.samples, fit, fuzziness))
 
 
 def _iterate(samples: Samples, start: Fit, fuzziness: Fuzziness, elongation: float, max_iter: int, tol: float) -> Fit:

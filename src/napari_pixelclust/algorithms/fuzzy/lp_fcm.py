@@ -5,14 +5,14 @@ from typing import Annotated
 
 from annotated_types import Ge, Le
 
+from ...core.arrays import Floats
 from ...core.costs import Distance
 from ...core.memberships import Fuzziness
+from ..collapse import without_collapse
 from ..ellipsoids import fuzzy_shares
-from ..iteration import (
-    converge,
-)
+from ..iteration import converge
 from ..medians import Medians
-from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import start_centers
@@ -24,7 +24,7 @@ Power = Annotated[float, Ge(1), Le(8), "The power of each feature's difference: 
 def lp_fcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     p: Power = 1.0,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -34,10 +34,13 @@ def lp_fcm(
 
     Hathaway, Bezdek & Hu (2000), in the textbook form. Labels and memberships follow the same distance.
     """
-    samples, centers, fuzziness = problem.samples, start_centers(problem, init), Fuzziness(m)
-    medians, distance = Medians(samples, p), Distance.scaled(centers, 2.0 ** -math.frexp(samples.extent)[1], p)
+    samples, start = problem.samples, start_centers(problem, init)
+    medians, distance = Medians(samples, p), Distance.scaled(start, 2.0 ** -math.frexp(samples.extent)[1], p)
 
-    def step() -> float:
-        return medians.move(centers, fuzzy_shares(samples, centers, fuzziness, distance))
+    def run(centers: Floats, m: float) -> Fit:
+        def step() -> float:
+            return medians.move(centers, fuzzy_shares(samples, centers, Fuzziness(m), distance))
 
-    return Fit(centers, converge(step, samples, max_iter, tol), fuzziness, distance)
+        return Fit(centers, converge(step, samples, max_iter, tol), Fuzziness(m), distance)
+
+    return without_collapse(samples, start, init, m, run)

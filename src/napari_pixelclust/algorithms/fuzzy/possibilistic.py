@@ -8,32 +8,48 @@ import numpy as np
 from annotated_types import Gt, Le
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.costs import Distance, all_costs
-from ...core.distances import squared_distances, weighted_sum
+from ...core.costs import Distance, all_costs, cheapest
+from ...core.distances import nearest, squared_distances, weighted_sum
 from ...core.elementary import raise_to
 from ...core.kernel import kernel
 from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
 from ...core.samples import Samples
+from ..collapse import fuzzy_fit, without_collapse
 from ..ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
+from ..grain import grain
 from ..iteration import STAGE, fuzzy_means, fuzzy_step, revive
-from ..options import MAX_ITER, TOL, Distinct, Elongation, Fuzzifier, Generations, Init, MaxIter, Population, Tol
+from ..options import (
+    MAX_ITER,
+    TOL,
+    USUAL_M,
+    Distinct,
+    Elongation,
+    Fuzzifier,
+    Generations,
+    Init,
+    MaxIter,
+    Population,
+    Tol,
+)
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import search_coreset, start_centers
+from ..search import best_fit, search_coreset
+from ..separation import classes_left, lie_apart
 from ..swarm import fly
 from .gustafson_kessel import rough_ellipsoids
 
 Reach = Annotated[
     float, Gt(0), Le(100), "Typicality is one half at this multiple of a cluster's mean squared distance."
 ]
+_MOST_TAKEN = 0.1  # of a cluster's pixels
 
 
 @method("Possibilistic c-means (PCM)", possibilistic=True)
 def pcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     reach: Reach = 1.0,
     distinct: Distinct = True,
     init: Init = "best",
@@ -46,9 +62,11 @@ def pcm(
     need not be the nearest. Centres often drift onto the same peak. Our own addition, `distinct`: when two have closed
     half of the gap between them, the one that moved farther goes back to FCM's place, and a note says so.
     """
-    samples, start = problem.samples, start_centers(problem, init)
-    fuzzy_means(samples, start, Fuzziness(m), max_iter, tol)
-    distance = Distance.scaled(start, 1 / _radii(samples, start, m, None, reach)[:, None])
+    samples, first = problem.samples, fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
+    start, distance = (
+        first.centers,
+        Distance.scaled(first.centers, 1 / _radii(samples, first, reach, _rounding(problem))[:, None]),
+    )
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
 
     def step(ids: Indices) -> None:
@@ -64,7 +82,7 @@ def pcm(
 def pso_pcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     reach: Reach = 1.0,
     distinct: Distinct = True,
     elongation: Elongation = ELONGATION,
@@ -77,21 +95,29 @@ def pso_pcm(
 
     A reconstruction, after Zhang, Huang, Ji & Xie (2011). Uncertain: the swarm's fitness, here FCM's objective, its
     constants, and the form of the covariance, here that of Gustafson & Kessel. Our own additions: the swarm flies on a
-    coreset; its answer is polished by FCM and then as in `gustafson_kessel`, because PCM alone never turns an ellipsoid
-    that lies across two clusters; no cluster reaches less far than the median one, or a wide cluster would take the
-    grain of a flat background; and `distinct` is as for `pcm`. For one feature the ellipsoids have no effect.
+    coreset, and `auto`'s answer replaces one that misses a clear class; that start is polished by FCM and then as in
+    `gustafson_kessel`, because PCM alone never turns an ellipsoid that lies across two clusters; no cluster reaches
+    less far than the median one, or a wide cluster would take the grain of a flat background; and `distinct` is as for
+    `pcm`, and also rounds an ellipsoid that stretches over other classes. For one feature the ellipsoids have no
+    effect.
     """
-    samples, few, fuzziness = problem.samples, search_coreset(problem), Fuzziness(m)
-    start = fly(
-        problem, few, lambda places: _objectives(few.points, few.weights, places, fuzziness), population, generations
+    samples, few = problem.samples, search_coreset(problem)
+    flown = fly(
+        problem, few, lambda places: _objectives(few.points, few.weights, places, Fuzziness(m)), population, generations
     )
-    revive(samples, start)
-    fuzzy_means(samples, start, fuzziness, max_iter, tol)
-    shapes = Distance.scaled(start)
-    if len(samples.points) > 1:
-        rough = rough_ellipsoids(problem, start, fuzziness, elongation, search=True)
-        start, shapes = rough.centers, rough.distance or shapes
-    radii = _radii(samples, start, m, shapes, reach)
+    revive(samples, flown)
+    best = best_fit(problem).centers
+
+    def run(centers: Floats, m: float) -> Fit:
+        fuzzy_means(samples, centers, Fuzziness(m), max_iter, tol)
+        if len(samples.points) == 1:
+            return Fit(centers, True, Fuzziness(m), Distance.scaled(centers))
+        return rough_ellipsoids(problem, centers, Fuzziness(m), elongation, search=True)
+
+    rough = without_collapse(samples, best if classes_left(samples, best, flown).any() else flown, "best", m, run)
+    assert rough.distance
+    start, shapes, rounding = rough.centers, rough.distance, _rounding(problem)
+    radii = _radii(samples, rough, reach, rounding)
     scales = 1 / np.maximum(radii, np.median(radii))[:, None, None]
     first, distance = (shapes._replace(transforms=shapes.transforms * scales) for _ in range(2))
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
@@ -99,18 +125,37 @@ def pso_pcm(
     def step(ids: Indices) -> None:
         moving = centers[ids]
         shares = fuzzy_shares(samples, moving, typical, distance.of_clusters(ids))
-        shapes = equal_volumes(move_and_measure(samples.points, shares, moving)[1], elongation)
+        covariances = move_and_measure(samples.points, shares, moving)[1]
+        shapes = equal_volumes(covariances + rounding * np.eye(len(samples.points)), elongation)
         centers[ids], distance.transforms[ids] = moving, shapes.transforms * scales[ids]
 
     rested = _each_alone(step, centers, tol * samples.extent, max_iter)
-    return _kept_apart(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
+    fit = _kept_apart(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
+    if distinct:
+        greedy = _takes_from_clear_classes(samples, start, cheapest(samples.points, centers, distance))
+        centers[greedy], distance.transforms[greedy] = start[greedy], np.eye(len(samples.points)) * scales[greedy]
+    return fit
 
 
-def _radii(samples: Samples, centers: Floats, m: float, distance: Distance | None, reach: float) -> Floats:
-    """The distance at which each cluster's typicality is one half, from fuzzy memberships."""
-    shares = fuzzy_shares(samples, centers, Fuzziness(m), distance)
-    squares = (shares * all_costs(samples.points, centers, distance)).sum(axis=1) / shares.sum(axis=1).clip(1e-300)
-    return np.asarray((reach * squares).clip(1e-12 * samples.extent**2) ** 0.5)
+def _takes_from_clear_classes(samples: Samples, start: Floats, labels: Indices) -> Array:
+    """For each cluster, whether many of its members come from others that lay apart at the start."""
+    before = nearest(samples.points, start)[0]
+    taken = samples.weights * (lie_apart(samples, start)[before] & (labels != before))
+    return np.bincount(labels, taken, len(start)) > _MOST_TAKEN * np.bincount(labels, samples.weights, len(start))
+
+
+def _rounding(problem: Problem) -> float:
+    """The variance of a class on two levels. Without it, a cluster of a coarse image shrinks onto one."""
+    return grain(problem) ** 2 / 4
+
+
+def _radii(samples: Samples, fit: Fit, reach: float, rounding: float) -> Floats:
+    """The distance at which each cluster's typicality is one half, from a fuzzy fit."""
+    assert fit.fuzziness
+    shares = fuzzy_shares(samples, fit.centers, fit.fuzziness, fit.distance)
+    costs = all_costs(samples.points, fit.centers, fit.distance)
+    squares = (shares * costs).sum(axis=1) / shares.sum(axis=1).clip(1e-300)
+    return np.asarray((reach * (squares + rounding)).clip(1e-12 * samples.extent**2) ** 0.5)
 
 
 def _each_alone(step: Callable[[Indices], None], centers: Floats, least_move: float, max_iter: int) -> Array:

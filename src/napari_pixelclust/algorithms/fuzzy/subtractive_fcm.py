@@ -14,11 +14,13 @@ from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
 from ...core.samples import Samples
 from ...core.xie_beni import xie_beni
+from ..grain import GRAINS_APART, grain
 from ..iteration import STAGE, fuzzy_means
-from ..options import MAX_ITER, TOL, MaxIter, Tol
+from ..options import MAX_ITER, TOL, KeepRare, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import best_fit
+from ..separation import with_remote_groups
 
 _RADII = np.linspace(0.1, 0.5, 9)
 _FUZZIFIERS = np.arange(11, 31) / 10
@@ -28,24 +30,31 @@ _ROUGH_STEPS, _ROUGH_TOL = 50, 1e-3
 
 
 @method("Subtractive FCM", count="own")
-def subtractive_fcm(problem: Problem, *, max_iter: MaxIter = MAX_ITER, tol: Tol = TOL) -> Fit:
+def subtractive_fcm(
+    problem: Problem, *, keep_rare: KeepRare = True, max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+) -> Fit:
     """Peaks of density give the centres and their number, and FCM follows with the fuzzifier that fits best.
 
     Chiu (1994), tuned in a reconstruction after Alata, Molhim & Ramini (2008). Uncertain: their tuning needs a target
     output, which an image lacks. So the radius, from 0.1 to 0.5, is that with the lowest Xie-Beni index, and `m`, from
     1.1 to 3, is that whose memberships rebuild the pixels best. Our own additions: the search runs on a coreset; radii
     are fractions of the data's diameter, which suits any number of features; and peaks down to 1 % of the highest are
-    tried as well as Chiu's 15 %, which loses small objects on a large background. It finds fewer than 32 clusters.
+    tried as well as Chiu's 15 %, which loses small objects on a large background. A radius spans at least two
+    levels of a coarse image. It finds fewer than 32 peaks, and `keep_rare` adds smaller groups that lie clearly apart.
     """
     samples, few = problem.samples, coreset(problem.samples, _POINTS)
     squares = all_costs(few.points, few.points.T.copy())
+    diameter, least_gap = np.sqrt(squares.max()), GRAINS_APART * grain(problem)
     squares /= squares.max()
-    found = {tuple(sorted(peaks(squares, few.weights, radius, floor))) for radius in _RADII for floor in _FLOORS}
+    radii = np.unique(_RADII.clip(least_gap / diameter))
+    found = {tuple(sorted(peaks(squares, few.weights, radius, floor))) for radius in radii for floor in _FLOORS}
     starts = [few.points.T[list(chosen)] for chosen in sorted(found) if 1 < len(chosen) < _MOST_CENTERS]
     starts = starts or [best_fit(replace(problem, n_clusters=2)).centers]
     for centers in starts:
         fuzzy_means(few, centers, Fuzziness(2.0), _ROUGH_STEPS, _ROUGH_TOL)
     centers = min(starts, key=lambda centers: xie_beni(few, centers, Fuzziness(2.0)))
+    if keep_rare:
+        centers = with_remote_groups(samples, centers, least_gap)
 
     tuned = {float(m): centers.copy() for m in _FUZZIFIERS}
     for m, centers in tuned.items():

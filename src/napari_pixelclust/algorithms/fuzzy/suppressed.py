@@ -5,11 +5,10 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from ...core.memberships import Fuzziness
-from ..iteration import fuzzy_means
-from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..collapse import fuzzy_fit
+from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
 
 Keep = Annotated[float, Ge(0), Le(1), "The part of its membership that a losing cluster keeps. At 1 this is FCM."]
 
@@ -18,7 +17,7 @@ Keep = Annotated[float, Ge(0), Le(1), "The part of its membership that a losing 
 def sfcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     alpha: Keep = 0.5,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -28,15 +27,14 @@ def sfcm(
 
     Fan, Zhen & Xie (2003). With `alpha=0` it is k-means.
     """
-    centers, fuzziness = start_centers(problem, init), Fuzziness(m, losers_keep=alpha)
-    return Fit(centers, fuzzy_means(problem.samples, centers, fuzziness, max_iter, tol), fuzziness)
+    return fuzzy_fit(problem, init, Fuzziness(m, losers_keep=alpha), max_iter, tol)
 
 
 @method("Rival-checked FCM (RCFCM)")
 def rcfcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     alpha: Keep = 0.5,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -46,5 +44,4 @@ def rcfcm(
 
     A reconstruction, after Wei & Xie (2000). Uncertain: the default of `alpha`.
     """
-    centers, fuzziness = start_centers(problem, init), Fuzziness(m, rival_keeps=alpha)
-    return Fit(centers, fuzzy_means(problem.samples, centers, fuzziness, max_iter, tol), fuzziness)
+    return fuzzy_fit(problem, init, Fuzziness(m, rival_keeps=alpha), max_iter, tol)

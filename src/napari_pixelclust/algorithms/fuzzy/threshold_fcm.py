@@ -10,11 +10,13 @@ from ...core.arrays import Array, Floats
 from ...core.distances import move_to_means
 from ...core.memberships import Fuzziness
 from ...core.progress import report
+from ..grain import GRAINS_APART, grain
 from ..iteration import STAGE
-from ..options import Fuzzifier, MinShare
+from ..options import USUAL_M, Fuzzifier, KeepRare, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import best_fit
+from ..separation import with_remote_groups
 
 Blur = Annotated[
     float, Ge(0.5), Le(40), "How much each histogram is smoothed, in 256ths of the range. Less finds more clusters."
@@ -22,23 +24,33 @@ Blur = Annotated[
 _BINS = 256
 _DEPTH = 0.9  # a valley lies below this fraction of the peaks on both its sides
 _FEW_LEVELS = 8
+_BRIDGE = 0.6  # a blur of this many steps leaves no valley between adjacent levels
 
 
 @method("Histogram thresholds, then FCM", count="own")
-def threshold_fcm(problem: Problem, *, m: Fuzzifier = 2.0, blur: Blur = 5.0, min_share: MinShare = 0.01) -> Fit:
+def threshold_fcm(
+    problem: Problem,
+    *,
+    m: Fuzzifier = USUAL_M,
+    blur: Blur = 5.0,
+    min_share: MinShare = 0.01,
+    keep_rare: KeepRare = True,
+) -> Fit:
     """The valleys of each feature's histogram cut out the clusters, and doubtful pixels go by FCM's memberships.
 
     A reconstruction, after Lim & Lee (1990). Uncertain: all constants. It finds the number of clusters itself. Our own
     additions: all features share one scale, a valley must lie a tenth below its peaks, the smoothing bridges the gaps
     between a coarse image's levels, and every pixel goes to the nearest centre, so that labels and memberships agree.
+    With `keep_rare`, a group that lies clearly apart has a cluster even if its box is under `min_share`.
     Stain often fades into glass with no valley; the result is then the best two clusters, with a note.
     """
-    samples = problem.samples
+    samples, step = problem.samples, grain(problem)
+    least_sigma = max(blur, _BRIDGE * step / samples.extent * (_BINS - 1))
     boxes, decided = np.zeros(len(samples), np.int64), np.ones(len(samples), bool)
     for values, low in zip(samples.points, samples.bounds[0], strict=True):
         report(STAGE)
         bins = np.rint((values - low) / samples.extent * (_BINS - 1)).astype(np.int64)
-        valleys = _valleys(np.bincount(bins, samples.weights, _BINS), blur)
+        valleys = _valleys(np.bincount(bins, samples.weights, _BINS), least_sigma)
         boxes = np.unique(boxes * _BINS + valleys.searchsorted(bins), return_inverse=True)[1]
         decided &= np.abs(np.arange(_BINS)[:, None] - valleys).min(axis=1, initial=np.inf)[bins] > blur
     if not decided.any():
@@ -47,6 +59,8 @@ def threshold_fcm(problem: Problem, *, m: Fuzzifier = 2.0, blur: Blur = 5.0, min
     move_to_means(samples.points, samples.weights * decided, boxes, centers)
     large = np.count_nonzero((sizes > 0) & (sizes >= min_share * samples.weights.sum()))
     centers = centers[np.argsort(-sizes, kind="stable")[: np.clip(large, 1, _BINS)]]
+    if keep_rare:
+        centers = with_remote_groups(samples, centers, max(GRAINS_APART * step, 2 * blur / _BINS * samples.extent))
     if len(centers) > 1:
         return Fit(centers, fuzziness=Fuzziness(m))
     note = "The histograms have no valley between two classes, so the pixels were parted in two by least squares."
@@ -56,7 +70,7 @@ def threshold_fcm(problem: Problem, *, m: Fuzzifier = 2.0, blur: Blur = 5.0, min
 def _valleys(counts: Array, blur: float) -> Floats:
     """Their places in bins: the middle of a flat one."""
     levels = np.flatnonzero(counts)
-    sigma = max(blur, 0.6 * float(np.median(np.diff(levels)))) if len(levels) > _FEW_LEVELS else blur
+    sigma = max(blur, _BRIDGE * float(np.median(np.diff(levels)))) if len(levels) > _FEW_LEVELS else blur
     offsets = (np.arange(_BINS)[:, None] - levels) / sigma
     smooth = (np.exp(-(offsets**2) / 2) * (np.abs(offsets) < 4) * counts[levels]).sum(axis=1)
     valleys, peak, floor, span = [], 0.0, 0.0, (0, 0)

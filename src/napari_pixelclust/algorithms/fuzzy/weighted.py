@@ -14,38 +14,42 @@ from ...core.costs import Distance
 from ...core.distances import weighted_sum
 from ...core.memberships import Fuzziness
 from ...core.progress import report
-from ..iteration import (
-    STAGE,
-    fuzzy_means,
-)
-from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ...core.samples import Samples
+from ..collapse import fuzzy_fit
+from ..iteration import STAGE
+from ..optimum_1d import optimal_centers
+from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..search import search_coreset, start_centers, try_swaps
+from ..separation import classes_left, lie_apart
 
 Resamples = Annotated[int, Ge(1), Le(100_000), "The number of bootstrap resamples."]
 _LEAST_WEIGHT = 0.01
+_NARROWEST, _MOST_FEATURES = 0.1, 16  # of the features that are searched for clear classes
+_FEW_LEVELS = 16  # between which gaps mean nothing
 _PAIRS, _DESCENTS, _POINTS = 2000, 200, 1024
 
 
 @method("Feature-weighted FCM (WFCM)")
 def wfcm(
-    problem: Problem, *, m: Fuzzifier = 2.0, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+    problem: Problem, *, m: Fuzzifier = USUAL_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
 ) -> Fit:
     """FCM with feature weights that are learnt so that pairs of pixels look either clearly alike or clearly not.
 
     A reconstruction, after Wang, Wang & Wang (2004). Uncertain: the optimiser, here projected gradient descent on
-    2,000 pairs. The weights sharpen the likeness that the plain distance sees, so they favour features of wide spread,
-    even if that is noise. For one feature it is plain FCM.
+    2,000 pairs. Our own addition: the weights favour features of wide spread, even if that is noise, so where only
+    narrower features show classes that lie clearly apart, the wider ones are first scaled down. Weights that
+    hide such a class are dropped, with a note. For one feature it is plain FCM.
     """
-    return _weighted_fit(problem, _learnt_weights, Fuzziness(m), init, max_iter, tol)
+    return _weighted_fit(problem, _learnt_weights, m, init, max_iter, tol)
 
 
 @method("Bootstrap-weighted FCM")
 def bootstrap_wfcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     resamples: Resamples = 100,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -55,37 +59,60 @@ def bootstrap_wfcm(
 
     A reconstruction, after Hung, Yang & Chen (2008). Uncertain: the statistic, the number of resamples, and whether the
     weights are squared. Our own additions: a coreset is resampled, and a feature with negative values is first shifted
-    to start at 0. For one feature it is plain FCM.
+    to start at 0. Weights that hide a clear class are dropped, with a note. For one feature it is plain FCM.
     """
-    return _weighted_fit(problem, lambda _: _variation(problem, resamples), Fuzziness(m), init, max_iter, tol)
+    return _weighted_fit(problem, lambda _: _variation(problem, resamples), m, init, max_iter, tol)
 
 
 def _weighted_fit(
-    problem: Problem, weigh: Callable[[Problem], Floats], fuzziness: Fuzziness, init: object, max_iter: int, tol: float
+    problem: Problem, weigh: Callable[[Problem], Floats], m: float, init: object, max_iter: int, tol: float
 ) -> Fit:
-    samples, distance = problem.samples, None
+    samples = problem.samples
     if len(samples.points) == 1:
-        centers = start_centers(problem, init)
-    else:
-        weights = weigh(problem)
-        weights = (weights / weights.max()).clip(_LEAST_WEIGHT)
-        if isinstance(init, str):
-            centers = (
-                start_centers(replace(problem, samples=samples.with_points(samples.points * weights[:, None])), init)
-                / weights
-            )
-        else:
-            centers = start_centers(problem, init)
-        distance = Distance.scaled(centers, weights)
-    return Fit(centers, fuzzy_means(samples, centers, fuzziness, max_iter, tol, distance), fuzziness, distance)
+        return fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
+    weights = weigh(problem)
+    weights = (weights / weights.max()).clip(_LEAST_WEIGHT)
+    weighted = replace(problem, samples=samples.with_points(samples.points * weights[:, None]))
+    start = init if isinstance(init, str) else start_centers(problem, init) * weights
+    fit = fuzzy_fit(weighted, start, Fuzziness(m), max_iter, tol)
+    fit = replace(fit, centers=fit.centers / weights, distance=Distance.scaled(fit.centers, weights))
+    if is_best(init) and _hides_a_class(problem, fit.centers):
+        plain, note = fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol), "The weights hid a class, so all are 1."
+        return replace(plain, distance=Distance.scaled(plain.centers), notes=(note, *plain.notes))
+    return fit
+
+
+def _hides_a_class(problem: Problem, centers: Floats) -> bool:
+    few = search_coreset(problem)
+    return bool(classes_left(problem.samples, try_swaps(problem, few, centers.copy()), centers).any())
 
 
 def _learnt_weights(problem: Problem) -> Floats:
-    samples, weights = problem.samples, np.ones(len(problem.samples.points))
-    squares = ((problem.draw_pixels(_PAIRS) - problem.draw_pixels(_PAIRS)).T / samples.extent) ** 2
+    first, second = problem.draw_pixels(_PAIRS), problem.draw_pixels(_PAIRS)
+    scales = _noise_scales(first, problem.n_clusters)
+    squares = (((first - second) * scales).T / problem.samples.extent) ** 2
     squares = squares.compress(squares.any(axis=0), axis=1)
-    if not squares.size:
-        return weights
+    return scales * _least_vague(squares) if squares.size else scales
+
+
+def _noise_scales(pixels: Floats, n_clusters: int) -> Floats:
+    """Factors that leave each feature without clear classes half as wide as the widest that has them."""
+    spreads, scales = (pixels - pixels[0]).std(axis=0), np.ones(pixels.shape[1])
+    order = np.argsort(-spreads, kind="stable")[:_MOST_FEATURES]
+    for rank, feature in enumerate(order[spreads[order] > _NARROWEST * spreads.max()]):
+        values, counts = np.unique(pixels[:, feature], return_counts=True)
+        alone = Samples.from_rows(values[:, None], counts)
+        if len(alone) > max(_FEW_LEVELS, n_clusters) and any(
+            lie_apart(alone, optimal_centers(alone, count)).all() for count in {2, max(2, n_clusters)}
+        ):
+            scales[order[:rank]] = spreads[feature] / spreads[order[:rank]] / 2
+            break
+    return scales
+
+
+def _least_vague(squares: Floats) -> Floats:
+    """The weights, given the squared differences (features, pairs)."""
+    weights = np.ones(len(squares))
     plain = np.sqrt(squares.sum(axis=0))
     low, high = 1 / plain.max(), 1 / plain.min()
     for _ in range(30):  # the scale at which the similarities average one half

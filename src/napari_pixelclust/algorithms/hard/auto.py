@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 from numpy.typing import ArrayLike
 
-from ..options import MAX_ITER, TOL, MaxIter, Tol
+from ..options import MAX_ITER, TOL, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import STARTS, best_fit
@@ -28,5 +28,5 @@ def auto(
     of multi-level Otsu; no option changes it. For more, k-means++ starts and centre swaps are tried on a coreset, and
     the best few are polished by k-means.
     """
-    rival = None if isinstance(init, str) and init == "best" else seed_centers(problem, init)
+    rival = None if is_best(init) else seed_centers(problem, init)
     return best_fit(problem, n_init, max_iter, tol, rival)

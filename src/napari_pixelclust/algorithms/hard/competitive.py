@@ -14,7 +14,7 @@ from ..iteration import STAGE
 from ..options import MAX_ITER, TOL, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished
+from ..search import polished, search_coreset, try_swaps
 
 Rate = Annotated[float, Gt(0), Le(1), "The fraction of the way that a winning unit moves towards a pixel."]
 _DRAWS_A_CALL = 1 << 14
@@ -28,7 +28,8 @@ def competitive(
 
     A reconstruction, after Uchiyama & Arbib (1994). Uncertain: all constants. Our own additions: when a unit has won
     often enough, the one that divides is that with the largest summed error, since counting wins alone divides the
-    background again and again; and for many clusters the number of draws is capped.
+    background again and again; for many clusters the number of draws is capped; and `refine` begins with the swaps
+    of `coremeans`, since a rare stain is drawn too seldom to win a unit.
     """
     samples, count = problem.samples, problem.n_clusters
     wins_to_divide = min(math.ceil(400 * math.sqrt(count)), 1600)
@@ -38,7 +39,8 @@ def competitive(
         report(STAGE)
         drawn = problem.draw_pixels(_DRAWS_A_CALL)
         grown, draws = _learn(drawn, units, grown, wins, errors, rate, wins_to_divide), draws - _DRAWS_A_CALL
-    return polished(samples, units.T.copy(), refine, max_iter, tol)
+    centers = try_swaps(problem, search_coreset(problem), units.T.copy()) if refine else units.T.copy()
+    return polished(samples, centers, refine, max_iter, tol)
 
 
 @kernel

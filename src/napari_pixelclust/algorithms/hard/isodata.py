@@ -10,11 +10,13 @@ from ...core.costs import all_costs
 from ...core.distances import cluster_sums, move_to_means, nearest
 from ...core.progress import report
 from ...core.samples import Samples
+from ..grain import GRAINS_APART, grain
 from ..iteration import STAGE
-from ..options import MAX_ITER, TOL, Init, MaxIter, MinShare, Tol
+from ..options import MAX_ITER, TOL, Init, KeepRare, MaxIter, MinShare, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import polished, start_centers
+from ..separation import with_remote_groups
 
 SplitSpread = Annotated[
     float, Ge(0), Le(1), "A cluster may split if its standard deviation is above this fraction of the range."
@@ -30,6 +32,7 @@ def isodata(
     split_spread: SplitSpread = 0.1,
     merge_gap: MergeGap = 0.05,
     min_share: MinShare = 1e-4,
+    keep_rare: KeepRare = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
     tol: Tol = TOL,
@@ -37,7 +40,7 @@ def isodata(
     """K-means that splits wide clusters, merges close ones and drops tiny ones, so the number asked for is a target.
 
     Ball & Hall (1965) and Tou & Gonzalez (1974), for 20 rounds. Our own additions: it never exceeds twice the target,
-    `min_share` is low enough for a rare stain, and k-means polishes the end.
+    `min_share` is low enough for a rare stain, `keep_rare` adds one that was missed, and k-means polishes the end.
     """
     samples, centers, target = problem.samples, start_centers(problem, init), problem.n_clusters
     least_size = min(min_share, 0.5 / target) * samples.weights.sum()
@@ -56,7 +59,10 @@ def isodata(
             centers = _split(centers, spreads * wide[:, None], 2 * target - count)
         if len(centers) == count:
             centers = _merged(centers, sizes, merge_gap * samples.extent)
-    return polished(samples, _without_small(samples, centers, least_size)[0], True, max_iter, tol)
+    centers = _without_small(samples, centers, least_size)[0]
+    if keep_rare:
+        centers = with_remote_groups(samples, centers, GRAINS_APART * grain(problem))[: 2 * target]
+    return polished(samples, centers, True, max_iter, tol)
 
 
 def _without_small(samples: Samples, centers: Floats, least_size: float) -> tuple[Floats, Indices, Floats]:

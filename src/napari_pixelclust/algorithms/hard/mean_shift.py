@@ -11,30 +11,39 @@ from ...core.costs import all_costs
 from ...core.distances import move_to_means, squared_distances
 from ...core.kernel import kernel_with_sums
 from ...core.progress import report
+from ..grain import grain
 from ..iteration import STAGE
-from ..options import MAX_ITER, MaxIter, MinShare
+from ..options import MAX_ITER, KeepRare, MaxIter, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
+from ..separation import with_remote_groups
 
 Bandwidth = Annotated[
     float, Ge(0.01), Le(1), "The radius of the window, as a fraction of the range. Less finds more clusters."
 ]
 _POINTS, _PROBES = 1024, 300
+_GRAINS = 1.5
 
 
 @method("Mean shift", count="own")
 def mean_shift(
-    problem: Problem, *, bandwidth: Bandwidth = 0.1, min_share: MinShare = 0.001, max_iter: MaxIter = MAX_ITER
+    problem: Problem,
+    *,
+    bandwidth: Bandwidth = 0.1,
+    min_share: MinShare = 0.001,
+    keep_rare: KeepRare = True,
+    max_iter: MaxIter = MAX_ITER,
 ) -> Fit:
     """Windows climb to the peaks of the density, and each peak is a cluster. It finds their number itself.
 
     Fukunaga & Hostetler (1975) and Comaniciu & Meer (2002), with a flat kernel in feature space; pixels go to the
     nearest peak. Our own additions: windows climb on a coreset first; they widen until a typical one holds 1 % of the
-    pixels, since among many channels they would be empty; and peaks with under `min_share` of the pixels in their
-    window are dropped, or every speck of dirt would be a cluster.
+    pixels, since among many channels they would be empty, and until they bridge the levels of a coarse image; and peaks
+    with under `min_share` of the pixels in their window are dropped, or every speck of dirt would be a cluster. With
+    `keep_rare`, one that lies clearly apart stays.
     """
-    samples = problem.samples
-    radius, few = max(bandwidth * samples.extent, _least_radius(problem)), coreset(samples, _POINTS)
+    samples, few = problem.samples, coreset(problem.samples, _POINTS)
+    radius = max(bandwidth * samples.extent, _least_radius(problem), _GRAINS * grain(problem))
     cells = np.unique((few.points.T - few.bounds[0]) // radius, axis=0, return_inverse=True)[1].reshape(-1)
     modes = np.zeros((cells.max() + 1, len(few.points)))
     move_to_means(few.points, few.weights, cells, modes)
@@ -46,6 +55,8 @@ def mean_shift(
             masses[start], rested[start] = _climb(level.points, level.weights, mode, radius, max_iter)
         chosen = _heaviest_apart(modes, masses, radius, min(least_mass, masses.max()))
         modes = modes[chosen]
+    if keep_rare:
+        modes = with_remote_groups(samples, modes, 2 * radius)
     notes = ("The density has only one peak. Lower bandwidth or min_share to find more.",) if len(modes) == 1 else ()
     return Fit(modes, bool(rested[chosen].all()), notes=notes)
 

@@ -13,31 +13,48 @@ from ...core.threads import map_items
 from ...pixels.blocks import Block
 from ...pixels.source import Pixels, as_points, kept
 from ..iteration import STAGE, converge
-from ..options import MAX_ITER, MaxIter
+from ..options import MAX_ITER, KeepRare, MaxIter
 from ..problem import Fit, Problem
 from ..registry import method
+from ..search import best_fit
+from ..separation import classes_left, remote_groups
 
 _POINTS = 768
 _CANDIDATES = 48
 
 
 @method("K-medoids (PAM)")
-def pam(problem: Problem, *, max_iter: MaxIter = MAX_ITER) -> Fit:
+def pam(problem: Problem, *, keep_rare: KeepRare = True, max_iter: MaxIter = MAX_ITER) -> Fit:
     """Centres are values of real pixels, chosen for the least sum of plain, not squared, distances.
 
     Kaufman & Rousseeuw (1990): BUILD, then SWAP, with all of a candidate's swaps judged in one pass (Schubert &
     Rousseeuw 2019). Beyond 768 samples that runs on a coreset. Each medoid then moves to better samples near it, and
-    at last to the nearest real pixel. Plain distances favour large classes, so a rare stain may get no cluster.
+    at last to the nearest real pixel. Our own addition, `keep_rare`: plain distances would sooner halve a background
+    than give a rare stain a medoid. So if a cluster of `auto` lies clearly apart and is left without one, it gets one,
+    and the search is repeated on the other pixels.
     """
     samples = problem.samples
-    few = coreset(samples, max(_POINTS, 2 * problem.n_clusters))
+    centers, converged = _medoids(samples, problem.n_clusters, max_iter)
+    if keep_rare and len(remote_groups(samples, centers)[0]):
+        best = best_fit(problem).centers
+        if 0 < (left := classes_left(samples, best, centers)).sum() < len(best):
+            rest = ~left[nearest(samples.points, best)[0]]
+            others = Samples(samples.points.compress(rest, axis=1), samples.weights[rest])
+            centers, converged = _medoids(others, len(best) - left.sum(), max_iter)
+            centers = np.vstack([centers, best[left]])
+            converged &= converge(lambda: _move_to_better_samples(samples, centers), samples, max_iter, 0)
+    return Fit(_nearest_pixels(problem.image.pixels, centers), converged)
+
+
+def _medoids(samples: Samples, count: int, max_iter: int) -> tuple[Floats, bool]:
+    few = coreset(samples, max(_POINTS, 2 * count))
     distances = np.sqrt(all_costs(few.points, few.points.T.copy()))
-    medoids = _build(distances, few.weights, problem.n_clusters)
+    medoids = _build(distances, few.weights, count)
     converged = converge(lambda: _swap_best(distances, few.weights, medoids), samples, max_iter, 0)
     centers = few.points.T[medoids]
     if few is not samples:
         converged &= converge(lambda: _move_to_better_samples(samples, centers), samples, max_iter, 0)
-    return Fit(_nearest_pixels(problem.image.pixels, centers), converged)
+    return centers, converged
 
 
 def _build(distances: Floats, weights: Floats, n_clusters: int) -> Indices:

@@ -7,10 +7,7 @@ from ...core.distances import move_to_means, nearest, squared_distance, weighted
 from ...core.kernel import kernel
 from ...core.progress import report
 from ...core.samples import Samples
-from ..iteration import (
-    STAGE,
-    lloyd,
-)
+from ..iteration import STAGE, lloyd
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
@@ -22,7 +19,8 @@ def two_phase(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_
     """K-means, then single moves for as long as one lowers the error. It takes a colour photograph in HSV.
 
     Hartigan (1975), in the textbook form. The second phase allows for the way in which a move shifts both means, so it
-    escapes some solutions where k-means rests, and is never worse. All pixels of one sample move together.
+    escapes some solutions where k-means rests, and is never worse. All pixels of one sample move together. Black
+    and grey have no hue, so an image with black parts, or whose hue is only noise, is taken in its own channels.
     """
     samples, centers = problem.samples, start_centers(problem, init)
     lloyd(samples, centers, max_iter, tol)

@@ -1,11 +1,10 @@
 """Adaptive moving k-means, hard and fuzzy."""
 
-from ...core.memberships import Fuzziness
-from ..options import MAX_ITER, TOL, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
+from ..options import MAX_ITER, TOL, USUAL_M, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..search import start_centers
-from .loop import ALPHA, Clusters, Move, balance, lower_half, to_nearest_others
+from .loop import ALPHA, Clusters, Move, balance, fuzzy_balance, lower_half, to_nearest_others
 
 
 def _shed_lower_half(clusters: Clusters, largest: int, smallest: int) -> Move:
@@ -34,7 +33,7 @@ def amkm(
 def afmkm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     alpha: Alpha = ALPHA,
     refine: Refine = True,
     init: Init = "best",
@@ -46,5 +45,4 @@ def afmkm(
     A reconstruction of low confidence, after Mat Isa, Salamah & Ngah (2009). Uncertain: the fuzzy fitness, the use of
     plain means after a transfer, and a further condition on memberships in the balance test, which is left out.
     """
-    centers = start_centers(problem, init)
-    return balance(problem.samples, centers, _shed_lower_half, alpha, refine, max_iter, tol, Fuzziness(m))
+    return fuzzy_balance(problem, init, _shed_lower_half, m, alpha, refine, max_iter, tol)

@@ -1,18 +1,16 @@
 """Fuzzy moving k-means."""
 
-from ...core.memberships import Fuzziness
-from ..options import MAX_ITER, TOL, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
+from ..options import MAX_ITER, TOL, USUAL_M, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
-from .loop import ALPHA, balance, replace_weakest
+from .loop import ALPHA, fuzzy_balance, replace_weakest
 
 
 @method("Fuzzy moving k-means (FMKM)")
 def fmkm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     alpha: Alpha = ALPHA,
     refine: Refine = True,
     init: Init = "best",
@@ -23,5 +21,4 @@ def fmkm(
 
     A reconstruction of low confidence, after Mat Isa, Salamah & Ngah (2009). Uncertain: the same points as for AFMKM.
     """
-    centers = start_centers(problem, init)
-    return balance(problem.samples, centers, replace_weakest, alpha, refine, max_iter, tol, Fuzziness(m))
+    return fuzzy_balance(problem, init, replace_weakest, m, alpha, refine, max_iter, tol)

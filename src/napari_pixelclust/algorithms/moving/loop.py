@@ -10,8 +10,10 @@ from ...core.distances import move_to_means, nearest, nearest_other, own_errors
 from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
 from ...core.samples import Samples
+from ..collapse import without_collapse
 from ..iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, squared_error
-from ..problem import Fit
+from ..problem import Fit, Problem
+from ..search import start_centers
 
 ALPHA = 0.3
 _LEAST_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
@@ -128,6 +130,18 @@ def balance(
             converged = lloyd(samples, best, max_iter, tol)
     revive(samples, centers)
     return Fit(centers, converged, fuzziness)
+
+
+def fuzzy_balance(
+    problem: Problem, init: object, transfer: Transfer, m: float, alpha: float, refine: bool, max_iter: int, tol: float
+) -> Fit:
+    """`balance` with fuzzy centres. Without `refine` it shows the search alone, so nothing guards it."""
+
+    def run(centers: Floats, m: float) -> Fit:
+        return balance(problem.samples, centers, transfer, alpha, refine, max_iter, tol, Fuzziness(m))
+
+    start = start_centers(problem, init)
+    return without_collapse(problem.samples, start, init, m, run) if refine else run(start, m)
 
 
 def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: float, decay: float) -> None:

@@ -12,7 +12,7 @@ from ..iteration import STAGE
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished, search_coreset
+from ..search import polished, search_coreset, try_swaps
 from ..swarm import first_population, in_order, squared_errors
 
 Leeway = Annotated[int, Ge(0), Le(64), "How many clusters fewer or more than asked a candidate may have."]
@@ -35,7 +35,8 @@ def evolution_strategy(
     A reconstruction, after Lee & Antonsson (2000). Uncertain: the fitness, here the root of (k + 1) times the squared
     error, and the detail of the crossover, here an exchange of the centres within an interval. With `leeway` the number
     of clusters evolves too. The penalty is weak, so the most allowed tends to win unless the clusters are well apart:
-    prefer `n_clusters="auto"`. Our own additions: it runs on a coreset from k-means++ draws.
+    prefer `n_clusters="auto"`. Our own additions: it runs on a coreset from k-means++ draws, and `refine` begins with
+    the swaps of `coremeans`, since small mutations never carry a centre to a class that has none.
     """
     random = problem.random
     few = search_coreset(replace(problem, n_clusters=problem.n_clusters + leeway))
@@ -64,7 +65,8 @@ def evolution_strategy(
         parents, scores = np.concatenate([parents, children]), np.concatenate([scores, fitness(children)])
         survivors = scores.argsort(kind="stable")[:population]
         parents, scores = parents[survivors], scores[survivors]
-    return polished(problem.samples, parents[0, : _lengths(parents)[0]].copy(), refine, max_iter, tol)
+    fittest = parents[0, : _lengths(parents)[0]].copy()
+    return polished(problem.samples, try_swaps(problem, few, fittest) if refine else fittest, refine, max_iter, tol)
 
 
 def _lengths(candidates: Floats) -> Indices:

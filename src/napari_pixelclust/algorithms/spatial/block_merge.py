@@ -16,10 +16,12 @@ from ..options import MAX_ITER, TOL
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
 from ..search import best_fit
+from ..separation import class_spread
 from .stencil import neighbourhoods
 
 Noise = Annotated[float, Ge(0), "The spread of a block that counts as uniform."]
 _POINTS = 256
+_MIXED = 1.5  # a block that is so many times wider than a class holds several
 
 
 def _clusters(lattice: Lattice, centers: Floats, distance: Distance | None, *, noise: Noise) -> Array:
@@ -42,23 +44,27 @@ def block_merge(problem: Problem) -> Fit:
     a pixel with its neighbours. Our own additions: the calmer half of the blocks is kept within each range of values,
     or only background would remain; the linkage is Ward's (1963), since merging the closest means leaves clusters of
     outliers; k-means on the blocks polishes it; and a pixel is labelled by its block's mean as far as that block is
-    uniform (Lee 1980).
+    uniform (Lee 1980). Where classes lie clearly apart but one is thinner than a block, single pixels are merged.
     """
     lattice, count = problem.image.lattice(), problem.n_clusters
     blocks, strata = lattice.filtered(neighbourhoods), best_fit(problem).centers
     ranges = lattice.nearest(blocks[:-1], strata)
     places, weights = lattice.stratified(ranges, count)
     spreads, ranges, calm = blocks[-1, places], ranges[places], np.zeros(len(places), bool)
+    bound = class_spread(problem.samples, strata)
+    too_thin = bound < np.inf and len(np.unique(ranges)) < count
     for stratum in np.unique(ranges):
-        calm |= (ranges == stratum) & (spreads <= np.median(spreads[ranges == stratum]))
+        median = np.median(spreads[ranges == stratum])
+        calm |= (ranges == stratum) & (spreads <= median)
+        too_thin |= median > _MIXED * bound
     means = Samples.from_rows(blocks[:-1, places[calm]].T, weights[calm])
-    if not has_distinct_points(means, count):
-        means = problem.samples  # the image is too small for its blocks to differ
+    if too_thin or not has_distinct_points(means, count):
+        means = problem.samples  # some class has no blocks of its own
     centers = _merge(coreset(means, max(_POINTS, 2 * count)), count)
     lloyd(means, centers, MAX_ITER, TOL)
     order = spreads.argsort()
     noise = spreads[order][np.cumsum(weights[order]).searchsorted(weights.sum() / 3)]
-    return Fit(centers, context={"noise": float(noise)})
+    return Fit(centers, context={"noise": min(float(noise), bound)})
 
 
 def _merge(samples: Samples, count: int) -> Floats:

@@ -10,16 +10,19 @@ from ...core.arrays import Array, Floats
 from ...core.costs import Distance
 from ...core.memberships import Fuzziness
 from ...pixels.lattice import Lattice
+from ..collapse import without_collapse
 from ..iteration import converge, fuzzy_pulls, move_by
-from ..options import MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
+from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import start_on
+from ..search import best_fit, start_on
+from ..separation import class_spread
 from .stencil import neighbourhoods
 
 Midpoint = Annotated[float, Ge(0), "The distance to a neighbour at which it counts half."]
 Likeness = Annotated[float, Ge(0), Le(100), "A neighbour counts half at this multiple of the usual contrast."]
 Width = Annotated[float, Gt(0), "How gradually a neighbour counts less with distance."]
+_MOST_CONTRAST = 1.0  # in spreads of a class
 
 
 def _evidence(lattice: Lattice, *, midpoint: float, width: float) -> Floats:
@@ -37,7 +40,7 @@ def _clusters(
 def spatial_fcm(
     problem: Problem,
     *,
-    m: Fuzzifier = 2.0,
+    m: Fuzzifier = USUAL_M,
     likeness: Likeness = 2.0,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -47,20 +50,28 @@ def spatial_fcm(
 
     Liew, Leung & Lau (2000), without their merging of clusters. The scale of resemblance comes from scattered pixels,
     and is part of the model. The fit runs on a summary of the blended pixels. Our own addition: `likeness`, which
-    is 1 in the paper; that takes half of all plain noise for edges.
+    is 1 in the paper; that takes half of all plain noise for edges. Where classes lie clearly apart, their spread
+    bounds the usual contrast, which among thin structures would be that of the edges.
     """
-    lattice, fuzziness = problem.image.lattice(), Fuzziness(m)
+    lattice = problem.image.lattice()
     contrasts = lattice.contrasts(lattice.layout.around)
     usual = np.nanmean(contrasts, axis=0) if contrasts.size else np.zeros(1)
+    if usual.mean() > (bound := _MOST_CONTRAST * class_spread(problem.samples, best_fit(problem).centers)):
+        usual *= bound / usual.mean()
     width = max((np.percentile(usual, 95) - usual.mean()) / math.log(4), 1e-6 * problem.samples.extent)
     context = {"midpoint": likeness * float(usual.mean()), "width": float(width)}
     samples = problem.image.summarise(lattice.as_pixels(_evidence(lattice, **context)))
-    centers = np.pad(start_on(problem, samples.with_points(samples.points[:-1]), init), [(0, 0), (0, 1)])
+    blended = samples.with_points(samples.points[:-1])
 
-    def step() -> float:
-        pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, None, np.zeros(len(centers)))
-        pulls[:, -1] = 0
-        return move_by(centers, pulls, totals)
+    def run(start: Floats, m: float) -> Fit:
+        centers, no_cuts = np.pad(start, [(0, 0), (0, 1)]), np.zeros(len(start))
 
-    converged = converge(step, problem.samples, max_iter, tol)
-    return Fit(centers[:, :-1].copy(), converged, fuzziness, context=context)
+        def step() -> float:
+            pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, Fuzziness(m), None, no_cuts)
+            pulls[:, -1] = 0
+            return move_by(centers, pulls, totals)
+
+        converged = converge(step, problem.samples, max_iter, tol)
+        return Fit(centers[:, :-1].copy(), converged, Fuzziness(m), context=context)
+
+    return without_collapse(blended, start_on(problem, blended, init), init, m, run)
