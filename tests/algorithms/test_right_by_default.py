@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skimage import data
 from sklearn.metrics import adjusted_rand_score
 
 import napari_pixelclust as pc
@@ -235,6 +236,12 @@ def test_thresholds_find_blobs_that_no_histogram_shows(rng):
 def test_25_blobs_in_thin_stripes(name, rng, width):
     image, truth = blobs(rng, width)
     assert agreement(run(image, name, 25), truth) > 0.99
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if registry()[name].most_features])
+def test_a_photograph_in_grey_stored_as_rgb_under_covariances(name):
+    grey = data.camera()[::2, ::2]
+    assert agreement(pc.segment(np.dstack([grey] * 3), name), pc.segment(grey, name).labels) > 0.97
 
 
 def test_only_the_default_fuzzifier_is_lowered_and_only_from_the_default_start(rng):

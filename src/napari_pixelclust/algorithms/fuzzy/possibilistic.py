@@ -42,7 +42,7 @@ from .gustafson_kessel import rough_ellipsoids
 Reach = Annotated[
     float, Gt(0), Le(100), "Typicality is one half at this multiple of a cluster's mean squared distance."
 ]
-_MOST_TAKEN = 0.1  # of a cluster's pixels
+_MOST_TAKEN = 0.01  # of a cluster's pixels
 
 
 @method("Possibilistic c-means (PCM)", possibilistic=True)
@@ -117,8 +117,12 @@ def pso_pcm(
     rough = without_collapse(samples, best if classes_left(samples, best, flown).any() else flown, "best", m, run)
     assert rough.distance
     start, shapes, rounding = rough.centers, rough.distance, _rounding(problem)
-    radii = _radii(samples, rough, reach, rounding)
-    scales = 1 / np.maximum(radii, np.median(radii))[:, None, None]
+
+    def scales_of(fit: Fit) -> Floats:
+        radii = _radii(samples, fit, reach, rounding)
+        return np.asarray(1 / np.maximum(radii, np.median(radii))[:, None, None])
+
+    scales = scales_of(rough)
     first, distance = (shapes._replace(transforms=shapes.transforms * scales) for _ in range(2))
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
 
@@ -131,14 +135,15 @@ def pso_pcm(
 
     rested = _each_alone(step, centers, tol * samples.extent, max_iter)
     fit = _kept_apart(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
-    if distinct:
-        greedy = _takes_from_clear_classes(samples, start, cheapest(samples.points, centers, distance))
-        centers[greedy], distance.transforms[greedy] = start[greedy], np.eye(len(samples.points)) * scales[greedy]
+    greedy = _takes_from_clear_classes(samples, start, cheapest(samples.points, centers, distance))
+    if distinct and greedy.any():
+        spheres = np.eye(len(samples.points)) * scales_of(replace(rough, distance=None))
+        centers[greedy], distance.transforms[greedy] = start[greedy], spheres[greedy]
     return fit
 
 
 def _takes_from_clear_classes(samples: Samples, start: Floats, labels: Indices) -> Array:
-    """For each cluster, whether many of its members come from others that lay apart at the start."""
+    """For each cluster, whether more than a few of its members come from others that lay apart at the start."""
     before = nearest(samples.points, start)[0]
     taken = samples.weights * (lie_apart(samples, start)[before] & (labels != before))
     return np.bincount(labels, taken, len(start)) > _MOST_TAKEN * np.bincount(labels, samples.weights, len(start))
