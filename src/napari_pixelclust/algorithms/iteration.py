@@ -12,17 +12,35 @@ from ..core.kernel import kernel, kernel_with_sums
 from ..core.memberships import Fuzziness, fill_memberships
 from ..core.progress import report
 from ..core.samples import Samples
+from ..core.threads import map_items
 from .lloyd import lloyd_steps
 
 STAGE = "Fitting"
 _WORK_PER_CALL = 2e9  # a kernel returns about this often, so that Cancel answers
+_PLAIN_STEPS = 20
+_SHARE = 1 << 18  # samples times clusters: enough work to wake a thread for
 
 
-def converge(step: Callable[[], float], samples: Samples, max_iter: int, tol: float) -> bool:
-    """Repeat `step`, which returns the longest move of a centre, until that move is small."""
-    for _ in range(max_iter):
+def converge(
+    step: Callable[[], float], samples: Samples, max_iter: int, tol: float, smooth: Floats | None = None
+) -> bool:
+    """Repeat `step`, which returns the longest move of a centre, until that move is small.
+
+    Give the centres as `smooth` if a step is a smooth function of them. A slow run then gains momentum, which is lost
+    whenever a step turns back (O'Donoghue & Candès 2015). It rests only where the plain iteration does.
+    """
+    speed, coasting = 0.0 if smooth is None else np.zeros_like(smooth), 0
+    for turn in range(max_iter):
         report(STAGE)
-        if step() <= tol * samples.extent:
+        if smooth is None or turn < _PLAIN_STEPS:
+            move = step()
+        else:
+            push = speed * (coasting / (coasting + 3))
+            smooth += push
+            before, move = smooth.copy(), step()
+            speed = smooth - before + push
+            coasting = coasting + 1 if ((smooth - before) * speed).sum() > 0 else 0
+        if move <= tol * samples.extent:
             return True
     return False
 
@@ -58,24 +76,50 @@ def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
 
 def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness, distance: Distance | None = None) -> float:
     """One update of memberships and centres. Returns the longest move."""
-    no_cuts = np.zeros(len(centers))
-    return move_by(centers, *fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, distance, no_cuts))
+    return move_by(centers, *fuzzy_pulls(samples, centers, fuzziness, distance))
 
 
 def fuzzy_means(
     samples: Samples, centers: Floats, fuzziness: Fuzziness, max_iter: int, tol: float, distance: Distance | None = None
 ) -> bool:
     """Repeat `fuzzy_step` until the centres rest."""
-    return converge(lambda: fuzzy_step(samples, centers, fuzziness, distance), samples, max_iter, tol)
+    return converge(lambda: fuzzy_step(samples, centers, fuzziness, distance), samples, max_iter, tol, centers)
+
+
+def fuzzy_pulls(
+    samples: Samples,
+    centers: Floats,
+    fuzziness: Fuzziness,
+    distance: Distance | None = None,
+    cuts: Floats | None = None,
+) -> tuple[Floats, Floats]:
+    """With ``M = max(0, u^m - cut)``: each cluster's sum of ``w M (x - c)``, and its sum of ``w M``."""
+    cuts, tiles = np.zeros(len(centers)) if cuts is None else cuts, -(-len(samples) // TILE)
+    count = min(tiles, max(1, len(samples) * len(centers) // _SHARE))
+
+    def of_share(share: int) -> tuple[Floats, Floats]:
+        first, last = tiles * share // count, tiles * (share + 1) // count
+        return _pulls(samples.points, samples.weights, first, last, centers, fuzziness, distance, cuts)
+
+    if count == 1:
+        return of_share(0)
+    pulls, totals = zip(*map_items(of_share, range(count), STAGE), strict=True)
+    return np.sum(pulls, axis=0), np.sum(totals, axis=0)
 
 
 @kernel_with_sums
-def fuzzy_pulls(
-    points: Floats, weights: Floats, centers: Floats, fuzziness: Fuzziness, distance: Distance | None, cuts: Floats
+def _pulls(
+    points: Floats,
+    weights: Floats,
+    first: int,
+    last: int,
+    centers: Floats,
+    fuzziness: Fuzziness,
+    distance: Distance | None,
+    cuts: Floats,
 ) -> tuple[Floats, Floats]:
-    """With ``M = max(0, u^m - cut)``: each cluster's sum of ``w M (x - c)``, and its sum of ``w M``."""
     pulls, totals, tile = np.zeros(centers.shape), np.zeros(len(centers)), np.empty((len(centers), TILE))
-    for start in range(0, len(weights), TILE):
+    for start in range(first * TILE, last * TILE, TILE):
         fill_memberships(points, start, centers, fuzziness, distance, tile)
         weight = weights[start : start + TILE]
         for cluster in range(len(centers)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.coreset import coreset, has_distinct_points
-from ..core.distances import assign, nearest, squared_distances
+from ..core.distances import nearest, squared_distances, two_nearest
 from ..core.kernel import kernel
 from ..core.progress import report
 from ..core.samples import Samples
@@ -105,18 +105,11 @@ def _finalists(problem: Problem, n_init: int) -> list[Floats]:
 @kernel
 def swapped(points: Floats, weights: Floats, centers: Floats, chance: float) -> Floats:
     """Draw a badly served sample, and move to it the centre that would be missed least (Lattanzi & Sohler 2019)."""
-    count = len(weights)
-    labels, errors, distances = np.empty(count, np.int64), np.empty(count), np.empty(count)
-    assign(points, centers, labels, errors)
-    newcomer = points[:, draw(weights, errors, chance)].copy()
-    fallbacks = np.empty(count)
-    squared_distances(points, 0, newcomer, fallbacks)
+    count, (labels, errors, _, fallbacks) = len(weights), two_nearest(points, centers)
+    newcomer, distances = points[:, draw(weights, errors, chance)].copy(), np.empty(count)
+    squared_distances(points, 0, newcomer, distances)
     for i in range(count):
-        errors[i] = min(errors[i], fallbacks[i])
-    for cluster in range(len(centers)):
-        squared_distances(points, 0, centers[cluster], distances)
-        for i in range(count):
-            fallbacks[i] = distances[i] if (distances[i] < fallbacks[i]) & (labels[i] != cluster) else fallbacks[i]
+        errors[i], fallbacks[i] = min(errors[i], distances[i]), min(fallbacks[i], distances[i])
     losses = np.zeros(len(centers))
     for i in range(count):
         losses[labels[i]] += weights[i] * (fallbacks[i] - errors[i])

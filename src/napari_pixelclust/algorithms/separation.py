@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats
 from ..core.costs import all_costs
-from ..core.distances import move_to_means, nearest, nearest_other, weighted_sum
+from ..core.distances import move_to_means, nearest, nearest_other, two_nearest, weighted_sum
 from ..core.samples import Samples
 
 _DOUBT = 0.1  # of a group's pixels. Each half of a Gaussian has 0.21.
@@ -21,8 +21,7 @@ def squared_spacings(centers: Floats) -> Floats:
 
 def lie_apart(samples: Samples, centers: Floats) -> Array:
     """For each centre, whether the samples nearest to it do."""
-    (labels, errors), count = nearest(samples.points, centers), len(centers)
-    others, seconds = nearest_other(samples.points, centers, labels)
+    (labels, errors, others, seconds), count = two_nearest(samples.points, centers), len(centers)
     between = samples.weights * (seconds - errors < all_costs(centers.T.copy(), centers)[labels, others] / 3)
     doubtful = np.bincount(labels, between, count) + np.bincount(others, between, count)
     return np.asarray(_is_clear(doubtful, np.bincount(labels, samples.weights, count)))

@@ -82,7 +82,7 @@ def _plus_squares(total: float, x: Four, center: Four) -> float:
 
 @kernel
 def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indices, Floats]:
-    """Each point's nearest centre and the squared distance to it, and the same for the second nearest."""
+    """Each point's nearest centre and the squared distance to it, and the same for the second nearest, if any."""
     count = points.shape[1]
     labels, errors = np.empty(count, np.int64), np.empty(count)
     rivals, seconds = np.empty(count, np.int64), np.empty(count)
@@ -103,7 +103,7 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
         for ranked, numbers, squares in ((_LEAST, labels, errors), (_SECOND, rivals, seconds)):
             bits, number, square = work[ranked:].view(np.uint64), numbers[start:], squares[start:].view(np.uint64)
             for i in range(length):
-                number[i], square[i] = bits[i] & mask, bits[i] & ~mask
+                number[i], square[i] = min(np.int64(bits[i] & mask), len(centers) - 1), bits[i] & ~mask
     return labels, errors, rivals, seconds
 
 
@@ -120,18 +120,10 @@ def nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats]:
     return two_nearest(points, centers)[:2]
 
 
-@kernel
 def nearest_other(points: Floats, centers: Floats, barred: Indices) -> tuple[Indices, Floats]:
     """Like `nearest`, but each point passes over the centre that `barred` names for it."""
-    labels, least = np.zeros(len(barred), np.int64), np.full(len(barred), np.inf)
-    distances = np.empty(len(barred))
-    for cluster in range(len(centers)):
-        squared_distances(points, 0, centers[cluster], distances)
-        for i in range(len(barred)):
-            nearer = (distances[i] < least[i]) & (barred[i] != cluster)
-            labels[i] = cluster if nearer else labels[i]
-            least[i] = distances[i] if nearer else least[i]
-    return labels, least
+    labels, errors, rivals, seconds = two_nearest(points, centers)
+    return np.where(labels == barred, rivals, labels), np.where(labels == barred, seconds, errors)
 
 
 @kernel

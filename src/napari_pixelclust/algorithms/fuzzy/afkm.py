@@ -40,17 +40,17 @@ def afkm(
 
 
 def _iterate(samples: Samples, centers: Floats, m: float, alpha: float, max_iter: int, tol: float) -> Fit:
-    fuzziness, no_cuts = Fuzziness(m), np.zeros(len(centers))
+    fuzziness = Fuzziness(m)
 
     def step() -> float:
-        pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, None, no_cuts)
+        pulls, totals = fuzzy_pulls(samples, centers, fuzziness)
         brightness = ((centers - samples.bounds[0]).mean(axis=1) / samples.extent).clip(0, 1)
         belonging = np.divide(brightness, totals, out=np.zeros(len(centers)), where=totals > 1e-300)
         if belonging.any():
             cuts = np.maximum(0, alpha * brightness * (belonging / belonging.sum() - belonging))
-            cut_pulls, cut_totals = fuzzy_pulls(samples.points, samples.weights, centers, fuzziness, None, cuts)
+            cut_pulls, cut_totals = fuzzy_pulls(samples, centers, fuzziness, cuts=cuts)
             left = cut_totals > 0
             pulls[left], totals[left] = cut_pulls[left], cut_totals[left]
         return move_by(centers, pulls, totals)
 
-    return Fit(centers, converge(step, samples, max_iter, tol), fuzziness)
+    return Fit(centers, converge(step, samples, max_iter, tol, centers), fuzziness)

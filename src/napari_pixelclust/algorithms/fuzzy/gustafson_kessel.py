@@ -75,7 +75,7 @@ def _iterate(samples: Samples, start: Fit, fuzziness: Fuzziness, elongation: flo
         return move
 
     step()  # from FCM's result only the shapes change at first
-    converged = converge(step, samples, max_iter, tol)
+    converged = converge(step, samples, max_iter, tol, centers)
     return Fit(centers, converged, fuzziness, distance)
 
 

@@ -36,7 +36,7 @@ def orfcm(
             revive(samples, centers)
             return fuzzy_step(samples, centers, fuzziness)
 
-        converged = converge(step, samples, max_iter, tol)
+        converged = converge(step, samples, max_iter, tol, centers)
         revive(samples, centers)
         return Fit(centers, converged, fuzziness)
 

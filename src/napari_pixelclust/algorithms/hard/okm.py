@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
-from ...core.distances import move_to_means, nearest, nearest_other
+from ...core.distances import move_to_means, two_nearest
 from ...core.kernel import kernel
 from ...core.progress import report
 from ...core.samples import Samples
@@ -37,8 +37,7 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
 
 
 def _assign(samples: Samples, centers: Floats) -> Indices:
-    labels, errors = nearest(samples.points, centers)
-    rivals, rival_errors = nearest_other(samples.points, centers, labels)
+    labels, errors, rivals, rival_errors = two_nearest(samples.points, centers)
     _settle_conflicts(samples.weights, centers, samples.grey_level, labels, errors, rivals, rival_errors)
     return labels
 

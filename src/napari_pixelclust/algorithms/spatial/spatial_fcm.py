@@ -64,14 +64,14 @@ def spatial_fcm(
     blended = samples.with_points(samples.points[:-1])
 
     def run(start: Floats, m: float) -> Fit:
-        centers, no_cuts = np.pad(start, [(0, 0), (0, 1)]), np.zeros(len(start))
+        centers = np.pad(start, [(0, 0), (0, 1)])
 
         def step() -> float:
-            pulls, totals = fuzzy_pulls(samples.points, samples.weights, centers, Fuzziness(m), None, no_cuts)
+            pulls, totals = fuzzy_pulls(samples, centers, Fuzziness(m))
             pulls[:, -1] = 0
             return move_by(centers, pulls, totals)
 
-        converged = converge(step, problem.samples, max_iter, tol)
+        converged = converge(step, problem.samples, max_iter, tol, centers)
         return Fit(centers[:, :-1].copy(), converged, Fuzziness(m), context=context)
 
     return without_collapse(blended, start_on(problem, blended, init), init, m, run)
