@@ -85,12 +85,13 @@ def _check_features(method: Method, options: Mapping[str, Any], n_features: int)
 
 def problem_of(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tuple[Problem, Summary, float]:
     """With its summary, and the seconds that this took."""
-    detail, exact = detail_for(n_clusters, is_best(settings.get("init", "best"))), settings["exact"]
+    from_best, exact = is_best(settings.get("init", "best")), settings["exact"]
+    detail = detail_for(n_clusters, from_best)
     summary, seconds = scene.summary(n_clusters, detail, exact)
     require_precision(scene.clustered, summary.samples)
     pixels = replace(scene.clustered, hot=summary.hot) if len(summary.hot) else scene.clustered
     image = Image(pixels, lambda: scene.lattice, lambda other: samples_of(other, detail, exact))
-    return Problem(summary.samples, n_clusters, settings["seed"], image), summary, seconds
+    return Problem(summary.samples, n_clusters, settings["seed"], image, from_best and not exact), summary, seconds
 
 
 def _sweep(scene: Scene, method: Method, settings: Mapping[str, Any], options: Mapping[str, Any]) -> Sweep:

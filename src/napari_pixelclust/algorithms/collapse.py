@@ -42,6 +42,7 @@ def without_collapse(
 
 def fuzzy_fit(problem: Problem, init: object, fuzziness: Fuzziness, max_iter: int, tol: float) -> Fit:
     """Fuzzy c-means with these memberships."""
+    problem = problem.condensed
 
     def run(centers: Floats, m: float) -> Fit:
         own = fuzziness._replace(m=m)

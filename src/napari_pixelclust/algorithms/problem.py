@@ -1,18 +1,21 @@
 """What a method is given, and what it returns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats, Indices
+from ..core.coreset import coreset
 from ..core.costs import Distance
 from ..core.memberships import Fuzziness
 from ..core.samples import Samples
 from ..pixels.lattice import Lattice
 from ..pixels.source import Pixels
+
+_LEAST_CONDENSED, _POINTS_A_COORDINATE = 4096, 20
 
 
 class Image(NamedTuple):
@@ -25,17 +28,28 @@ class Image(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Samples to be put into `n_clusters` clusters. There are at least two samples, and at least one a cluster."""
+    """Samples to be put into `n_clusters` clusters. There are at least two samples, and at least one a cluster.
+
+    A fit that is to be exact, or to follow the path from a start of the user's, `may_condense` nothing.
+    """
 
     samples: Samples
     n_clusters: int
     seed: int
     image: Image
+    may_condense: bool = False
 
     @cached_property
     def random(self) -> np.random.Generator:
         """The method's only source of chance."""
         return np.random.default_rng(self.seed)
+
+    @cached_property
+    def condensed(self) -> "Problem":
+        """With a coreset in place of very many samples. Fuzzy memberships are smooth, so it serves them as well."""
+        size = max(_LEAST_CONDENSED, _POINTS_A_COORDINATE * self.n_clusters * len(self.samples.points))
+        worth_it = self.may_condense and len(self.samples) > 3 * size
+        return replace(self, samples=coreset(self.samples, size) if worth_it else self.samples)
 
     def draw_pixels(self, count: int) -> Floats:
         """(count, features): samples drawn by their weight, with replacement."""

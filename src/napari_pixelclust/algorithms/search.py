@@ -22,6 +22,7 @@ _MOST_SWAPPED_CLUSTERS = 32
 _ROUGH_STEPS = 30
 _CLOSE_CALL = 1.03  # the coreset cannot rank solutions whose errors are within this ratio
 _FINALISTS = 3
+_MOST_CLUSTERS_IN_A_FINAL = 12  # with more, the solutions differ too little to pay for polishing several
 
 
 def start_centers(problem: Problem, init: object) -> Floats:
@@ -93,8 +94,9 @@ def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     least = min(found)
     alike = 0.25 * least / weights.sum()  # centres within half the typical error lead to the same solution
     finalists: list[Floats] = []
+    most = _FINALISTS if n_clusters <= _MOST_CLUSTERS_IN_A_FINAL else 1
     for error, centers in sorted(found.items()):
-        if error > least * _CLOSE_CALL or len(finalists) == _FINALISTS:
+        if error > least * _CLOSE_CALL or len(finalists) == most:
             break
         if all(nearest(centers.T.copy(), other)[1].max() > alike for other in finalists):
             revive(few, centers)

@@ -103,7 +103,7 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
         for ranked, numbers, squares in ((_LEAST, labels, errors), (_SECOND, rivals, seconds)):
             bits, number, square = work[ranked:].view(np.uint64), numbers[start:], squares[start:].view(np.uint64)
             for i in range(length):
-                number[i], square[i] = min(np.int64(bits[i] & mask), len(centers) - 1), bits[i] & ~mask
+                number[i], square[i] = np.minimum(np.int64(bits[i] & mask), len(centers) - 1), bits[i] & ~mask
     return labels, errors, rivals, seconds
 
 

@@ -35,6 +35,7 @@ def afkm(
     scale. Our own additions: centres enter it scaled to [0, 1], the correction only ever lowers a membership, and never
     below 0. Without these the centres collapse or oscillate.
     """
+    problem = problem.condensed
     run = partial(_iterate, problem.samples, alpha=alpha, max_iter=max_iter, tol=tol)
     return without_collapse(problem.samples, start_centers(problem, init), init, m, run)
 

@@ -44,11 +44,11 @@ def gustafson_kessel(
         return fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
 
     def run(centers: Floats, m: float) -> Fit:
-        fuzzy_means(samples, centers, Fuzziness(m), max_iter, tol)
+        fuzzy_means(problem.condensed.samples, centers, Fuzziness(m), max_iter, tol)
         start = rough_ellipsoids(problem, centers, Fuzziness(m), elongation, search=is_best(init))
         return _iterate(samples, start, Fuzziness(m), elongation, max_iter, tol)
 
-    return without_collapse(samples, start_centers(problem, init), init, m, run)
+    return without_collapse(samples, start_centers(problem.condensed, init), init, m, run)
 
 
 def rough_ellipsoids(problem: Problem, centers: Floats, fuzziness: Fuzziness, elongation: float, search: bool) -> Fit:

@@ -34,7 +34,7 @@ def lp_fcm(
 
     Hathaway, Bezdek & Hu (2000), in the textbook form. Labels and memberships follow the same distance.
     """
-    samples, start = problem.samples, start_centers(problem, init)
+    samples, start = problem.condensed.samples, start_centers(problem.condensed, init)
     medians, distance = Medians(samples, p), Distance.scaled(start, 2.0 ** -math.frexp(samples.extent)[1], p)
 
     def run(centers: Floats, m: float) -> Fit:

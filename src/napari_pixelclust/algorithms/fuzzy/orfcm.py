@@ -25,9 +25,8 @@ def orfcm(
     that spans fewer than 64 is scaled to 64, or its memberships would be nearly even, and centres left without pixels
     are revived. Expect results close to k-means.
     """
-    samples = problem.samples
-    level = min(samples.grey_level, samples.extent / _FEWEST_LEVELS)
-    base = 1 + (samples.extent / level + 1) / 256
+    level = min(problem.samples.grey_level, problem.samples.extent / _FEWEST_LEVELS)
+    base, samples = 1 + (problem.samples.extent / level + 1) / 256, problem.condensed.samples
 
     def run(centers: Floats, m: float) -> Fit:
         fuzziness = Fuzziness(m, decay=2 / (m - 1) * math.log(base) / level)
@@ -40,4 +39,4 @@ def orfcm(
         revive(samples, centers)
         return Fit(centers, converged, fuzziness)
 
-    return without_collapse(samples, start_centers(problem, init), init, m, run)
+    return without_collapse(samples, start_centers(problem.condensed, init), init, m, run)

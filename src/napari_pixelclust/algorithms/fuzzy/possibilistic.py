@@ -106,10 +106,10 @@ def pso_pcm(
         problem, few, lambda places: _objectives(few.points, few.weights, places, Fuzziness(m)), population, generations
     )
     revive(samples, flown)
-    best = best_fit(problem).centers
+    best = best_fit(problem.condensed).centers
 
     def run(centers: Floats, m: float) -> Fit:
-        fuzzy_means(samples, centers, Fuzziness(m), max_iter, tol)
+        fuzzy_means(problem.condensed.samples, centers, Fuzziness(m), max_iter, tol)
         if len(samples.points) == 1:
             return Fit(centers, True, Fuzziness(m), Distance.scaled(centers))
         return rough_ellipsoids(problem, centers, Fuzziness(m), elongation, search=True)

@@ -61,7 +61,9 @@ def subtractive_fcm(
         fuzzy_means(few, centers, Fuzziness(m), _ROUGH_STEPS, _ROUGH_TOL)
     m, centers = min(tuned.items(), key=lambda item: _rebuilding_error(few, *item))
     limit = ", the limit of its range" if m in _FUZZIFIERS[[0, -1]] else ""
-    converged = fuzzy_means(samples, centers, Fuzziness(m), max_iter, tol)
+    converged = fuzzy_means(
+        replace(problem, n_clusters=len(centers)).condensed.samples, centers, Fuzziness(m), max_iter, tol
+    )
     return Fit(centers, converged, Fuzziness(m), notes=(f"It chose {len(centers)} clusters, and m = {m:g}{limit}.",))
 
 

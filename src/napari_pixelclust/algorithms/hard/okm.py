@@ -13,6 +13,8 @@ from ..problem import Fit, Problem
 from ..registry import method
 from ..search import start_centers
 
+_LONGEST_STALL = 40
+
 
 @method("Optimized k-means (OKM)")
 def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL) -> Fit:
@@ -20,17 +22,19 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
 
     A reconstruction, after Siddiqui & Mat Isa (2012). Uncertain: the order in which such pixels are handed out, and
     the stopping rule. Our own additions: "midway" means within half a grey level, centres left without pixels are
-    revived, and a cycle ends at its best iterate.
+    revived, and a cycle, or 40 moves of which none is the shortest yet, ends at its best iterate.
     """
     samples, centers = problem.samples, start_centers(problem, init)
-    visited = centers[None].copy()
+    visited, least_move, stalled = centers[None].copy(), np.inf, 0
     for _ in range(max_iter):
         report(STAGE)
         move_to_means(samples.points, samples.weights, _assign(samples, centers), centers)
         revive(samples, centers)
         moves = ((visited - centers) ** 2).sum(axis=2).max(axis=1)
-        if len(repeats := np.flatnonzero(moves <= (tol * samples.extent) ** 2)):
-            cycle = [*visited[repeats[-1] + 1 :], centers]
+        least_move, stalled = (moves[-1], 0) if moves[-1] < least_move else (least_move, stalled + 1)
+        repeats = np.flatnonzero(moves <= (tol * samples.extent) ** 2)
+        if len(repeats) or stalled == _LONGEST_STALL:
+            cycle = [*visited[repeats[-1] + 1 if len(repeats) else -stalled :], centers]
             return Fit(min(cycle, key=lambda iterate: squared_error(samples, iterate)) if cycle[1:] else centers)
         visited = np.concatenate([visited, centers[None]])
     return Fit(centers, converged=False)

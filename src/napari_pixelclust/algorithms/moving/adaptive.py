@@ -26,7 +26,7 @@ def amkm(
     A reconstruction, after Mat Isa, Salamah & Ngah (2009). Uncertain: whether "nearest" is judged for each pixel, as
     here, or from the cluster's centre.
     """
-    return balance(problem.samples, start_centers(problem, init), _shed_lower_half, alpha, refine, max_iter, tol)
+    return balance(problem, start_centers(problem, init), _shed_lower_half, alpha, refine, max_iter, tol)
 
 
 @method("Adaptive fuzzy moving k-means (AFMKM)")

@@ -44,7 +44,7 @@ def emkm1(
     A reconstruction, after Siddiqui & Mat Isa (2011). Uncertain: the definition of the radius, and whether this version
     also applies EMKM-2's rule.
     """
-    return balance(problem.samples, start_centers(problem, init), _shed_rim, alpha, refine, max_iter, tol)
+    return balance(problem, start_centers(problem, init), _shed_rim, alpha, refine, max_iter, tol)
 
 
 @method("Enhanced moving k-means 2 (EMKM-2)")
@@ -62,4 +62,4 @@ def emkm2(
     A reconstruction, after Siddiqui & Mat Isa (2011). Uncertain: the definition of the radius, and whether this version
     also applies EMKM-1's rule. Our own addition: only pixels on the side that faces the receiver move.
     """
-    return balance(problem.samples, start_centers(problem, init), _take_neighbours_rim, alpha, refine, max_iter, tol)
+    return balance(problem, start_centers(problem, init), _take_neighbours_rim, alpha, refine, max_iter, tol)

@@ -99,7 +99,7 @@ def to_nearest_others(clusters: Clusters, donor: int, ids: Indices, points: Floa
 
 
 def balance(
-    samples: Samples,
+    problem: Problem,
     centers: Floats,
     transfer: Transfer,
     alpha: float,
@@ -109,6 +109,7 @@ def balance(
     fuzziness: Fuzziness | None = None,
 ) -> Fit:
     """Transfer members until the least fitness is a fair fraction of the greatest; that fraction falls each time."""
+    samples = problem.condensed.samples
     clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / min(len(centers), _SLOWEST_DECAY)
     best, least_error = centers.copy(), squared_error(samples, centers)
     fraction = alpha
@@ -127,8 +128,8 @@ def balance(
         if fuzziness:
             converged = fuzzy_means(samples, best, fuzziness, max_iter, tol)
         else:
-            converged = lloyd(samples, best, max_iter, tol)
-    revive(samples, centers)
+            converged = lloyd(problem.samples, best, max_iter, tol)
+    revive(problem.samples, centers)
     return Fit(centers, converged, fuzziness)
 
 
@@ -138,10 +139,10 @@ def fuzzy_balance(
     """`balance` with fuzzy centres. Without `refine` it shows the search alone, so nothing guards it."""
 
     def run(centers: Floats, m: float) -> Fit:
-        return balance(problem.samples, centers, transfer, alpha, refine, max_iter, tol, Fuzziness(m))
+        return balance(problem, centers, transfer, alpha, refine, max_iter, tol, Fuzziness(m))
 
-    start = start_centers(problem, init)
-    return without_collapse(problem.samples, start, init, m, run) if refine else run(start, m)
+    start = start_centers(problem.condensed, init)
+    return without_collapse(problem.condensed.samples, start, init, m, run) if refine else run(start, m)
 
 
 def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: float, decay: float) -> None:

@@ -22,4 +22,4 @@ def mkm(
     A reconstruction, after Mashor (2000). Uncertain: the value of `alpha`; the fitness formula and the schedule of
     `alpha` are recalled, not checked.
     """
-    return balance(problem.samples, start_centers(problem, init), replace_weakest, alpha, refine, max_iter, tol)
+    return balance(problem, start_centers(problem, init), replace_weakest, alpha, refine, max_iter, tol)
