@@ -46,18 +46,33 @@ def fill_costs(points: Floats, start: int, centers: Floats, distance: Distance |
             for i in range(count):
                 row[i] = offset
             for axis in range(len(points)):
-                for i in range(count):
-                    along[i] = 0.0
                 for feature in range(axis if diagonal else 0, axis + 1 if diagonal else len(points)):
                     values, origin = points[feature, start : start + count], centers[cluster, feature]
                     factor = distance.transforms[cluster, 0 if diagonal else axis, feature]
-                    for i in range(count):
-                        along[i] += factor * (values[i] - origin)
-                for i in range(count):
-                    along[i] = abs(along[i])
-                raise_to(along, distance.power)
-                for i in range(count):
-                    row[i] = row[i] + along[i] if row[i] + along[i] < _HIGHEST else _HIGHEST
+                    if diagonal or not feature:
+                        for i in range(count):
+                            along[i] = factor * (values[i] - origin)
+                    else:
+                        for i in range(count):
+                            along[i] += factor * (values[i] - origin)
+                _add_powers(along, distance.power, row)
+            for i in range(count):
+                row[i] = row[i] if row[i] < _HIGHEST else _HIGHEST
+
+
+@kernel
+def _add_powers(values: Floats, power: float, sums: Floats) -> None:
+    """It may use up the `values`."""
+    if power == 2:
+        for i in range(len(sums)):
+            sums[i] += values[i] * values[i]
+        return
+    if power != 1:
+        for i in range(len(sums)):
+            values[i] = abs(values[i])
+        raise_to(values, power)
+    for i in range(len(sums)):
+        sums[i] += abs(values[i])
 
 
 @kernel

@@ -78,17 +78,22 @@ def fill_memberships(
 
 @kernel
 def _reward_winners(degrees: Floats, count: int, losers_keep: float, rival_keeps: float) -> None:
+    winners, rivals = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    most, second = np.full(count, -1.0), np.full(count, -1.0)
+    for cluster in range(len(degrees)):
+        row = degrees[cluster]
+        for i in range(count):
+            degree, top, runner_up, winner, rival = row[i], most[i], second[i], winners[i], rivals[i]
+            rivals[i] = winner if degree > top else cluster if degree > runner_up else rival
+            winners[i] = cluster if degree > top else winner
+        for i in range(count):
+            degree, top, runner_up = row[i], most[i], second[i]
+            lower = top if degree > top else degree
+            most[i], second[i] = degree if degree > top else top, lower if lower > runner_up else runner_up
+            row[i] = degree * losers_keep
     for i in range(count):
-        winner, rival = (1, 0) if degrees[1, i] > degrees[0, i] else (0, 1)
-        for cluster in range(2, len(degrees)):
-            if degrees[cluster, i] > degrees[winner, i]:
-                winner, rival = cluster, winner
-            elif degrees[cluster, i] > degrees[rival, i]:
-                rival = cluster
-        for cluster in range(len(degrees)):
-            degrees[cluster, i] *= losers_keep
-        degrees[winner, i] += 1 - losers_keep + (1 - rival_keeps) * degrees[rival, i]
-        degrees[rival, i] *= rival_keeps
+        degrees[winners[i], i] += 1 - losers_keep + (1 - rival_keeps) * degrees[rivals[i], i]
+        degrees[rivals[i], i] *= rival_keeps
 
 
 @kernel

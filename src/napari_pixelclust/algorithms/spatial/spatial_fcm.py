@@ -1,6 +1,7 @@
 """Spatial fuzzy c-means."""
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -61,6 +62,7 @@ def spatial_fcm(
     width = max((np.percentile(usual, 95) - usual.mean()) / math.log(4), 1e-6 * problem.samples.extent)
     context = {"midpoint": likeness * float(usual.mean()), "width": float(width)}
     samples = problem.image.summarise(lattice.as_pixels(_evidence(lattice, **context)))
+    samples = replace(problem, samples=samples).condensed.samples
     blended = samples.with_points(samples.points[:-1])
 
     def run(start: Floats, m: float) -> Fit:
