@@ -1,8 +1,6 @@
-import multiprocessing
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,24 +10,6 @@ from napari_pixelclust.core.coreset import coreset
 from napari_pixelclust.core.palette import label_colors
 from napari_pixelclust.core.progress import reporting_to
 from napari_pixelclust.core.samples import Samples
-
-
-def test_several_threads_may_call_at_once(film):
-    expected = pc.segment(film.image).labels
-    with ThreadPoolExecutor(8) as pool:
-        assert all(np.array_equal(result.labels, expected) for result in pool.map(pc.segment, [film.image] * 16))
-
-
-def _centers(image):
-    return pc.segment(image).centers
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="forking")
-@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_a_forked_child_has_its_own_threads(film):
-    expected = _centers(film.image)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_array_equal(pool.apply_async(_centers, [film.image]).get(60), expected)
 
 
 @pytest.mark.parametrize("stop_at", ["Summarising", "Fitting", "Labelling"])

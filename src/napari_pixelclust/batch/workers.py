@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import partial
+from multiprocessing import current_process
 from typing import Any, TypeVar
 
 import psutil
@@ -46,7 +47,7 @@ def _locally(
 ) -> Iterator[tuple[Item, Answer | None]]:
     """The calling process works too, so that the time in which the others start is not lost."""
     count = workers or min(thread_count(), _MOST_CHOSEN, max(1, available_memory() // _BYTES_A_PROCESS))
-    count = max(1, min(count, len(items)))
+    count = 1 if current_process().daemon else max(1, min(count, len(items)))  # a pool's worker may have no children
     task = partial(_with_threads, work, max(1, thread_count() // count))
     waiting, running, suspects = deque(items), dict[Future[Answer], Item](), list[Item]()
     pool, ready, times = None, Future[None](), list[float]()

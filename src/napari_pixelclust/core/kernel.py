@@ -1,8 +1,11 @@
 """The one home of compiler options and of the kernel cache."""
 
 import hashlib
+import tempfile
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -21,24 +24,33 @@ COMPILING = "Compiling (first use only)"
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str:
-    """A folder named after every kernel's source, because numba does not notice a changed callee in another file."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+def _cache_folder() -> str | None:
+    """A folder named after every kernel's source, because numba does not notice a changed callee in another file.
+
+    None if there is nowhere to write. Left to find a place itself, numba would keep stale kernels there.
+    """
+    package = Path(__file__).parents[1]
+    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
     digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("napari-pixelclust"), digest[:16]))
+    for parent in (numba.config.CACHE_DIR or platformdirs.user_cache_dir("napari-pixelclust"), package / "__pycache__"):
+        with suppress(OSError):
+            (folder := Path(parent, digest[:16])).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return str(folder)
+    return None
 
 
 _CACHE = _cache_folder()
+_CONFIGURING = threading.Lock()  # numba's setting is global, and threads may import kernels at once
 
 
 def _compile_lazily(function: Function, fastmath: set[str]) -> Function:
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
-    try:
-        compiled = numba.njit(cache=True, fastmath=fastmath, **_OPTIONS)(function)
-    except RuntimeError:  # nowhere to write a cache
-        compiled = numba.njit(fastmath=fastmath, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
+    with _CONFIGURING:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+        try:
+            compiled = numba.njit(cache=bool(_CACHE), fastmath=fastmath, **_OPTIONS)(function)
+        finally:
+            numba.config.CACHE_DIR = usual
     compiled.__reduce_ex__ = lambda _: function.__qualname__  # sent by name, a worker finds it in its own cache
     return cast(Function, compiled)
 

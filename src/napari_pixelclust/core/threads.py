@@ -65,11 +65,12 @@ def map_shares(
             report(stage, done / len(own))
             yield item
 
-    others = [_pool().submit(contextvars.copy_context().run, work, share(thread)) for thread in range(1, threads)]
+    others = {n: _pool().submit(contextvars.copy_context().run, work, share(n)) for n in range(1, threads)}
     try:
-        return [work(share(0)), *(other.result() for other in others)]
+        # A share that has not started is done here: the pool's threads may all be waiting in this same place.
+        return [work(share(0)), *(work(share(n)) if other.cancel() else other.result() for n, other in others.items())]
     except BaseException:
-        wait(others)  # they may be writing files that the caller is about to remove
+        wait([other for other in others.values() if not other.cancel()])  # the caller may remove what they write
         raise
 
 
