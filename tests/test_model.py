@@ -83,9 +83,54 @@ def test_a_file_that_is_no_model(tmp_path, content):
 
 
 def test_the_scale_is_judged_by_dtype_before_content(film):
-    dim = film.image.astype(np.uint16)
-    model = pc.segment(dim).model
-    assert (model.predict(dim.astype(np.float32) * 10) == 3).mean() > 0.9  # the same camera, more light
-    for fitted, other in ((model, film.image), (pc.segment(film.image / 255).model, film.image.astype(float))):
+    for fitted, other in ((film.image.astype(np.uint16), film.image), (film.image / 255, film.image.astype(float))):
         with pytest.raises(pc.InputError, match="scale"):
-            fitted.predict(other)
+            pc.segment(fitted).model.predict(other)
+
+
+def on_scale(image, white, dtype):
+    return (image * (white / 255)).astype(dtype)
+
+
+SCALES = [(255, "u1"), (255, "u2"), (4095, "u2"), (65535, "u2"), (4095, "i4"), (1, "f4"), (255, "f4"), (65535, "f4")]
+
+
+@pytest.mark.parametrize("features", ["native", "gray", "lab", "ab", "hsv", "saturation", "od"])
+@pytest.mark.parametrize("smear", ["film", "pap"])
+def test_another_bit_depth_is_labelled_right_or_refused(request, smear, features):
+    image, wrong = request.getfixturevalue(smear).image[::4, ::4], []
+    for fitted in SCALES:
+        result = pc.segment(on_scale(image, *fitted), features=features)
+        for other in SCALES:
+            try:
+                if (result.model.predict(on_scale(image, *other)) == result.labels).mean() < 0.98:
+                    wrong.append((fitted, other))
+            except pc.InputError:
+                assert fitted[0] != other[0] or "u1" in (fitted[1], other[1])
+    assert wrong == []
+
+
+def fluorescence(rng, background, signal):
+    """A tenth of the pixels shine, half of them at half strength."""
+    return rng.poisson(background + signal * np.repeat([0, 0.5, 1], [9000, 500, 500])).astype(np.uint16)
+
+
+@pytest.mark.parametrize("background", [0, 3, 100, 400])
+def test_one_camera_may_give_dim_and_bright_images_but_not_two_bit_depths(rng, background):
+    usual = fluorescence(rng, background, 3000)
+    model = pc.segment(usual).model
+    assert (model.predict(fluorescence(rng, background, 0)) == 1).all()
+    assert (model.predict(fluorescence(rng, background, 4500))[-500:] == 3).all()
+    if background:
+        assert (model.predict(fluorescence(rng, background, 48_000)) == np.repeat([1, 3], [9000, 1000])).all()
+    if background != 3:  # a background that is all noise fits no centre, on either scale
+        for fitted, other in ((usual, usual * 16), (usual * 16, usual)):
+            with pytest.raises(pc.InputError, match="scale"):
+                pc.segment(fitted).model.predict(other)
+
+
+def test_alpha_is_not_a_channel(film):
+    result = pc.segment(film.image)
+    opaque = np.dstack([film.image, np.full(result.labels.shape, 255, np.uint8)])
+    np.testing.assert_array_equal(result.model.predict(opaque), result.labels)
+    np.testing.assert_array_equal(pc.segment(opaque).model.predict(film.image), result.labels)

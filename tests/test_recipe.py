@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 
 import napari_pixelclust as pc
 
@@ -49,11 +50,30 @@ def test_without_a_model_each_image_is_fitted(rare, film):
         ({"options": {"n_cluster": 2}}, "Did you mean 'n_clusters'"),
         ({"options": {"n_clusters": "two"}}, "n_clusters must be"),
         ({"class_names": {"x": "a"}}, "class_names"),
+        ({"class_names": {"4000000000": "a"}}, "class_names"),
         ({"modle": None}, "modle"),
         ({"model": {}}, "format"),
     ],
 )
 def test_a_wrong_recipe_is_refused_with_its_cause(tmp_path, change, words):
     (tmp_path / "r.json").write_text(json.dumps(json.loads(VERSION_1) | change))
+    with pytest.raises(pc.InputError, match=words):
+        pc.load_recipe(tmp_path / "r.json")
+
+
+def test_a_batch_fails_the_files_that_are_unlike_its_model(film, tmp_path):
+    grey = film.image[::4, ::4, 1].astype(np.uint16) * 16
+    images = {"same": grey, "deeper": grey * 16, "bytes": (grey >> 4).astype("u1"), "rgb": np.dstack([grey] * 3)}
+    for name, image in images.items():
+        tifffile.imwrite(tmp_path / f"{name}.tif", image, photometric="rgb" if name == "rgb" else None)
+    recipe = pc.Recipe.of(pc.segment(grey, channel_axis=None))
+    summary = pc.run_batch([tmp_path / f"{name}.tif" for name in images], recipe, tmp_path / "out")
+    assert summary["status"].tolist() == ["ok", "failed", "failed", "failed"]
+    assert summary["reason"].str.contains("scale of 4095|but the image has 3").tolist() == [False, True, True, True]
+
+
+@pytest.mark.parametrize(("typed", "words"), [('2, "n_clusters": 3', "'n_clusters' twice"), ("9" * 400, "400 digits")])
+def test_text_that_json_itself_lets_through(tmp_path, typed, words):
+    (tmp_path / "r.json").write_text(VERSION_1.replace('"n_clusters": 2', f'"n_clusters": {typed}'))
     with pytest.raises(pc.InputError, match=words):
         pc.load_recipe(tmp_path / "r.json")

@@ -21,6 +21,7 @@ from .pixels.labelling import label_pixels, relabelled
 from .pixels.regions import without_small_regions
 from .pixels.scene import Scene
 from .pixels.source import Pixels
+from .scales import has_another_scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class Model:
                 f"The model was fitted to {self.channels} channel(s), but the image has {pixels.channels}. "
                 "Check channel_axis, or fit a model to this kind of image."
             )
-        if self._has_another_scale(pixels):
+        if has_another_scale(self, pixels):
             raise InputError(
                 f"The model was fitted to {self.dtype} values on a scale of {self.white:g}, but the image has "
                 f"{pixels.dtype_name} values on a scale of {pixels.white:g}. Convert the image, or fit a model to it."
@@ -152,15 +153,6 @@ class Model:
         """With its clusters in another order. The classes stay in theirs."""
         return replace(self, centers=self.centers[order], distance=self.distance and self.distance.of_clusters(order))
 
-    def _has_another_scale(self, pixels: Pixels) -> bool:
-        """White is judged from the values, so it differs between dim and bright images of one camera too."""
-        dtypes = {self.dtype, pixels.dtype_name}
-        if len(dtypes) == 1:
-            return self.white == 1 < pixels.white and np.abs(self.centers).max() <= 2 and "float" in self.dtype
-        if dtypes & {"uint8", "int8"}:
-            return bool(dtypes & {"uint16", "int16"}) or self.white != pixels.white
-        return (self.white == 1) != (pixels.white == 1)
-
     def content(self) -> dict[str, Any]:
         """As it is stored."""
         from .core.model_file import model_content  # here, because pydantic is slow to import
@@ -172,6 +164,7 @@ class Model:
         from .core.model_file import model_fields
 
         fields = model_fields(content)
+        find_method(fields["method"])
         require_known(fields["features"], FEATURES, "features in the model")
         n_features = len(feature_names(fields["features"], fields["channels"]))
         if any(len(center) != n_features for center in fields["centers"]):

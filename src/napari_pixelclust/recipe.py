@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from .algorithms.registry import DEFAULT_METHOD, find_method, registry
 from .core.errors import InputError, require_known
-from .core.stored import Stored, plain, read_stored, refusing, write_stored
+from .core.image_file import ImageFile
+from .core.stored import Label, Stored, plain, read_stored, refusing, write_stored
 from .model import Model
 from .pipeline import checked_settings, segment
 from .pixels.inputs import as_chunked, is_slide
@@ -29,7 +30,7 @@ class _RecipeFile(Stored):
     task: str
     options: dict[str, Any] = Field(default_factory=dict)
     model: dict[str, Any] | None = None
-    class_names: dict[Annotated[int, Field(ge=1)], str] = Field(default_factory=dict)
+    class_names: dict[Label, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,8 @@ class Recipe:
         if not self.model:
             return segment(image, self.task, **{**self.options, **of_this_image})
         settings = {"method": self.task, **self.settings(), "features": self.model.features}
+        if settings["channel_axis"] is None and isinstance(image, ImageFile) and image.axes.endswith("S"):
+            settings["channel_axis"] = "auto"  # or a grey model would take a photograph for a volume
         where = {name: settings[name] for name in ("channel_axis", "stack")} | of_this_image
         settings["channel_axis"] = where["channel_axis"]
         if is_slide(image):

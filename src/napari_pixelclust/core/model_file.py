@@ -1,6 +1,6 @@
 """The JSON form of a fitted model. docs/api.md describes it."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from .costs import Distance
 from .memberships import Fuzziness
 from .steps import Illumination, MinRegion, Outliers, Smoothing, Steps
-from .stored import Stored, Strict, plain
+from .stored import Label, Stored, Strict, plain
 
 
 class _Fuzziness(Strict):
@@ -42,7 +42,7 @@ class _ModelFile(Stored):
     dtype: str
     white: float = Field(gt=0)
     fuzziness: _Fuzziness | None
-    classes: list[Annotated[int, Field(ge=1, le=65535)]] = Field(min_length=1)
+    classes: list[Label] = Field(min_length=1)
     centers: list[list[float]]
     # Version 1 has none of these.
     distance: _Distance | None = None

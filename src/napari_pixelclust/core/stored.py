@@ -1,11 +1,12 @@
 """What the formats that users store have in common: a name, a version, strict checks and plain refusals."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,6 +15,8 @@ from .atomic import replacing
 from .errors import InputError
 
 MOST_BYTES = 64 << 20
+
+Label = Annotated[int, Field(ge=1, le=65535)]
 
 
 class Strict(BaseModel):
@@ -64,7 +67,24 @@ def write_stored(content: Mapping[str, Any], path: str | PathLike[str]) -> None:
 def read_stored(path: str | PathLike[str]) -> Any:
     if Path(path).stat().st_size > MOST_BYTES:
         raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
-    return json.loads(Path(path).read_bytes())
+    return parsed(Path(path).read_bytes())
+
+
+def parsed(content: bytes) -> Any:
+    return json.loads(content, parse_int=_whole_number, object_pairs_hook=_without_repeats)
+
+
+def _whole_number(digits: str) -> int:
+    if len(digits) > 100:  # arithmetic with floats would overflow
+        raise ValueError(f"it has a number of {len(digits)} digits")
+    return int(digits)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a key that was typed in again, only the last would count."""
+    if len(content := dict(pairs)) < len(pairs):
+        raise ValueError(f"it has the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} twice")
+    return content
 
 
 @contextmanager
@@ -77,4 +97,5 @@ def refusing(kind: str, path: str | PathLike[str], also: type[Exception] = Value
         place = ".".join(map(str, first["loc"])) or "the file"
         raise InputError(f"Cannot load the {kind} {path}: {place}: {first['msg']}.") from error
     except (OSError, ValueError, RecursionError, also) as error:
-        raise InputError(f"Cannot load the {kind} {path}: {str(error).rstrip('.')}.") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"Cannot load the {kind} {path}: {cause or 'it is damaged'}.") from error

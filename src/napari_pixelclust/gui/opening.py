@@ -25,6 +25,8 @@ from .saved_format import LabelsEntry, Look, RunEntry, SavedAnalysis, ShapesEntr
 from .smear_editing import smear_layers
 from .smear_runs import ROLE_KEY, SmearRun
 
+_HIGHEST_LABEL = 10_000_000  # tables have a row for each label up to the highest
+
 
 def read_layers(path: str | PathLike[str]) -> list[Layer]:
     with reading(path) as archive:
@@ -89,9 +91,7 @@ def _run(archive: Archive, entry: RunEntry, images: list[Image]) -> list[Layer]:
     inputs = {name: archive.array(file) for name, file in entry.inputs.items()}
     where = {"channel_axis": source.channel_axis, "spacing": source.spacing, "stack": settings["stack"]}
     scene = model.scene_of(source.data, mask=inputs.get("mask"), **where)
-    clusters = _label_image(archive, entry.clusters, scene.pixels.shape)
-    if clusters.max() > len(model.centers):
-        raise ValueError(f"{entry.clusters} has more clusters than its model")
+    clusters = _label_image(archive, entry.clusters, scene.pixels.shape, len(model.centers))
 
     result = replace(result_of(model, scene, settings, clusters), notes=tuple(entry.notes), seconds=entry.seconds)
     if entry.sweep:
@@ -122,8 +122,10 @@ def _smear(archive: Archive, entry: SmearEntry, images: list[Image]) -> list[Lay
     return [_styled(layer, look) if (look := entry.looks.get(layer.metadata[ROLE_KEY])) else layer for layer in layers]
 
 
-def _label_image(archive: Archive, file: str, shape: tuple[int, ...]) -> Array:
+def _label_image(archive: Archive, file: str, shape: tuple[int, ...], highest: int = _HIGHEST_LABEL) -> Array:
     labels = archive.array(file)
     if labels.shape != shape or labels.dtype.kind not in "iu" or labels.min() < 0:
         raise ValueError(f"{file} does not hold labels of shape {shape}")
+    if labels.max() > highest:
+        raise ValueError(f"{file} has label {labels.max():,}, and the highest possible is {highest:,}")
     return labels

@@ -1,6 +1,7 @@
 """A result in the viewer as a recipe, and a recipe as a result in the viewer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from napari.layers import Image
@@ -16,7 +17,10 @@ def recipe_of(run: Run | SmearRun) -> Recipe:
     """A pixel size belongs to the image, so it is left out."""
     if isinstance(run, SmearRun):
         return Recipe(run.analysis.name, {**run.settings, "pixel_size": None})
-    return Recipe.of(run.result, run.names)
+    recipe = Recipe.of(run.result, run.names)
+    if run.source.channel_axis is None:  # that says only that this layer is grey; the next file may have colours
+        return replace(recipe, options={**recipe.options, "channel_axis": "auto"})
+    return recipe
 
 
 def recipe_work(

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import pandas as pd
 from pydantic import Field
 
-from ..core.stored import Stored, Strict
+from ..core.stored import Label, Stored, Strict
 
 File = str
 
@@ -63,7 +63,7 @@ class LabelsEntry(Look):
 
     kind: Literal["labels"] = "labels"
     data: File
-    class_names: dict[int, str]
+    class_names: dict[Label, str]
     scribbles_of: int | None
     channel_axis: int | Literal["auto"] | None
 

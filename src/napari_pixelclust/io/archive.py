@@ -13,7 +13,7 @@ import tifffile
 from ..core.arrays import Array
 from ..core.atomic import replacing
 from ..core.memory import require_memory
-from ..core.stored import MOST_BYTES, refusing
+from ..core.stored import MOST_BYTES, parsed, refusing
 
 DOCUMENT = "analysis.json"
 
@@ -32,7 +32,7 @@ class Archive:
         return name
 
     def array(self, name: str) -> Array:
-        require_memory(self._file.getinfo(name).file_size, name, "Close other programs.")
+        require_memory(self._size(name), name, "Close other programs.")
         with tifffile.TiffFile(io.BytesIO(self._file.read(name))) as tiff:
             require_memory(tiff.series[0].nbytes, name, "Close other programs.")
             return tiff.asarray()
@@ -41,9 +41,14 @@ class Archive:
         self._file.writestr(DOCUMENT, json.dumps(content, indent=1), zipfile.ZIP_DEFLATED)
 
     def document(self) -> Any:
-        if self._file.getinfo(DOCUMENT).file_size > 8 * MOST_BYTES:
+        if self._size(DOCUMENT) > 8 * MOST_BYTES:
             raise ValueError(f"its {DOCUMENT} is larger than {8 * MOST_BYTES >> 20} MB")
-        return json.loads(self._file.read(DOCUMENT))
+        return parsed(self._file.read(DOCUMENT))
+
+    def _size(self, name: str) -> int:
+        if name not in self._file.namelist():
+            raise ValueError(f"it holds no file {name!r}")
+        return self._file.getinfo(name).file_size
 
 
 @contextmanager
