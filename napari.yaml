@@ -1,6 +1,9 @@
 # Written by scripts/generate. Do not edit.
 name: napari-pixelclust
 categories:
+- Annotation
+- Image Processing
+- Measurement
 - Segmentation
 contributions:
   commands:

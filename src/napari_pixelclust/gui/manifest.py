@@ -65,5 +65,6 @@ def manifest_text() -> str:
         "menus": menus,
     }
     # No display_name: with one, the menu and add_plugin_dock_widget would name a dock differently and open two.
-    manifest = {"name": PLUGIN, "categories": ["Segmentation"], "contributions": contributions}
+    categories = ["Annotation", "Image Processing", "Measurement", "Segmentation"]
+    manifest = {"name": PLUGIN, "categories": categories, "contributions": contributions}
     return "# Written by scripts/generate. Do not edit.\n" + yaml.safe_dump(manifest, sort_keys=False)
