@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,10 @@ from qtpy.QtWidgets import QFileDialog
 import napari_pixelclust as pc
 from napari_pixelclust.gui import preview
 from napari_pixelclust.gui.annotate_widget import AnnotateWidget
+from napari_pixelclust.gui.class_list import class_names
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
+from napari_pixelclust.gui.recipes import recipe_of
+from napari_pixelclust.gui.run_editing import EDITING_KEY
 from napari_pixelclust.gui.runs import report_of
 
 PATIENCE = 120_000
@@ -133,6 +137,27 @@ def test_a_run_outlives_its_image_and_two_viewers_keep_apart(viewer, annotate, r
     viewer.layers.remove("slide")
     assert dice(press_run(annotate, started=True).data == 3, rare[1] == 7) > 0.9
     assert len(other.layers) == 2
+
+
+def test_a_preset_keeps_typed_names_and_painted_classes(annotate):
+    def names_after(preset):
+        annotate.preset.value = preset
+        return list(class_names(annotate.scribbles.value).values())
+
+    annotate.classes.item(1).setText("ghost")
+    assert names_after("Thin film") == ["background", "ghost", "parasite", "white cell"]
+    assert names_after("Pap smear") == ["background", "ghost", "nucleus"]
+    names_after("Thin film")
+    annotate.scribbles.value.paint((9, 9), 4)
+    assert names_after("Pap smear") == ["background", "ghost", "nucleus", "white cell"]
+
+
+def test_a_grey_layers_recipe_leaves_the_channels_to_the_next_file(viewer, rare):
+    layer = pc.segment_layer(viewer.add_image(rare[0][..., 0]))
+    recipe = recipe_of(layer.metadata[EDITING_KEY].current())
+    with pytest.raises(pc.InputError, match="the image has 3"):
+        recipe.apply(rare[0])
+    assert replace(recipe, model=None).apply(rare[0]).labels.shape == rare[1].shape
 
 
 def test_a_recipe_labels_the_next_image(viewer, annotate, rare, press_run, qtbot, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from ..algorithms.registry import DEFAULT_METHOD
 from ..core.errors import InputError
 from ..pipeline import COMMON_OPTIONS
 from ..recipe import Recipe, load_recipe
-from .class_list import PRESETS, ClassList, as_scribbles_of, class_names, set_class_names
+from .class_list import PRESETS, ClassList, as_scribbles_of, class_names, set_class_names, use_preset
 from .clicks import on_click
 from .controls import control_for, tooltip
 from .delivery import deliver
@@ -38,7 +38,12 @@ class AnnotateWidget(PreviewWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, live=True)
         self._recipe: Recipe | None = None
-        self._preset = ComboBox(name="preset", label="classes", choices=list(PRESETS), tooltip="Names to start from.")
+        self._preset = ComboBox(
+            name="preset",
+            label="classes",
+            choices=list(PRESETS),
+            tooltip="Names to start from. Those that you typed stay.",
+        )
         self._scribbles = LayerChoice(
             napari_viewer.layers, Labels, "(none)", False, name="scribbles", tooltip="The layer of strokes."
         )
@@ -147,7 +152,7 @@ class AnnotateWidget(PreviewWidget):
 
     def _use_preset(self) -> None:
         if (layer := self._scribbles.value) is not None:
-            set_class_names(layer, dict(enumerate(PRESETS[self._preset.value], 1)))
+            use_preset(layer, self._preset.value)
             self.classes.show_layer(layer)
 
     def _take_brush(self, label: int) -> None:

@@ -46,6 +46,16 @@ def set_class_names(layer: Labels, names: dict[int, str]) -> None:
     layer.features = pd.DataFrame({"index": labels, "name": [names.get(label, "") for label in labels]})
 
 
+def use_preset(layer: Labels, preset: str) -> None:
+    """Names that a person typed stay, and so do classes beyond the preset's that have strokes."""
+    names, offered = class_names(layer), dict(enumerate(PRESETS[preset], 1))
+    unnamed = {(label, f"class {label}") for label in names}
+    stock = unnamed.union(*(enumerate(each, 1) for each in PRESETS.values()))
+    typed = {label: name for label, name in names.items() if name and (label, name) not in stock}
+    painted = {label: names[label] for label in names.keys() - offered.keys() if (layer.data == label).any()}
+    set_class_names(layer, painted | offered | typed)
+
+
 class ClassList(QListWidget):
     """A click takes up the brush in that class. A double click renames it."""
 
