@@ -109,6 +109,15 @@ def test_compare_averages_the_files_that_open(image, film, tmp_path):
         assert pixelclust("compare", "a.png", *mistake.split()).exit_code == 2
 
 
+def test_compare_goes_on_after_an_unexpected_error(image, monkeypatch):
+    Image.fromarray(image).save("b.png")
+    monkeypatch.setattr(
+        "napari_pixelclust.batch.comparing.read_image", lambda file: 1 / 0 if file.stem == "a" else pc.read_image(file)
+    )
+    assert pixelclust("compare", "a.png", "b.png", "--methods", "kmeans", "--out", "out").exit_code == 1
+    assert pd.read_csv("out/summary.csv")["status"].tolist() == ["failed", "ok"]
+
+
 def test_cervical_writes_labels_and_a_table(image, pap):
     Image.fromarray(pap.image).save("b.png")
     run = pixelclust("cervical", "b.png", "--out", "out", "--nucleus-diameter", "18")

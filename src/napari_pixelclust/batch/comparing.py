@@ -13,6 +13,7 @@ from ..io.images import read_image
 from ..io.outputs import write_sheet
 from ..io.tables import write_csv
 from ..pixels.inputs import ChannelAxis
+from .failures import reason_for
 from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
 
 TABLE = "comparison.csv"
@@ -48,8 +49,8 @@ class FileComparison:
             rows.append({"file": str(file), "status": "ok", "reason": "", "notes": ""})
             try:
                 self._process(file, *paths)
-            except (InputError, OSError, MemoryError) as error:
-                rows[-1] |= {"status": "failed", "reason": str(error) or "Not enough memory."}
+            except Exception as error:
+                rows[-1] |= {"status": "failed", "reason": reason_for(error, file, self._out)}
             yield rows[-1]
         write_csv(rows, self._out / SUMMARY)
 

@@ -1,10 +1,9 @@
 """Small pictures of results, all on one scale of brightness."""
 
-from typing import Any
-
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.middle_plane import middle_plane
 from ..result import Result
 
 SIDE = 240
@@ -15,8 +14,7 @@ class Thumbnails:
 
     def __init__(self, first: Result) -> None:
         shape, pixels = np.atleast_2d(first.labels).shape, first.pixels
-        step = slice(None, None, -(-max(shape[-2:]) // SIDE))
-        self._plane: tuple[Any, ...] = (*(side // 2 for side in shape[:-2]), step, step)
+        self._plane = middle_plane(shape, SIDE)
         self._low, self._high = 0.0, 255.0
         if pixels.dtype != np.uint8:
             seen = pixels.array.reshape(*shape, -1)[self._plane][np.atleast_2d(first.labels)[self._plane] > 0]

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 
 from ..core.arrays import Array
 from ..core.atomic import replacing
+from ..core.middle_plane import middle_plane
 from ..core.palette import label_colors
 from ..pixels.features import luminance_weights
 from ..pixels.source import Pixels
@@ -43,12 +44,13 @@ class Preview:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = (1,) * (2 - len(shape)) + shape
-        self._step = -(-max(shape[-2:]) // _OVERLAY_SIDE)
+        *self._middle, _, thinned = middle_plane(self._shape, _OVERLAY_SIDE)
+        self._step = thinned.step
 
     def piece(self, where: tuple[slice, ...], pixels: Pixels, labels: Array) -> Piece | None:
         """What a window adds, if it meets the plane."""
         labels, starts = np.atleast_2d(labels), [0] * (2 - len(where)) + [part.start for part in where]
-        middle = [side // 2 - start for side, start in zip(self._shape[:-2], starts, strict=False)]
+        middle = [place - start for place, start in zip(self._middle, starts, strict=False)]
         if not all(0 <= place < side for place, side in zip(middle, labels.shape, strict=False)):
             return None
         plane: tuple[Any, ...] = (*middle, *(slice(-start % self._step, None, self._step) for start in starts[-2:]))

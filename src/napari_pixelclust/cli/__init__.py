@@ -1,0 +1,5 @@
+"""The `pixelclust` command."""
+
+from .commands import app
+
+__all__ = ["app"]
