@@ -1,16 +1,23 @@
+import ast
 import doctest
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from typer.testing import CliRunner
 
 import napari_pixelclust as pc
 from napari_pixelclust import pipeline
+from napari_pixelclust.cli import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -33,13 +40,49 @@ def test_a_wheel_built_from_the_sdist_holds_the_manifest(tmp_path):
         assert wheel.read("napari_pixelclust/napari.yaml") == (ROOT / "napari.yaml").read_bytes()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/malaria.md", "docs/cervical.md"])
+def test_what_is_imported_is_what_is_declared():
+    nodes = [node for path in (ROOT / "src").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    foreign, providers = (
+        {module.split(".")[0] for module in modules} - sys.stdlib_module_names,
+        packages_distributions(),
+    )
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]} | {"distributed", "openslide-python"}
+    assert {providers[module][0].lower().replace("_", "-") for module in foreign} == declared
+
+
+def examples(page, language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+
+
+PAGES = sorted({ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/batch.md"})  # that one needs a viewer
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python")], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    names = {}
-    exec("\n".join(examples), names)
+    exec(examples(page, "python"), names := {})
     assert (names["result"].labels if "result" in names else (names.get("film") or names["smear"]).classes).any()
+
+
+@pytest.mark.parametrize(
+    "line", [line for page in PAGES for line in re.findall("(?m)^pixelclust (.*)", examples(page, "sh"))]
+)
+def test_the_example_commands_run(line, film, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in re.findall(r"\S+\.(?:png|tif|jpg)", line):
+        (path := Path(name.replace("*", "field"))).parent.mkdir(exist_ok=True)
+        Image.fromarray(film.image[:300, :400]).save(path)
+    run = CliRunner().invoke(app, shlex.split(line, comments=True))
+    assert run.exit_code == 0, run.output
+
+
+def test_the_example_of_a_new_method_is_the_real_one():
+    body = re.search(r'(?s)    @method.*?""".*?"""\n(.*?)\n\n', (ROOT / "docs/architecture.md").read_text("utf-8"))[1]
+    source = (ROOT / "src/napari_pixelclust/algorithms/hard/kmeans.py").read_text("utf-8")
+    assert " ".join(body.split()) in " ".join(source.split())
 
 
 def test_the_docstring_example():
