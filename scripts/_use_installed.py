@@ -42,15 +42,15 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 def run_from_the_menu(viewer: napari.Viewer, title: str, sample: str) -> napari.layers.Labels:
     viewer.layers.clear()
-    viewer.open_sample(PLUGIN, sample)
+    opened = len(viewer.open_sample(PLUGIN, sample))
     menu = viewer.window.plugins_menu
     actions = [action for submenu in menu.findChildren(QMenu) for action in submenu.actions()]
     next(action for action in actions if action.text().startswith(title)).trigger()
     widget = next(widget for name, widget in viewer.window.dock_widgets.items() if name.startswith(title))
     widget.run.native.click()
     wait_until(lambda: widget.run.enabled)
-    assert len(viewer.layers) > 1, widget.message
-    return viewer.layers[1]
+    assert len(viewer.layers) > opened, widget.message
+    return viewer.layers[opened]
 
 
 def use_napari() -> None:
