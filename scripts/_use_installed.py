@@ -40,30 +40,29 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.01)
 
 
-def run_from_the_menu(viewer: napari.Viewer, title: str, sample: str) -> napari.layers.Labels:
-    viewer.layers.clear()
+def run_from_the_menu(title: str, sample: str) -> napari.layers.Labels:
+    errors = []
+    viewer = napari.Viewer()
+    sys.excepthook = lambda *error: (errors.append(error), sys.__excepthook__(*error))  # Qt swallows those of slots
     opened = len(viewer.open_sample(PLUGIN, sample))
-    menu = viewer.window.plugins_menu
-    actions = [action for submenu in menu.findChildren(QMenu) for action in submenu.actions()]
+    actions = [action for menu in viewer.window.plugins_menu.findChildren(QMenu) for action in menu.actions()]
     next(action for action in actions if action.text().startswith(title)).trigger()
     widget = next(widget for name, widget in viewer.window.dock_widgets.items() if name.startswith(title))
     widget.run.native.click()
     wait_until(lambda: widget.run.enabled)
     assert len(viewer.layers) > opened, widget.message
-    return viewer.layers[opened]
+    labels = viewer.layers[opened]
+    wait_until(lambda: not (report := report_of(labels)) or not report.pending)
+    assert f"Metrics ({PLUGIN})" in viewer.window.dock_widgets
+    viewer.close()
+    assert not errors
+    return labels
 
 
 def use_napari() -> None:
-    errors = []
-    viewer = napari.Viewer()
-    sys.excepthook = lambda *error: (errors.append(error), sys.__excepthook__(*error))  # Qt swallows those of slots
-    for title, key, sample in (("Malaria thin film", "thin_film", FILM), ("Cervical cells", "pap_smear", PAP)):
-        assert (run_from_the_menu(viewer, title, key).data == sample.classes).mean() > 0.9
-    labels = run_from_the_menu(viewer, "K-means (KM)", "pap_smear")
-    wait_until(lambda: not report_of(labels).pending)
-    assert (labels.data == pc.segment(PAP.image, "kmeans").labels).all()
-    viewer.close()
-    assert not errors
+    assert (run_from_the_menu("Malaria thin film", "thin_film").data == FILM.classes).mean() > 0.9
+    assert (run_from_the_menu("Cervical cells", "pap_smear").data == PAP.classes).mean() > 0.9
+    assert (run_from_the_menu("K-means (KM)", "pap_smear").data == pc.segment(PAP.image, "kmeans").labels).all()
 
 
 assert Path(pc.__file__).is_relative_to(sys.prefix), pc.__file__

@@ -71,7 +71,10 @@ def read_stored(path: str | PathLike[str]) -> Any:
 
 
 def parsed(content: bytes) -> Any:
-    return json.loads(content, parse_int=_whole_number, object_pairs_hook=_without_repeats)
+    try:
+        return json.loads(content, parse_int=_whole_number, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"its JSON is cut short or mistyped ({error})") from error
 
 
 def _whole_number(digits: str) -> int:
