@@ -190,7 +190,8 @@ def test_a_failed_save_leaves_the_old_file(viewer, rare, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("damage", "words"), [("newer", "upgrade"), ("cut", "zip"), ("missing", "holds no file .0-image.tif"), ("key", "notes")]
+    ("damage", "words"),
+    [("newer", "upgrade"), ("cut", "zip"), ("missing", "holds no file .0-image.tif"), ("key", "notes")],
 )
 def test_a_damaged_analysis_is_refused(viewer, rare, tmp_path, damage, words):
     pc.save_analysis([pc.segment_layer(viewer.add_image(rare[0]))], good := tmp_path / "good.zip")
