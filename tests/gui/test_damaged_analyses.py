@@ -30,7 +30,8 @@ def with_member(folder, name, content):
 
 
 def with_array(folder, name, change):
-    tifffile.imwrite(buffer := io.BytesIO(), change(tifffile.imread(io.BytesIO(MEMBERS[name]))))
+    array = change(tifffile.imread(io.BytesIO(MEMBERS[name])))
+    tifffile.imwrite(buffer := io.BytesIO(), array, photometric="rgb" if array.ndim == 3 else None)
     return with_member(folder, name, buffer.getvalue())
 
 
