@@ -14,7 +14,7 @@ Init = Annotated[
     "Where the centres start. 'best' is the automatic method's answer; 'spread' spaces them evenly over the range; "
     "'random' draws pixels; 'k-means++' draws pixels that lie far apart.",
 ]
-MaxIter = Annotated[int, Ge(1), "The most iterations to run."]
+MaxIter = Annotated[int, Ge(1), Le(1_000_000_000), "The most iterations to run."]
 Tol = Annotated[float, Ge(0), "Stop when no centre moves by more than this fraction of the data's range."]
 Fuzzifier = Annotated[
     float, Gt(1), Le(100), "The fuzzifier: near 1 memberships are crisp, and higher values blend them."

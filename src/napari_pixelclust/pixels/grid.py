@@ -2,8 +2,8 @@
 
 A few scattered pixels, the pilot, set the cells' power-of-two sides and a window of them around the bulk of the data,
 so the grid is fine where the pixels are and no pass for the range is needed. Pixels outside the window, the strays, are
-counted by value instead. Of a large image, every stray counts, but only one in four of the other pixels, chosen by
-position. All sums are integers, so the result does not depend on how threads share the work.
+counted by value instead. Of a large image, every stray counts, but only one of the others in each group of up
+to sixteen, chosen by position. All sums are integers, so the result does not depend on how threads share the work.
 """
 
 import math
@@ -25,9 +25,9 @@ MOST_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
 
 _U, _U32 = np.uint64, np.uint32
 _TILE = 1024
-_RUN = 128  # pixels that are searched for strays together
-STRIDE = 4
-_PICKS = np.random.default_rng(0).integers(STRIDE, size=_TILE, dtype=np.uint8)  # off any regular pattern
+_RUN = 256  # pixels that are searched for strays together
+MOST_STRIDE = 16
+_PICKS = np.random.default_rng(0).integers(MOST_STRIDE, size=_TILE, dtype=np.uint8)  # off any regular pattern
 _STEPS = 64  # a pixel's place in its cell is kept to 1/64 of the side
 _FULL = _U(1023 << 48)  # a word of this many pixels is set aside, before one of its fields can overflow
 _WINDOW_CELLS = {1: 1 << 16, 2: 1 << 18, 3: 1 << 18}
@@ -52,7 +52,7 @@ def has_few_values(pilot: Array, most_loners: int) -> bool:
 
 
 def grid_samples(
-    pixels: Pixels, pilot: Array, most_loners: int, most_strays: int, may_coarsen: bool, thinned: bool
+    pixels: Pixels, pilot: Array, most_loners: int, most_strays: int, may_coarsen: bool, stride: int
 ) -> tuple[Floats, Array]:
     """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
 
@@ -69,12 +69,12 @@ def grid_samples(
 
     quantum = sides / (1 if many_strays else 4)
     while True:
-        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays, thinned)
+        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays, stride)
         if not strays or not strays.overflowed:
             break
         quantum *= 2
     means, counts = _cell_means(cells, words, shape, shift.astype(np.float64), sides / _STEPS)
-    counts *= STRIDE if thinned else 1
+    counts *= stride
     if strays:
         stray_means, stray_counts = strays.counted()
         return np.hstack([means, stray_means.T]).T, np.concatenate([counts, stray_counts])
@@ -127,7 +127,7 @@ def _plan(
 
 
 def _count(
-    pixels: Pixels, window: _Window, n_cells: int, quantum: Floats, most_strays: int, thinned: bool
+    pixels: Pixels, window: _Window, n_cells: int, quantum: Floats, most_strays: int, stride: int
 ) -> tuple[Array, Array, ValueCounts | None]:
     """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
 
@@ -135,7 +135,7 @@ def _count(
         table, set_aside, strays = np.zeros(n_cells + 1, _U), [], None
         for block in blocks:
             values = kept(*pixels.read_block(block))
-            full, outside, repeats = _add_pixels(values.reshape(-1), window, table, STRIDE if thinned else 1)
+            full, outside, repeats = _add_pixels(values.reshape(-1), window, table, stride)
             set_aside.append(full)
             if len(outside):
                 strays = strays or ValueCounts(values.shape[1], min(most_strays, pixels.size))
@@ -216,6 +216,8 @@ def _add_pixels(values: Array, window: _Window, table: Array, stride: int) -> tu
     halves = words.view(_U32)
     for start in range(0, count, _TILE * stride):
         tile = values[start * n_features : (start + _TILE * stride) * n_features]
+        if stride > 1:  # first, since this pass reads the memory in order
+            n_strays = _add_strays(values, start, start + len(tile) // n_features, window, strays, repeats, n_strays)
         length = _pick(tile, window.scale, stride, start // _TILE // stride, picked)
         _locate(picked, window, stray, all_cells[:length], halves)
         for i in range(length, _TILE):
@@ -228,9 +230,9 @@ def _add_pixels(values: Array, window: _Window, table: Array, stride: int) -> tu
                     full[n_full, 0], full[n_full, 1] = all_cells[i], word
                     n_full, word = n_full + 1, _U(0)
                 table[all_cells[i]] = word + words[i]
-        if table[stray] or stride > 1:
-            table[stray] = 0
+        if table[stray] and stride == 1:
             n_strays = _add_strays(values, start, start + len(tile) // n_features, window, strays, repeats, n_strays)
+        table[stray] = 0
     return full[:n_full].copy(), strays[:n_strays], repeats[:n_strays]
 
 
@@ -242,9 +244,9 @@ def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> in
         for i in range(len(tile)):
             picked[i] = tile[i]
         return len(tile) // n_features
-    groups = len(tile) // n_features // STRIDE
+    groups = len(tile) // n_features // stride
     for group in range(groups):
-        pixel = _U(group * STRIDE + ((_PICKS[group] + turn) & (STRIDE - 1)))
+        pixel = _U(group * stride + ((_PICKS[group] + turn) & (stride - 1)))
         for feature in range(n_features):
             picked[group * n_features + feature] = tile[pixel * _U(n_features) + _U(feature)]
     return groups
@@ -257,11 +259,12 @@ def _add_strays(
     n_features, stray = len(window.scale), _U32(0xFFFFFFFF)
     cells, halves, low, high = np.empty(_RUN, _U32), np.empty(2 * _RUN, _U32), window.low, window.high
     for first in range(start, stop, _RUN):
-        run, inside = values[first * n_features : min(first + _RUN, stop) * n_features], True
-        for i in range(len(run)):
-            inside &= (run[i] >= low[i]) & (run[i] <= high[i])
+        origin, length, inside = _U(first * n_features), min(_RUN, stop - first) * n_features, True
+        for i in range(length):
+            inside &= (values[origin + _U(i)] >= low[i]) & (values[origin + _U(i)] <= high[i])
         if inside:
             continue
+        run = values[first * n_features : first * n_features + length]
         _locate(run, window, stray, cells[: len(run) // n_features], halves)
         for i in range(len(run) // n_features):
             if cells[i] == stray:

@@ -37,7 +37,7 @@ def histogram(pixels: Pixels) -> Samples:
             _add_pairs(pairs.reshape(256, 256), singles)
         return singles
 
-    counts, *others = map_shares(count, pixels.blocks, STAGE, items_per_thread=4 // dtype.itemsize)
+    counts, *others = map_shares(count, pixels.blocks, STAGE, pixels.blocks_in((1 << 20) // dtype.itemsize))
     for other in others:
         counts += other
     values, weights = _occupied(counts, -levels // 2 if dtype.kind == "i" else 0)

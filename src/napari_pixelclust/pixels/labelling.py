@@ -8,11 +8,13 @@ import numpy as np
 from ..core.arrays import Array, Floats, Indices
 from ..core.costs import Distance, cheapest
 from ..core.kernel import kernel, kernel_with_sums, unrolled
+from ..core.prefetch import PIXELS, fetch_ahead
 from ..core.threads import map_items
 from .blocks import Block
 from .features import look_up
 from .source import Pixels
 
+_U = np.uint64
 _RUN = 4096
 _FARTHEST = 1e9  # in units of the spread of the centres
 
@@ -39,7 +41,7 @@ def label_pixels(
         return 0 if valid is None and pixels.whole_numbers else len(out) - int(np.count_nonzero(out))
 
     quick = pixels.whole_numbers and pixels.channels == 1 and len(centers) <= 8 and distance is None
-    left_out = sum(map_items(label_block, pixels.blocks, "Labelling", items_per_thread=8 if quick else 1))
+    left_out = sum(map_items(label_block, pixels.blocks, "Labelling", pixels.blocks_in(1 << 21) if quick else 1))
     return labels.reshape(pixels.shape), left_out
 
 
@@ -96,8 +98,24 @@ def _by_scores(
         largest = precision.type(_linear_scores(centers, duals, biases, slopes, offsets))
     rounding = precision.type(np.finfo(precision).eps * (centers.shape[1] + 4))  # bounds the error of two scores
     classes = classes.take(np.arange(padded), mode="clip")
-    scorer = unrolled(slopes[0]), slopes, offsets, rounding, largest, (centers, duals, biases), classes
-    return lambda values, out: _label_by_scores(values, *scorer, np.empty(_RUN, precision) if padded > 4 else None, out)
+    in_bytes = pixels.whole_numbers and pixels.channel_dtype.itemsize == 1 and pixels.channels <= 4
+    largest += 255 * pixels.channels * in_bytes
+    scorer = (
+        unrolled(slopes[0]),
+        (0,) * (3 if len(centers) <= 3 else 4),
+        slopes,
+        offsets,
+        rounding,
+        largest,
+        (centers, duals, biases),
+        classes,
+    )
+
+    def label(values: Array, out: Array) -> None:
+        planes = np.empty(pixels.channels * _RUN, values.dtype) if in_bytes else None
+        _label_by_scores(values, *scorer, np.empty(_RUN, precision) if padded > 4 else None, planes, out)
+
+    return label
 
 
 @kernel
@@ -157,6 +175,7 @@ def _label_by_costs(
 def _label_by_scores(
     values: Array,
     unroll: Any,
+    group: Any,
     slopes: Array,
     offsets: Array,
     rounding: float,
@@ -164,40 +183,58 @@ def _label_by_scores(
     borders: tuple[Floats, Floats, Floats],
     classes: Array,
     best: Array | None,
+    planes: Array | None,
     out: Array,
 ) -> None:
-    """Four centres at a time, which stay in registers. A close call is marked 0 until it is settled."""
-    n_features = len(unroll)
+    """Four centres at a time, which stay in registers. A close call is marked 0 until it is settled.
+
+    Bytes are first parted into `planes`, which is quickest before they are widened; `largest` then includes their sum.
+    """
+    n_features, step = len(unroll), PIXELS if planes is None else 4 * PIXELS
     for start in range(0, len(out), _RUN):
         tile, label = values[start * n_features :], out[start : start + _RUN]
+        if planes is not None:
+            for pixel in range(min(len(label), _RUN)):
+                for f in range(n_features):
+                    planes[f * _RUN + pixel] = tile[pixel * n_features + f]
         if best is not None:
             best[:] = np.inf
         for j in range(0, len(offsets), 4):
             slope_a, slope_b, slope_c, slope_d = slopes[j], slopes[j + 1], slopes[j + 2], slopes[j + 3]
             class_a, class_b, class_c, class_d = classes[j], classes[j + 1], classes[j + 2], classes[j + 3]
             four_offsets = offsets[j], offsets[j + 1], offsets[j + 2], offsets[j + 3]
-            for i in range(len(label)):
-                (a, b, c, d), size = four_offsets, largest
-                for f in range(n_features):
-                    x = tile[i * n_features + f]
-                    a, b, c, d = a + slope_a[f] * x, b + slope_b[f] * x, c + slope_c[f] * x, d + slope_d[f] * x
-                    size += abs(x * np.float32(1))
-                a, b, first = (b, a, class_b) if b < a else (a, b, class_a)
-                c, d, second = (d, c, class_d) if d < c else (c, d, class_c)
-                a, b, c, winner = (c, d, a, second) if c < a else (a, b, c, first)
-                margin = rounding * size
-                wins = (b > a + margin) & (c > a + margin)
-                if best is None:
-                    label[i] = winner if wins else 0
-                else:
-                    label[i] = winner if wins & (best[i] > a + margin) else label[i] if a > best[i] + margin else 0
-                    best[i] = a if a < best[i] else best[i]
-        for part in range(0, len(label), 256):
-            lowest, some = label[part], label[part : part + 256]
-            for i in range(len(some)):
-                lowest = min(lowest, some[i])
-            if lowest == 0:
+            for part in range(0, len(label), step):
+                fetch_ahead(tile, part * n_features, step * n_features)
+                for i in range(_U(part), _U(min(part + step, len(label)))):
+                    (a, b, c, d), size = four_offsets, largest
+                    for f in range(n_features):
+                        x = tile[i * _U(n_features) + _U(f)] if planes is None else planes[i + _U(f * _RUN)]
+                        a, b, c, d = a + slope_a[f] * x, b + slope_b[f] * x, c + slope_c[f] * x, d + slope_d[f] * x
+                        if planes is None:
+                            size += abs(x * np.float32(1))
+                    a, b, first = (b, a, class_b) if b < a else (a, b, class_a)
+                    d = d if len(group) == 4 else np.float32(np.inf)  # the usual three clusters skip its sums
+                    c, d, second = (d, c, class_d) if d < c else (c, d, class_c)
+                    a, b, c, winner = (c, d, a, second) if c < a else (a, b, c, first)
+                    margin = rounding * size
+                    wins = (b > a + margin) & (c > a + margin)
+                    if best is None:
+                        label[i] = winner if wins else 0
+                    else:
+                        label[i] = winner if wins & (best[i] > a + margin) else label[i] if a > best[i] + margin else 0
+                        best[i] = a if a < best[i] else best[i]
+        for part in range(0, len(label) if _has_zero(label) else 0, 256):
+            some = label[part : part + 256]
+            if _has_zero(some):
                 _settle(tile[part * n_features :], borders[0], borders[1], borders[2], classes, some)
+
+
+@kernel
+def _has_zero(labels: Array) -> bool:
+    lowest = labels[0]
+    for i in range(len(labels)):
+        lowest = min(lowest, labels[i])
+    return bool(lowest == 0)
 
 
 @kernel

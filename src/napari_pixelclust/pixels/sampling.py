@@ -14,6 +14,7 @@ from ..core.arrays import Array, Floats, Indices
 from ..core.coreset import coreset
 from ..core.distances import nearest
 from ..core.kernel import kernel, kernel_with_sums, unrolled
+from ..core.prefetch import PIXELS, fetch_ahead
 from ..core.samples import Samples
 from ..core.threads import map_shares
 from .blocks import Block
@@ -106,14 +107,16 @@ def _choose(
     loose_rate, loose_bar = np.float32(rate * 1.001), np.float32(min(bar, 1e30) * 0.999)
     for start in range(0, count, _TILE):
         tile, length = values[start * n_features :], min(_TILE, count - start)
-        for i in range(length):
-            a = b = c = d = np.float32(0)
-            for f in range(n_features):
-                x = tile[i * n_features + f] * scale
-                a, b = a + (x - first[f]) * (x - first[f]), b + (x - second[f]) * (x - second[f])
-                c, d = c + (x - third[f]) * (x - third[f]), d + (x - fourth[f]) * (x - fourth[f])
-            a, c = (b if b < a else a), (d if d < c else c)
-            least[i] = c if c < a else a
+        for part in range(0, length, PIXELS):
+            fetch_ahead(tile, part * n_features, PIXELS * n_features)
+            for i in range(np.uint64(part), np.uint64(min(part + PIXELS, length))):
+                a = b = c = d = np.float32(0)
+                for f in range(n_features):
+                    x = tile[i * np.uint64(n_features) + np.uint64(f)] * scale
+                    a, b = a + (x - first[f]) * (x - first[f]), b + (x - second[f]) * (x - second[f])
+                    c, d = c + (x - third[f]) * (x - third[f]), d + (x - fourth[f]) * (x - fourth[f])
+                a, c = (b if b < a else a), (d if d < c else c)
+                least[i] = c if c < a else a
         for i in range(length):
             chance = _chance(offset + start + i)
             chosen[i] = (chance <= loose_rate) | (least[i] >= loose_bar * chance)

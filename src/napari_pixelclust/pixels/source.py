@@ -75,6 +75,10 @@ class Pixels:
     def blocks(self) -> tuple[Block, ...]:
         return blocks_of(self.array.shape[:-1], self.channels)
 
+    def blocks_in(self, count: int) -> int:
+        """About how many blocks hold this many pixels, and at least one."""
+        return max(1, round(count * len(self.blocks) / self.size))
+
     @cached_property
     def layout(self) -> Layout:
         frames = max(0, len(self.shape) - 3)

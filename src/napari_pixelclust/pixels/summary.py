@@ -1,5 +1,6 @@
 """Reduce an image to weighted samples, by whichever way suits its features."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from ..core.errors import InputError
 from ..core.samples import Samples
 from .chunked import tiles_of
 from .distinct import ValueCounts, distinct_values
-from .grid import MOST_FEATURES, grid_samples, has_few_values
+from .grid import MOST_FEATURES, MOST_STRIDE, grid_samples, has_few_values
 from .histogram import histogram
 from .hot_pixels import find_hot_pixels
 from .sampling import sample_pixels
@@ -21,7 +22,7 @@ _PILOT = 2048
 _LONERS = {1: 640, 2: 352, 3: 352}
 _CAPACITY = 16383
 _SAMPLE = 12288
-_THINNED_FROM = 1 << 20
+_LEAST_COUNTED = 1 << 18
 _FEW = 512
 _WINDOW = 512
 
@@ -89,8 +90,9 @@ def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
         samples = sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
         return _as_samples(samples.points.T, samples.weights, pixels) if pixels.is_large else samples
     most_strays = max(capacity, 4 * _CAPACITY) if pixels.is_large else capacity  # too many cost another pass
-    thinned = not pixels.is_large and usable >= _THINNED_FROM * detail
-    return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, detail < 4, thinned), pixels)
+    groups = 1 if pixels.is_large else usable / (_LEAST_COUNTED * detail)
+    stride = min(MOST_STRIDE, 2 ** int(math.log2(groups))) if groups >= 4 else 1
+    return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, detail < 4, stride), pixels)
 
 
 def _first_values(pixels: Pixels, capacity: int) -> Floats:
