@@ -166,3 +166,33 @@ def test_thresholds_part_a_narrow_class_from_a_wide_one_and_need_a_valley(rng):
     assert found.centers[:, 0] == pytest.approx([100, 190], abs=1)
     assert pc.segment(np.append(wide, rng.normal(190, 2, 4000)), "fcm", 2).centers.max() < 130
     assert "no valley" in pc.segment(wide // 8, "threshold_fcm").notes[0]
+
+
+def test_momentum_rests_where_plain_fcm_does_but_sooner(rng):
+    points, start = rng.lognormal(0, 0.5, (3000, 2)), rng.uniform(0.5, 2, (9, 2))
+    plain, steps = start, 0
+    while True:
+        pulls = naive.fcm_memberships(points, plain, 2) ** 2
+        pulls = pulls if len(pulls) == 9 else pulls.T
+        before, plain, steps = plain, pulls @ points / pulls.sum(axis=1, keepdims=True), steps + 1
+        if np.abs(plain - before).max() < 1e-9:
+            break
+    result = pc.segment(points[None], "fcm", init=start, channel_axis=-1, exact=True, tol=1e-9, max_iter=steps // 2)
+    assert result.notes == ()
+    np.testing.assert_allclose(np.sort(result.centers, axis=0), np.sort(plain, axis=0), atol=1e-5)
+
+
+def test_fcm_with_many_clusters_is_within_a_thousandth_of_the_exact_fit(film):
+    image = film.image[:400, :500] + np.random.default_rng(0).random((400, 500, 3), np.float32)
+
+    def objective(centers):
+        return (1 / (1 / naive.squared_distances(image.reshape(-1, 3).astype(float), centers)).sum(axis=1)).sum()
+
+    quick = pc.segment(image, "fcm", 16)
+    assert objective(quick.centers) < 1.001 * objective(
+        pc.segment(image, "fcm", init=quick.centers, exact=True).centers
+    )
+
+
+def test_rcfcm_rests_although_samples_keep_changing_their_rival(pap):
+    assert pc.segment(pap.image, "rcfcm", 16).notes == ()

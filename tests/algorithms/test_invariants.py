@@ -134,10 +134,12 @@ def test_threads_change_nothing(method, float_field, monkeypatch):
 @pytest.mark.parametrize(
     "name", [name for name in METHODS if {"init", "generations", "refine"} & {*registry()[name].options}]
 )
-def test_the_seed_decides(name, film):
+def test_the_seed_decides(name, rng):
+    image = rng.normal(120, 20, (150, 200, 3)).astype(np.uint8)  # among clear classes every seed may find the best
+
     def centers(seed):
         options = taken(name, n_clusters=12, init="random", max_iter=1, generations=1)
-        return pc.segment(film.image[::4, ::4], name, seed=seed, **options).centers
+        return pc.segment(image, name, seed=seed, **options).centers
 
     np.testing.assert_array_equal(centers(1), centers(1))
     assert any(not np.array_equal(centers(1), centers(seed)) for seed in (2, 3, 4))

@@ -18,7 +18,8 @@ from .lloyd import lloyd_steps
 STAGE = "Fitting"
 _WORK_PER_CALL = 2e9  # a kernel returns about this often, so that Cancel answers
 _PLAIN_STEPS = 20
-_SHARE = 1 << 18  # samples times clusters: enough work to wake a thread for
+_TINY = 1e-3  # of the range
+SHARE = 1 << 18  # samples times clusters: enough work to wake a thread for
 
 
 def converge(
@@ -27,9 +28,12 @@ def converge(
     """Repeat `step`, which returns the longest move of a centre, until that move is small.
 
     Give the centres as `smooth` if a step is a smooth function of them. A slow run then gains momentum, which is lost
-    whenever a step turns back (O'Donoghue & Candès 2015). It rests only where the plain iteration does.
+    whenever a step turns back (O'Donoghue & Candès 2015). It rests only where the plain iteration does, or in a tiny
+    cycle, as when a sample keeps changing its rival.
     """
     speed, coasting = 0.0 if smooth is None else np.zeros_like(smooth), 0
+    landmark: Floats | float = np.inf
+    least_move = tol * samples.extent
     for turn in range(max_iter):
         report(STAGE)
         if smooth is None or turn < _PLAIN_STEPS:
@@ -40,7 +44,10 @@ def converge(
             before, move = smooth.copy(), step()
             speed = smooth - before + push
             coasting = coasting + 1 if ((smooth - before) * speed).sum() > 0 else 0
-        if move <= tol * samples.extent:
+            if move < _TINY * samples.extent and np.abs(smooth - landmark).max() <= least_move / 10:
+                return True
+            landmark = landmark if turn % _PLAIN_STEPS else smooth.copy()
+        if move <= least_move:
             return True
     return False
 
@@ -95,7 +102,7 @@ def fuzzy_pulls(
 ) -> tuple[Floats, Floats]:
     """With ``M = max(0, u^m - cut)``: each cluster's sum of ``w M (x - c)``, and its sum of ``w M``."""
     cuts, tiles = np.zeros(len(centers)) if cuts is None else cuts, -(-len(samples) // TILE)
-    count = min(tiles, max(1, len(samples) * len(centers) // _SHARE))
+    count = min(tiles, max(1, len(samples) * len(centers) // SHARE))
 
     def of_share(share: int) -> tuple[Floats, Floats]:
         first, last = tiles * share // count, tiles * (share + 1) // count

@@ -54,7 +54,10 @@ class Problem:
     def draw_pixels(self, count: int) -> Floats:
         """(count, features): samples drawn by their weight, with replacement."""
         wheel = np.cumsum(self.samples.weights)
-        return np.asarray(self.samples.points.T[wheel.searchsorted(self.random.random(count) * wheel[-1])])
+        chances, ids = self.random.random(count) * wheel[-1], np.empty(count, np.int64)
+        order = chances.argsort()  # searches in ascending order are several times faster
+        ids[order] = wheel.searchsorted(chances[order])
+        return np.ascontiguousarray(self.samples.points.take(ids, axis=1).T)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.distances import assign, move_to_means, weighted_sum
+from ..core.distances import move_to_means, two_nearest, weighted_sum
 from ..core.kernel import kernel
 from ..core.progress import report
 from ..core.samples import Samples
-from .iteration import STAGE
+from ..core.threads import map_items
+from .iteration import SHARE, STAGE
 from .problem import Problem
 from .seeding import draw_centers
 
@@ -46,14 +47,22 @@ def fly(problem: Problem, samples: Samples, fitness: Callable[[Floats], Floats],
     return np.array(own_best[own_fitness.argmin()])
 
 
-@kernel
 def squared_errors(points: Floats, weights: Floats, population: Floats, steps: int) -> Floats:
     """Of each candidate, after so many steps of k-means, which change it in place."""
-    labels, errors, totals = np.empty(len(weights), np.int64), np.empty(len(weights)), np.empty(len(population))
+    count = min(len(population), len(weights) * population[..., 0].size // SHARE)
+    if count < 2:
+        return _squared_errors(points, weights, population, steps)
+    shares = np.array_split(population, count)
+    return np.concatenate(map_items(lambda share: _squared_errors(points, weights, share, steps), shares, STAGE))
+
+
+@kernel
+def _squared_errors(points: Floats, weights: Floats, population: Floats, steps: int) -> Floats:
+    totals = np.empty(len(population))
     for candidate in range(len(population)):
-        assign(points, population[candidate], labels, errors)
-        for _ in range(steps):
+        labels, errors, _, _ = two_nearest(points, population[candidate])
+        for _step in range(steps):
             move_to_means(points, weights, labels, population[candidate])
-            assign(points, population[candidate], labels, errors)
+            labels, errors, _, _ = two_nearest(points, population[candidate])
         totals[candidate] = weighted_sum(weights, errors)
     return totals

@@ -107,14 +107,6 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
     return labels, errors, rivals, seconds
 
 
-@kernel
-def assign(points: Floats, centers: Floats, labels: Indices, errors: Floats) -> None:
-    """Fill `labels` with each point's nearest centre, and `errors` with the squared distance to it."""
-    found = two_nearest(points, centers)
-    for i in range(len(labels)):
-        labels[i], errors[i] = found[0][i], found[1][i]
-
-
 def nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats]:
     """Each point's nearest centre, and the squared distance to it."""
     return two_nearest(points, centers)[:2]

@@ -8,47 +8,26 @@ to sixteen, chosen by position. All sums are integers, so the result does not de
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.errors import InputError
-from ..core.kernel import kernel, unrolled
+from ..core.kernel import kernel
 from ..core.threads import map_shares
 from .blocks import Block
-from .distinct import ValueCounts, mixed
+from .distinct import ValueCounts
 from .histogram import STAGE
 from .source import Pixels, kept
+from .window import RUN, STEPS, Window, plan_window
 
 MOST_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
 
 _U, _U32 = np.uint64, np.uint32
 _TILE = 1024
-_RUN = 256  # pixels that are searched for strays together
 MOST_STRIDE = 16
 _PICKS = np.random.default_rng(0).integers(MOST_STRIDE, size=_TILE, dtype=np.uint8)  # off any regular pattern
-_STEPS = 64  # a pixel's place in its cell is kept to 1/64 of the side
 _FULL = _U(1023 << 48)  # a word of this many pixels is set aside, before one of its fields can overflow
-_WINDOW_CELLS = {1: 1 << 16, 2: 1 << 18, 3: 1 << 18}
-
-
-class _Window(NamedTuple):
-    """For each feature: ``value * scale + shift`` is a place in steps, from 0 up to `limit`.
-
-    Values from `low` to `high`, which are repeated for a run of pixels, are surely inside.
-    """
-
-    scale: Any
-    shift: Any
-    limit: Any
-    low: Array
-    high: Array
-
-
-def has_few_values(pilot: Array, most_loners: int) -> bool:
-    """Whether so few of the pilot's pixels are alone in their value that the image can have few more values."""
-    return _count_loners(np.array(pilot.T, np.float64, order="C"), np.zeros(pilot.shape[1])) <= most_loners
 
 
 def grid_samples(
@@ -56,24 +35,16 @@ def grid_samples(
 ) -> tuple[Floats, Array]:
     """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
 
-    Those loners foretell how many more cells the whole image fills (Good 1953). With `may_coarsen`, cells double
-    in size if that brings all of the pilot into the window, as for a field with a black surround: strays are slow.
+    One pixel in `stride` is counted.
     """
-    with np.errstate(all="ignore"):  # a wild value overflows, and then no window over it fits
-        sides, corner, shape, many_strays = _plan(pilot, most_loners, pixels.whole_numbers, may_coarsen)
-    single = pilot.itemsize <= 4 and sides.min() > 2.0**-60 and sides.max() < 2.0**60
-    precision: Any = np.float32 if single else np.float64
-    shift = (-corner * _STEPS).astype(precision)
-    places = (unrolled(part.astype(precision)) for part in (_STEPS / sides, shift, shape * _STEPS))
-    window = _Window(*places, *_inner_bounds(corner * sides, (corner + shape) * sides, sides, pilot.dtype))
-
+    window, sides, shape, many_strays = plan_window(pilot, most_loners, pixels.whole_numbers, may_coarsen)
     quantum = sides / (1 if many_strays else 4)
     while True:
         cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays, stride)
         if not strays or not strays.overflowed:
             break
         quantum *= 2
-    means, counts = _cell_means(cells, words, shape, shift.astype(np.float64), sides / _STEPS)
+    means, counts = _cell_means(cells, words, shape, np.array(window.shift, np.float64), sides / STEPS)
     counts *= stride
     if strays:
         stray_means, stray_counts = strays.counted()
@@ -81,53 +52,8 @@ def grid_samples(
     return means.T, counts
 
 
-def _inner_bounds(low: Floats, high: Floats, sides: Floats, dtype: np.dtype[Any]) -> Array:
-    """Of the window, in the image's own dtype: compared in that, many more pixels fit a vector."""
-    if dtype.kind == "f":
-        spare = sides / _STEPS + 2 * np.finfo(dtype).eps * np.maximum(np.abs(low), np.abs(high))
-        bounds, limits = np.array([low + spare, high - spare]), np.finfo(dtype).max * np.array([-1, 1])
-    else:
-        bounds, limits = (
-            np.array([low, high - 1 - sides // _STEPS]),
-            np.array([np.iinfo(dtype).min, np.iinfo(dtype).max]),
-        )
-    return np.tile(bounds.clip(*limits).astype(dtype), _RUN)
-
-
-def _plan(
-    pilot: Array, most_loners: int, whole_numbers: bool, may_coarsen: bool
-) -> tuple[Floats, Floats, Indices, bool]:
-    """The cells' sides, the window's first cell and its shape, and whether much of the pilot lies outside."""
-    columns = np.array(pilot.T, np.float64, order="C")
-    sides, most_cells = _finest_sides(columns, most_loners, 0 if whole_numbers else -1000), _WINDOW_CELLS[len(columns)]
-    least, greatest = (0, 256**pilot.itemsize - 1) if pilot.dtype.kind == "u" else (-np.inf, np.inf)
-
-    def choices() -> Iterator[tuple[Floats, Floats, Floats, bool]]:
-        """Sides and the span to cover, best first."""
-        low, high = columns.min(axis=1), columns.max(axis=1)
-        for margin in (0.25, 0.1, 0):
-            spare = margin * (high - low) if margin else 0
-            yield sides, np.maximum(low - spare, least), np.minimum(high + spare, greatest), False
-        ascending, last = np.sort(columns), columns.shape[1] - 1
-        for trim in (last // 1000, last // 250):
-            yield sides, ascending[:, trim], ascending[:, last - trim], False
-        if may_coarsen:
-            yield np.maximum(sides, 2 * sides.min()), low, high, False
-            yield 2 * sides, low, high, False
-        reach, median = sides * (most_cells ** (1 / len(sides)) / 2 - 2), ascending[:, last // 2]
-        yield sides, median - reach, median + reach, True
-        yield sides, median, median, True
-
-    for chosen, low, high, many_strays in choices():
-        corner = np.floor(low / chosen)
-        shape = np.floor(high / chosen) - corner + 1
-        if shape.prod() <= most_cells:
-            return chosen, corner, shape.astype(np.int64), many_strays
-    raise InputError("The image's values are too far apart in size to be clustered. Mask its extreme pixels.")
-
-
 def _count(
-    pixels: Pixels, window: _Window, n_cells: int, quantum: Floats, most_strays: int, stride: int
+    pixels: Pixels, window: Window, n_cells: int, quantum: Floats, most_strays: int, stride: int
 ) -> tuple[Array, Array, ValueCounts | None]:
     """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
 
@@ -151,43 +77,7 @@ def _count(
 
 
 @kernel
-def _count_loners(columns: Floats, sides: Floats) -> int:
-    """About how many pixels are alone in their cell. A side of 0 stands for exact values."""
-    keys, seen = np.zeros(columns.shape[1], _U), np.zeros(16 * columns.shape[1], np.uint8)
-    for feature in range(len(columns)):
-        column, scale = columns[feature], 1 / sides[feature] if sides[feature] else 0.0
-        for i in range(len(keys)):
-            keys[i] = mixed(keys[i], np.floor(column[i] * scale) if scale else column[i])
-    loners = 0
-    for key in keys:
-        counter = ((key >> _U(32)) * _U(len(seen))) >> _U(32)
-        loners += int(seen[counter] == 0) - int(seen[counter] == 1)
-        seen[counter] = min(seen[counter] + 1, 2)
-    return loners
-
-
-@kernel
-def _finest_sides(columns: Floats, most_loners: int, finest_power: int) -> Floats:
-    """A level doubles the side of one feature, so that the number of cells changes gently."""
-    n_features, largest = len(columns), 0.0
-    for value in columns.reshape(-1):
-        largest = abs(value) if abs(value) > largest else largest
-    power, sides = min(math.frexp(largest)[1], 1000), np.empty(n_features)
-    fine, coarse = max(power - 256, finest_power) * n_features - 1, power * n_features
-    while True:
-        level = (fine + coarse + 1) // 2
-        for feature in range(n_features):
-            sides[feature] = math.ldexp(1.0, (level + feature) // n_features)
-        if level == coarse:
-            return sides
-        if _count_loners(columns, sides) <= most_loners:
-            coarse = level
-        else:
-            fine = level
-
-
-@kernel
-def _locate(values: Array, window: _Window, stray: np.uint32, cells: Array, halves: Array) -> None:
+def _locate(values: Array, window: Window, stray: np.uint32, cells: Array, halves: Array) -> None:
     """Each pixel's cell, and its word as two halves: working in 32 bits doubles the pixels in a vector."""
     scale, shift, limit = window.scale, window.shift, window.limit
     for i in range(len(cells)):
@@ -196,17 +86,17 @@ def _locate(values: Array, window: _Window, stray: np.uint32, cells: Array, halv
             place = values[i * len(scale) + feature] * scale[feature] + shift[feature] + np.float32(0.5)
             inside &= (place >= np.float32(0)) & (place < limit[feature])
             steps = _U32(np.int32(place))
-            cell = _U32(cell * (_U32(limit[feature]) // _U32(_STEPS)) + steps // _U32(_STEPS))
+            cell = _U32(cell * (_U32(limit[feature]) // _U32(STEPS)) + steps // _U32(STEPS))
             if feature < 2:
-                low = _U32(low | (steps % _U32(_STEPS)) << _U32(16 * feature))
+                low = _U32(low | (steps % _U32(STEPS)) << _U32(16 * feature))
             else:
-                high = _U32(high | steps % _U32(_STEPS))
+                high = _U32(high | steps % _U32(STEPS))
         cells[i] = cell if inside else stray
         halves[2 * i], halves[2 * i + 1] = low if inside else _U32(0), high if inside else _U32(1)
 
 
 @kernel
-def _add_pixels(values: Array, window: _Window, table: Array, stride: int) -> tuple[Array, Array, Array]:
+def _add_pixels(values: Array, window: Window, table: Array, stride: int) -> tuple[Array, Array, Array]:
     """Returns the (cell, word) pairs that were set aside as full, and the start and length of each run of a stray."""
     n_features, stray = len(window.scale), _U32(len(table) - 1)
     count = len(values) // n_features
@@ -254,12 +144,12 @@ def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> in
 
 @kernel
 def _add_strays(
-    values: Array, start: int, stop: int, window: _Window, strays: Array, repeats: Array, n_strays: int
+    values: Array, start: int, stop: int, window: Window, strays: Array, repeats: Array, n_strays: int
 ) -> int:
     n_features, stray = len(window.scale), _U32(0xFFFFFFFF)
-    cells, halves, low, high = np.empty(_RUN, _U32), np.empty(2 * _RUN, _U32), window.low, window.high
-    for first in range(start, stop, _RUN):
-        origin, length, inside = _U(first * n_features), min(_RUN, stop - first) * n_features, True
+    cells, halves, low, high = np.empty(RUN, _U32), np.empty(2 * RUN, _U32), window.low, window.high
+    for first in range(start, stop, RUN):
+        origin, length, inside = _U(first * n_features), min(RUN, stop - first) * n_features, True
         for i in range(length):
             inside &= (values[origin + _U(i)] >= low[i]) & (values[origin + _U(i)] <= high[i])
         if inside:
@@ -324,6 +214,6 @@ def _cell_means(cells: Array, words: Array, shape: Indices, shift: Floats, step:
     for feature in range(len(shape) - 1, -1, -1):
         for row in range(found):
             before = np.floor(rest[row] / shape[feature])
-            place = (rest[row] - before * shape[feature]) * _STEPS + sums[feature, row] / sums[3, row]
+            place = (rest[row] - before * shape[feature]) * STEPS + sums[feature, row] / sums[3, row]
             means[feature, row], rest[row] = (place - shift[feature]) * step[feature], before
     return means, sums[3]

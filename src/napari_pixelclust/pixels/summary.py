@@ -11,11 +11,12 @@ from ..core.errors import InputError
 from ..core.samples import Samples
 from .chunked import tiles_of
 from .distinct import ValueCounts, distinct_values
-from .grid import MOST_FEATURES, MOST_STRIDE, grid_samples, has_few_values
+from .grid import MOST_FEATURES, MOST_STRIDE, grid_samples
 from .histogram import histogram
 from .hot_pixels import find_hot_pixels
 from .sampling import sample_pixels
 from .source import Pixels, kept
+from .window import has_few_values
 
 # Sizes at a detail of 1. benchmarks/summary_error.py measures their effect.
 _PILOT = 2048

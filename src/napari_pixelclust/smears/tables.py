@@ -36,10 +36,10 @@ def area_unit(image: Any, pixel_size: PixelSize) -> AreaUnit:
     if pixel_size is None:
         return AreaUnit("px", (1, 1))
     sides = [pixel_size.get(axis) for axis in "YX"] if isinstance(pixel_size, Mapping) else [pixel_size] * 2
-    lengths = [float(side) for side in sides if isinstance(side, int | float | np.number) and 0 < side < np.inf]
+    lengths = [float(side) for side in sides if isinstance(side, int | float | np.number) and 1e-9 < side < 1e9]
     if len(lengths) < 2:
         raise InputError(
-            f"pixel_size must be micrometres above 0, or a dict of them for 'Y' and 'X', not {pixel_size!r}."
+            f"pixel_size must be micrometres, from 1e-9 to 1e9, or a dict of them for 'Y' and 'X', not {pixel_size!r}."
         )
     return AreaUnit("um2", (lengths[0], lengths[1]))
 

@@ -49,11 +49,14 @@ def _learn(
 ) -> int:
     """`units` is (features, clusters), of which `grown` are in use. Returns how many are in use afterwards."""
     squares = np.empty(len(wins))
+    bits = squares.view(np.uint64)  # in the same order, and their minimum vectorises
     for pixel in drawn:
         squared_distances(units, 0, pixel, squares[:grown])
-        winner = 0
-        for unit in range(1, grown):
-            winner = unit if squares[unit] < squares[winner] else winner
+        winner, least = 0, bits[0]
+        for unit in range(grown):
+            least = min(least, bits[unit])
+        while bits[winner] != least:
+            winner += 1
         for feature in range(len(pixel)):
             units[feature, winner] += rate * (pixel[feature] - units[feature, winner])
         wins[winner] += 1

@@ -6,7 +6,6 @@ from ...core.arrays import Floats, Indices
 from ...core.distances import move_to_means, two_nearest
 from ...core.kernel import kernel
 from ...core.progress import report
-from ...core.samples import Samples
 from ..iteration import STAGE, revive, squared_error
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
@@ -26,10 +25,15 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
     """
     samples, centers = problem.samples, start_centers(problem, init)
     visited, least_move, stalled = centers[None].copy(), np.inf, 0
+    ranked = two_nearest(samples.points, centers)
     for _ in range(max_iter):
         report(STAGE)
-        move_to_means(samples.points, samples.weights, _assign(samples, centers), centers)
-        revive(samples, centers)
+        _settle_conflicts(samples.weights, centers, samples.grey_level, *ranked)
+        move_to_means(samples.points, samples.weights, ranked[0], centers)
+        ranked = two_nearest(samples.points, centers)
+        if not np.bincount(ranked[0], minlength=len(centers)).all():
+            revive(samples, centers)
+            ranked = two_nearest(samples.points, centers)
         moves = ((visited - centers) ** 2).sum(axis=2).max(axis=1)
         least_move, stalled = (moves[-1], 0) if moves[-1] < least_move else (least_move, stalled + 1)
         repeats = np.flatnonzero(moves <= (tol * samples.extent) ** 2)
@@ -38,12 +42,6 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
             return Fit(min(cycle, key=lambda iterate: squared_error(samples, iterate)) if cycle[1:] else centers)
         visited = np.concatenate([visited, centers[None]])
     return Fit(centers, converged=False)
-
-
-def _assign(samples: Samples, centers: Floats) -> Indices:
-    labels, errors, rivals, rival_errors = two_nearest(samples.points, centers)
-    _settle_conflicts(samples.weights, centers, samples.grey_level, labels, errors, rivals, rival_errors)
-    return labels
 
 
 @kernel

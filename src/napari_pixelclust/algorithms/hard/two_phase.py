@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
-from ...core.distances import move_to_means, nearest, squared_distance, weighted_sum
+from ...core.distances import move_to_means, nearest, squared_distance, two_nearest, weighted_sum
 from ...core.kernel import kernel
 from ...core.progress import report
 from ...core.samples import Samples
@@ -30,21 +30,27 @@ def two_phase(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_
 def move_singly(samples: Samples, centers: Floats, max_iter: int) -> bool:
     """The online phase. Returns whether it ended with no move left to make."""
     labels, errors = nearest(samples.points, centers)
-    least_gain = 1e-12 * weighted_sum(samples.weights, errors)
+    weights, least_gain = samples.weights, 1e-12 * weighted_sum(samples.weights, errors)
     for _ in range(max_iter):
         report(STAGE)
         move_to_means(samples.points, samples.weights, labels, centers)
         sizes = np.bincount(labels, samples.weights, len(centers)).astype(float)
-        if not _sweep(samples.points, samples.weights, labels, centers, sizes, least_gain):
+        closest, own, _, other = two_nearest(samples.points, centers)
+        gains = other * sizes.min() * (sizes[labels] - weights) < own * sizes[labels] * (sizes.min() + weights)
+        if not _sweep(
+            samples.points, weights, np.flatnonzero(gains | (closest != labels)), labels, centers, sizes, least_gain
+        ):
             return True
     return False
 
 
 @kernel
-def _sweep(points: Floats, weights: Floats, labels: Indices, centers: Floats, sizes: Floats, least_gain: float) -> int:
-    """Returns the number of moves."""
+def _sweep(
+    points: Floats, weights: Floats, ids: Indices, labels: Indices, centers: Floats, sizes: Floats, least_gain: float
+) -> int:
+    """Over the `ids` that might gain by a move. Returns the number of moves."""
     moves = 0
-    for i in range(len(labels)):
+    for i in ids:
         own, weight = labels[i], weights[i]
         if sizes[own] <= weight * (1 + 1e-9):
             continue

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.distances import assign, cluster_sums
+from ...core.distances import cluster_sums, two_nearest
 from ...core.kernel import kernel
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
@@ -51,13 +51,11 @@ def pso(
 @kernel
 def omran_fitness(points: Floats, weights: Floats, population: Floats, diagonal: float) -> Floats:
     """An empty cluster counts as wide as the `diagonal` of the data's box."""
-    labels, errors, scores = np.empty(len(weights), np.int64), np.empty((1, len(weights))), np.empty(len(population))
+    scores = np.empty(len(population))
     for candidate in range(len(population)):
         centers = population[candidate]
-        assign(points, centers, labels, errors[0])
-        for i in range(len(weights)):
-            errors[0, i] = np.sqrt(errors[0, i])
-        sums, sizes = cluster_sums(errors, weights, labels, len(centers))
+        labels, errors, _, _ = two_nearest(points, centers)
+        sums, sizes = cluster_sums(np.sqrt(errors).reshape(1, -1), weights, labels, len(centers))
         widest, mean, closest = 0.0, 0.0, diagonal
         for cluster in range(len(centers)):
             width = sums[cluster, 0] / sizes[cluster] if sizes[cluster] else diagonal
