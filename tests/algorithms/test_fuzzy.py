@@ -172,8 +172,7 @@ def test_momentum_rests_where_plain_fcm_does_but_sooner(rng):
     points, start = rng.lognormal(0, 0.5, (3000, 2)), rng.uniform(0.5, 2, (9, 2))
     plain, steps = start, 0
     while True:
-        pulls = naive.fcm_memberships(points, plain, 2) ** 2
-        pulls = pulls if len(pulls) == 9 else pulls.T
+        pulls = naive.fcm_memberships(points, plain, 2).T ** 2
         before, plain, steps = plain, pulls @ points / pulls.sum(axis=1, keepdims=True), steps + 1
         if np.abs(plain - before).max() < 1e-9:
             break
