@@ -78,7 +78,7 @@ def best_fit(
 def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     """The best few different solutions on a coreset."""
     n_clusters = problem.n_clusters
-    few = search_coreset(problem)
+    few = search_coreset(problem, 128)
     points, weights = few.points, few.weights
     found: dict[float, Floats] = {}  # by error
 
