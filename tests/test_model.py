@@ -134,3 +134,9 @@ def test_alpha_is_not_a_channel(film):
     opaque = np.dstack([film.image, np.full(result.labels.shape, 255, np.uint8)])
     np.testing.assert_array_equal(result.model.predict(opaque), result.labels)
     np.testing.assert_array_equal(pc.segment(opaque).model.predict(film.image), result.labels)
+
+
+def test_a_slightly_brighter_image_passes_in_ab(film):
+    image = film.image * (4300 / np.percentile(film.image, 99))
+    dimmer = pc.segment((0.9 * image).astype(np.uint16), features="ab")
+    assert (dimmer.model.predict(image.astype(np.uint16)) == dimmer.labels).mean() > 0.9

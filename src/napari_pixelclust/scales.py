@@ -1,5 +1,6 @@
 """Tell whether an image has another bit depth than the one that a model was fitted to."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,10 @@ def has_another_scale(model: "Model", pixels: Pixels) -> bool:
         return True
     if model.white == 1 and np.abs(model.centers).max() <= 2 and "float" in model.dtype:
         return True
-    return model.features == "ab" or _fits_only_rescaled(model, pixels)  # in a*b*, a dark image passes for glass
+    if model.features == "ab":  # there a dark image passes for glass, so only its level can tell
+        channels = replace(pixels, features="native").pilot(_PROBES)
+        return not (channels.size and model.white < np.percentile(channels, 99.9) < 2 * model.white)
+    return _fits_only_rescaled(model, pixels)
 
 
 def _fits_only_rescaled(model: "Model", pixels: Pixels) -> bool:

@@ -1,5 +1,6 @@
 import tracemalloc
 
+import dask.array
 import naive
 import numpy as np
 import pytest
@@ -153,3 +154,17 @@ def test_working_memory_is_a_fraction_of_the_image(film, features, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak - labels.nbytes < 40e6
+
+
+@pytest.mark.parametrize("kind", ["float grey", "rgb"])
+def test_a_thinned_summary_does_not_depend_on_the_layout_in_memory(film, rng, kind):
+    image = np.tile(film.image, (2, 2, 1))[:1029, :1381]
+    image = image if kind == "rgb" else (image[..., :1] + rng.random((1029, 1381, 1), np.float32))
+    forms = [
+        np.asfortranarray(image),
+        np.pad(image, [(0, 0), (0, 3), (0, 0)])[:, :-3],
+        dask.array.from_array(image, 300),
+    ]
+    expected = pc.segment(image.copy(), channel_axis=-1).centers
+    for form in forms:
+        np.testing.assert_array_equal(pc.segment(form, channel_axis=-1).centers, expected)

@@ -105,3 +105,14 @@ def test_a_bare_slide_has_no_cells(analyze):
     assert result.table.empty
     assert not result.classes.any().compute()
     assert result.notes[0].startswith("No ")
+
+
+def test_a_slide_that_is_nearly_all_unscanned_keeps_its_cells(film):
+    slide = np.zeros((3200, 3200, 3), np.uint8)
+    slide[1000:1250, 1000:1340] = film.image[:250, :340]
+    assert len(pc.analyze_malaria(slide, tiled=True).table) == len(pc.analyze_malaria(slide).table) > 10
+
+
+def test_a_grey_film_is_refused_in_tiles_too(film):
+    with pytest.raises(pc.InputError, match="has 1 channel"):
+        pc.analyze_malaria(film.image[..., 0], tiled=True)

@@ -51,6 +51,12 @@ def blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
 
 
 @functools.lru_cache(maxsize=32)
+def flat_blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
+    """Those blocks, as indices into the flattened image."""
+    return tuple(Block((block.flat,), block.flat) for block in blocks_of(shape, channels))
+
+
+@functools.lru_cache(maxsize=32)
 def scattered(shape: tuple[int, ...], count: int) -> tuple[Indices, ...]:
     """An index of up to `count` pixels, one from each equal stretch of the image, off any regular pattern."""
     size = math.prod(shape)

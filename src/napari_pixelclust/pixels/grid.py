@@ -19,7 +19,7 @@ from .blocks import Block
 from .distinct import ValueCounts
 from .histogram import STAGE
 from .source import Pixels, kept
-from .window import RUN, STEPS, Window, plan_window
+from .window import RUN, STEPS, CellWindow, plan_window
 
 MOST_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
 
@@ -35,7 +35,7 @@ def grid_samples(
 ) -> tuple[Floats, Array]:
     """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
 
-    One pixel in `stride` is counted.
+    Within the window, one pixel in `stride` is counted.
     """
     window, sides, shape, many_strays = plan_window(pilot, most_loners, pixels.whole_numbers, may_coarsen)
     quantum = sides / (1 if many_strays else 4)
@@ -53,7 +53,7 @@ def grid_samples(
 
 
 def _count(
-    pixels: Pixels, window: Window, n_cells: int, quantum: Floats, most_strays: int, stride: int
+    pixels: Pixels, window: CellWindow, n_cells: int, quantum: Floats, most_strays: int, stride: int
 ) -> tuple[Array, Array, ValueCounts | None]:
     """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
 
@@ -77,7 +77,7 @@ def _count(
 
 
 @kernel
-def _locate(values: Array, window: Window, stray: np.uint32, cells: Array, halves: Array) -> None:
+def _locate(values: Array, window: CellWindow, stray: np.uint32, cells: Array, halves: Array) -> None:
     """Each pixel's cell, and its word as two halves: working in 32 bits doubles the pixels in a vector."""
     scale, shift, limit = window.scale, window.shift, window.limit
     for i in range(len(cells)):
@@ -96,7 +96,7 @@ def _locate(values: Array, window: Window, stray: np.uint32, cells: Array, halve
 
 
 @kernel
-def _add_pixels(values: Array, window: Window, table: Array, stride: int) -> tuple[Array, Array, Array]:
+def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) -> tuple[Array, Array, Array]:
     """Returns the (cell, word) pairs that were set aside as full, and the start and length of each run of a stray."""
     n_features, stray = len(window.scale), _U32(len(table) - 1)
     count = len(values) // n_features
@@ -144,7 +144,7 @@ def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> in
 
 @kernel
 def _add_strays(
-    values: Array, start: int, stop: int, window: Window, strays: Array, repeats: Array, n_strays: int
+    values: Array, start: int, stop: int, window: CellWindow, strays: Array, repeats: Array, n_strays: int
 ) -> int:
     n_features, stray = len(window.scale), _U32(0xFFFFFFFF)
     cells, halves, low, high = np.empty(RUN, _U32), np.empty(2 * RUN, _U32), window.low, window.high

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
 from ..core.limits import is_large
-from .blocks import Block, blocks_of, scattered
+from .blocks import Block, blocks_of, flat_blocks_of, scattered
 from .features import FEATURES, feature_names
 from .layout import Layout
 
@@ -73,7 +73,8 @@ class Pixels:
 
     @property
     def blocks(self) -> tuple[Block, ...]:
-        return blocks_of(self.array.shape[:-1], self.channels)
+        """The same pixels in each, whether or not the arrays are flattened."""
+        return (flat_blocks_of if self.array.ndim == 2 else blocks_of)(self.shape, self.channels)
 
     def blocks_in(self, count: int) -> int:
         """About how many blocks hold this many pixels, and at least one."""

@@ -17,7 +17,7 @@ _U = np.uint64
 _WINDOW_CELLS = {1: 1 << 16, 2: 1 << 18, 3: 1 << 18}
 
 
-class Window(NamedTuple):
+class CellWindow(NamedTuple):
     """For each feature: ``value * scale + shift`` is a place in steps, from 0 up to `limit`.
 
     Values from `low` to `high`, which are repeated for a run of pixels, are surely inside.
@@ -37,7 +37,7 @@ def has_few_values(pilot: Array, most_loners: int) -> bool:
 
 def plan_window(
     pilot: Array, most_loners: int, whole_numbers: bool, may_coarsen: bool
-) -> tuple[Window, Floats, Indices, bool]:
+) -> tuple[CellWindow, Floats, Indices, bool]:
     """On the finest grid with few loners; with the cells' sides, its shape, and whether much of the pilot is outside.
 
     Pixels that are alone in their cell foretell how many more cells the whole image fills (Good 1953). With
@@ -50,7 +50,7 @@ def plan_window(
     precision: Any = np.float32 if single else np.float64
     shift = (-corner * STEPS).astype(precision)
     places = (unrolled(part.astype(precision)) for part in (STEPS / sides, shift, shape * STEPS))
-    window = Window(*places, *_inner_bounds(corner * sides, (corner + shape) * sides, sides, pilot.dtype))
+    window = CellWindow(*places, *_inner_bounds(corner * sides, (corner + shape) * sides, sides, pilot.dtype))
     return window, sides, shape, many_strays
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.errors import InputError
 from ..pixels.inputs import as_pixels
+from ..pixels.source import Pixels
 from .illumination import greatest_channel
 from .objects import grown
 
@@ -141,19 +142,29 @@ def stretched(small: Array, corner: Floats, sides: Floats, shape: Sequence[int])
     return cv2.warpAffine(small, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
+def blackened(pixels: Pixels) -> Array:
+    """The plane, with no axis of channels if it is grey, and black where a pixel does not count."""
+    values, valid = pixels.read((slice(None),))
+    values = (values if valid is None else values * valid[:, None]).reshape(*pixels.shape, -1)
+    return values[..., 0] if pixels.channels == 1 else values
+
+
+def require_channels(channels: int, needs_colour: bool) -> None:
+    if channels != 3 and (needs_colour or channels != 1):
+        needed = "Colour (RGB) is needed to tell the stains apart" if needs_colour else "Give it as grey or as RGB"
+        raise InputError(f"The image has {channels} channel(s). {needed}.")
+
+
 def colour_pixels(image: Any, needs_colour: bool) -> Array:
     pixels = as_pixels(image)
-    if pixels.channels != 3 and (needs_colour or pixels.channels != 1):
-        needed = "Colour (RGB) is needed to tell the stains apart" if needs_colour else "Give it as grey or as RGB"
-        raise InputError(f"The image has {pixels.channels} channel(s). {needed}.")
+    require_channels(pixels.channels, needs_colour)
     if len(pixels.shape) != 2:
         raise InputError(f"The image is a stack of shape {pixels.shape}. Give one field at a time.")
-    values, valid = pixels.read((slice(None),))
+    values = blackened(pixels)
     if values.dtype not in (np.uint8, np.uint16):
         values = values.astype(np.float32, copy=False)
-        if not np.isfinite(values).all():
-            values = np.where(np.isfinite(values).all(axis=1, keepdims=True), values, 0)
-    values = (values if valid is None else values * valid[:, None]).reshape(*pixels.shape, -1)
+        if not (finite := np.isfinite(values)).all():
+            values = np.where(finite.all(axis=2, keepdims=True) if values.ndim == 3 else finite, values, 0)
     return values if pixels.channels == 3 else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
 
 

@@ -19,7 +19,7 @@ from ..core.image_file import ImageFile
 from ..core.threads import Portable, map_items
 from ..pixels.chunked import ChunkedPixels, Tile, Window, is_lazy, tiles_of
 from ..pixels.inputs import as_chunked, data_of
-from .photograph import Photograph, colour_pixels, halved, overview_halvings, stretched
+from .photograph import Photograph, blackened, colour_pixels, halved, overview_halvings, stretched
 
 Answer = TypeVar("Answer")
 
@@ -31,7 +31,7 @@ _STAINED = 0.94  # of the palest value, in any channel
 _UNSCANNED = 0.02
 
 
-class Layout(NamedTuple):
+class Cutting(NamedTuple):
     """How an analysis wants a slide to be cut.
 
     Attributes
@@ -84,7 +84,7 @@ class Region:
 
     pixels: ChunkedPixels
     where: Window
-    layout: Layout
+    cutting: Cutting
     pieces: Sequence[Piece]
     stained: Sequence[Piece]
     overview: Array
@@ -110,7 +110,7 @@ class Region:
 
     def sample(self, make: Callable[[Piece], Array], lattice: Callable[[Sequence[int]], Sequence[Indices]]) -> Array:
         """The rows and columns that `lattice` takes from the resized region, whose tiles `make` gives."""
-        steps = self.layout.steps
+        steps = self.cutting.steps
         firsts = np.round(_corner(self.where) / steps).astype(int)
         places = [first + own for first, own in zip(firsts, lattice(self._resized(self.where)), strict=True)]
 
@@ -124,7 +124,7 @@ class Region:
         return _put_together(self.pieces, map_items(of_piece, Portable(self.pieces), "Surveying"))
 
     def _resized(self, window: Window) -> list[int]:
-        return [max(2, round(side * self.layout.zoom)) for side in _sides(window)]
+        return [max(2, round(side * self.cutting.zoom)) for side in _sides(window)]
 
 
 class Slide:
@@ -142,10 +142,10 @@ class Slide:
         sizes = map_items(lambda tile: find(_field(pixels, tile.where)), probes, "Finding the size of cells")
         return float(np.median([size for size in sizes if size] or math.nan))
 
-    def regions(self, layout: Layout) -> list[list[Piece]]:
+    def regions(self, cutting: Cutting) -> list[list[Piece]]:
         """The tiles of each. An image that can be analysed in one piece is one region."""
-        shape, side, area = self.pixels.shape, layout.side, layout.region_area
-        margin, tiles = min(math.ceil(layout.margin), side), tiles_of(shape, (side, side))
+        shape, side, area = self.pixels.shape, cutting.side, cutting.region_area
+        margin, tiles = min(math.ceil(cutting.margin), side), tiles_of(shape, (side, side))
         numbers = np.arange(len(tiles)).reshape(-(-shape[0] // side), -1)
         cuts = [1, 1] if self.pixels.size <= area else np.ceil(np.divide(shape, max(math.sqrt(area), side)))
         groups = [own for band in np.array_split(numbers, cuts[0]) for own in np.array_split(band, cuts[1], axis=1)]
@@ -153,13 +153,15 @@ class Slide:
             Piece(
                 number,
                 core,
-                tuple(_widened(*along, margin, layout.grain) for along in zip(core, shape, layout.steps, strict=True)),
+                tuple(
+                    _widened(*along, margin, cutting.grain) for along in zip(core, shape, cutting.steps, strict=True)
+                ),
             )
             for number, (core, _) in enumerate(tiles)
         ]
         return [[pieces[number] for number in group.flat] for group in groups]
 
-    def surveyed(self, pieces: Sequence[Piece], layout: Layout) -> Region | None:
+    def surveyed(self, pieces: Sequence[Piece], cutting: Cutting) -> Region | None:
         """None if it is bare."""
         pixels = self.pixels
         where = tuple(
@@ -173,7 +175,7 @@ class Slide:
 
         pictures, shares = zip(*map_items(look, Portable(pieces), "Surveying"), strict=True)
         stained = list(itertools.compress(pieces, shares))
-        return Region(pixels, where, layout, pieces, stained, _put_together(pieces, pictures)) if stained else None
+        return Region(pixels, where, cutting, pieces, stained, _put_together(pieces, pictures)) if stained else None
 
     def _probes(self) -> Portable[Tile]:
         pixels = self.pixels
@@ -217,10 +219,7 @@ def _widened(core: slice, side: int, step: float, margin: int, resized_grain: in
 
 def _field(pixels: ChunkedPixels, window: Window) -> Array:
     """Black where a pixel does not count."""
-    part = pixels.window(window)
-    values, valid = part.read((slice(None),))
-    values = (values if valid is None else values * valid[:, None]).reshape(*part.shape, -1)
-    return values[..., 0] if pixels.channels == 1 else values
+    return blackened(pixels.window(window))
 
 
 def _stained_share(field: Array) -> float:
@@ -232,7 +231,10 @@ def _stained_share(field: Array) -> float:
         interpolation=cv2.INTER_AREA,
     )
     small = small.reshape(rows * columns, -1)
-    palest = np.percentile(small[:: 1 + len(small) // 8192], 99, axis=0)
+    lit = np.flatnonzero(small[:, 0] > 0)
+    if not len(lit):
+        return 0.0
+    palest = np.percentile(small[lit[:: 1 + len(lit) // 8192]], 99, axis=0)
     planes = list(zip(small.T, palest, strict=True))
     darker = np.logical_or.reduce([plane < _STAINED * pale for plane, pale in planes])
     scanned = np.logical_or.reduce([plane > _UNSCANNED * pale for plane, pale in planes])

@@ -19,7 +19,7 @@ from ..core.kernel import COMPILING
 from ..core.progress import current_listener, reporting_to
 from ..pixels.chunked import Window
 from ..slides import lazy_array
-from .regions import LEAST_SIDE, Layout, Piece, Region, Slide
+from .regions import LEAST_SIDE, Cutting, Piece, Region, Slide
 
 _SLACK, _SAME = 0.1, 0.35  # in diameters: how far beyond its core a tile claims, and how near two claims are one
 
@@ -41,7 +41,7 @@ class Tiling:
 
     Attributes
     ----------
-    layout
+    cutting
         For objects of a given diameter.
     prepare
         Learns what a region's tiles share, and returns the analysis of one of them.
@@ -51,7 +51,7 @@ class Tiling:
         A result with no objects, which gives empty tables their columns.
     """
 
-    layout: Callable[[float], Layout]
+    cutting: Callable[[float], Cutting]
     prepare: Callable[[Region], Callable[[Piece], Any]]
     owned: Callable[[Any, Callable[..., Any]], Owned]
     nothing: Any
@@ -81,14 +81,14 @@ class Tiled(NamedTuple):
 
 def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
     """The labels are Dask arrays if the image is lazy."""
-    layout = None if math.isnan(diameter) else tiling.layout(diameter)
-    shape, side = slide.pixels.shape, layout.side if layout else LEAST_SIDE
+    cutting = None if math.isnan(diameter) else tiling.cutting(diameter)
+    shape, side = slide.pixels.shape, cutting.side if cutting else LEAST_SIDE
     down, across = (-(-length // side) for length in shape)
     parts, refusals = dict[int, _Part](), list[str]()
-    regions = slide.regions(layout) if layout else []
+    regions = slide.regions(cutting) if cutting else []
     for done, pieces in enumerate(regions):
         with _reporting_as(done / len(regions)):
-            if not (region := layout and slide.surveyed(pieces, layout)):
+            if not (region := cutting and slide.surveyed(pieces, cutting)):
                 continue
             try:
                 parts |= region.map(partial(_analysed, tiling.prepare(region), tiling.owned, _SLACK * diameter))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ..regions import Layout, Piece, Region, Slide
+from ..regions import Cutting, Piece, Region, Slide
 from ..tables import AreaUnit
 from ..tiling import Owned, Tiling, analyze_in_tiles
 from .candidates import Candidates, planes_of
@@ -41,7 +41,7 @@ def smear_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: s
     )
     nothing = smear_of(Field.of(np.ones((8, 8))), None, unit, False)
     tiled = analyze_in_tiles(
-        slide, Tiling(_layout, partial(_prepared, diameter, unit, method), _owned, nothing), diameter
+        slide, Tiling(_cutting, partial(_prepared, diameter, unit, method), _owned, nothing), diameter
     )
     table = with_review_rank(tiled.tables["nuclei"])
     notes = [*([] if len(table) else [NO_NUCLEI]), *tiled.notes, *notes_on_size(diameter)]
@@ -49,9 +49,9 @@ def smear_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: s
     return Smear(tiled.labels["classes"], tiled.labels["nuclei"], tiled.labels["cells"], table, summary)
 
 
-def _layout(diameter: float) -> Layout:
+def _cutting(diameter: float) -> Cutting:
     zoom = standard_zoom(diameter)
-    return Layout(zoom, np.full(2, 1 / zoom), GRAIN, 80 * diameter, 12 * diameter, MOST_NUCLEUS_SQUARES * diameter**2)
+    return Cutting(zoom, np.full(2, 1 / zoom), GRAIN, 80 * diameter, 12 * diameter, MOST_NUCLEUS_SQUARES * diameter**2)
 
 
 def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Smear]:
@@ -79,7 +79,7 @@ def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> C
 
     best = dict(region.map(search))
     owned = [
-        best[piece.number].where(piece.in_core(*best[piece.number].outlines.mean(axis=1).T / region.layout.zoom))
+        best[piece.number].where(piece.in_core(*best[piece.number].outlines.mean(axis=1).T / region.cutting.zoom))
         for piece in region.stained
     ]
     usual = usual_nucleus(Candidates.joined(owned))

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ..illumination import glass_lattice
-from ..photograph import Photograph
-from ..regions import Layout, Piece, Region, Slide
+from ..photograph import Photograph, require_channels
+from ..regions import Cutting, Piece, Region, Slide
 from ..tables import AreaUnit
 from ..tiling import Owned, Tiling, analyze_in_tiles
 from .conclusion import film_of, no_cells
@@ -22,9 +22,13 @@ from .summary import summary_of
 
 def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: str) -> Film:
     slide = Slide(image)
+    require_channels(slide.pixels.channels, needs_colour=True)
     diameter = diameter or slide.diameter(lambda field: find_diameter(Photograph.of(field), method))
     tiling = Tiling(
-        partial(_layout, slide.pixels.shape), partial(_prepared, diameter, unit, method), _owned, no_cells((1, 1), unit)
+        partial(_cutting, slide.pixels.shape),
+        partial(_prepared, diameter, unit, method),
+        _owned,
+        no_cells((1, 1), unit),
     )
     tiled = analyze_in_tiles(slide, tiling, diameter)
     cells, parasites = tiled.tables["cells"], tiled.tables["parasites"]
@@ -36,17 +40,17 @@ def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: st
     return Film(classes, objects[0], objects[1], cells, parasites, summary)
 
 
-def _layout(shape: tuple[int, ...], diameter: float) -> Layout:
+def _cutting(shape: tuple[int, ...], diameter: float) -> Cutting:
     zoom, grain = DIAMETER / diameter, 6  # cells are sought on every second pixel, and on every third
     steps = np.divide(shape, [max(2, round(side * zoom)) for side in shape])
-    return Layout(zoom, steps, grain, 32 * diameter, 3 * diameter, MOST_CELL_SQUARES * diameter**2)
+    return Cutting(zoom, steps, grain, 32 * diameter, 3 * diameter, MOST_CELL_SQUARES * diameter**2)
 
 
 def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Film]:
     brightest = Photograph.of(region.overview).glass
 
     def logs_and_lit(piece: Piece) -> Array:
-        return np.dstack(logs_at(region.photograph(piece, brightest), region.layout.zoom)[:2])
+        return np.dstack(logs_at(region.photograph(piece, brightest), region.cutting.zoom)[:2])
 
     sample = region.sample(logs_and_lit, glass_lattice)
     standards = Standards.of(np.ascontiguousarray(sample[..., :3]), sample[..., 3] > 0, method)
