@@ -137,7 +137,8 @@ def _label_darkest_first(scene: Scene, method: str, fit: Fit, summary: Summary) 
         return model_of(scene, method, fit, order, classes)
 
     model = model_in(order)
-    if model.is_pointwise and not (pixels.converted or fit.distance or fit.pinned):  # the samples tell the order
+    shows_luminance = pixels.features in ("native", "gray")
+    if model.is_pointwise and shows_luminance and not (fit.distance or fit.pinned):  # the samples tell the order
         darkest_first, alive = order_from_samples(summary.samples, model.centers)
         model = model_in(order[darkest_first])
         labels, left_out = label_pixels(pixels, model.centers, classes)

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from ..core.arrays import Array, Floats
+from ..core.distances import weighted_sum
+from ..core.kernel import kernel
 from ..core.progress import report
 from .layout import Layout
 
@@ -57,10 +59,22 @@ def _robust_fit(terms: Floats, ratios: Floats) -> Floats:
     fitted = np.zeros(len(terms))
     for _ in range(_ROUNDS):
         misses = np.abs(ratios - np.einsum("t,tp->p", fitted, terms))
-        if not (scale := 5 * np.quantile(misses, 0.3)):
+        if not (scale := 5 * np.partition(misses, rank := len(misses) * 3 // 10)[rank]):
             break
-        weighted = terms / (1 + (misses / scale) ** 2) ** 2
-        normal = np.einsum("tp,up->tu", weighted, terms)  # BLAS would round by its number of threads
+        normal, target = _normal_equations(terms, ratios, 1 / (1 + (misses / scale) ** 2) ** 2)
         stiffness = 1e-3 * np.trace(normal) / len(normal) * np.eye(len(normal))
-        fitted = np.linalg.solve(normal + stiffness, (weighted * ratios).sum(axis=1))
+        fitted = np.linalg.solve(normal + stiffness, target)
     return fitted
+
+
+@kernel
+def _normal_equations(terms: Floats, ratios: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """BLAS would round them by its number of threads."""
+    normal, target, weighted = np.empty((len(terms), len(terms))), np.empty(len(terms)), np.empty(len(weights))
+    for row in range(len(terms)):
+        for pair in range(len(weights)):
+            weighted[pair] = weights[pair] * terms[row, pair]
+        target[row] = weighted_sum(weighted, ratios)
+        for column in range(row + 1):
+            normal[row, column] = normal[column, row] = weighted_sum(weighted, terms[column])
+    return normal, target

@@ -1,11 +1,12 @@
 """The size and mean colour of each label, from the real pixels."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.kernel import kernel
+from ..core.kernel import kernel, unrolled
 from ..core.threads import map_items
 from .blocks import Block
 from .source import Pixels
@@ -23,7 +24,8 @@ def tally(pixels: Pixels, labels: Array, highest: int, in_features: bool = False
         if len(pixels.hot):
             own = own.copy()
             own[block.numbers(pixels.hot)] = 0
-        return _sums(native.read(block.where)[0], own, highest + 1)
+        values = native.read(block.where)[0]
+        return _sums(values.reshape(-1), unrolled(np.zeros(values.shape[1])), own, highest + 1)
 
     with np.errstate(all="ignore"):  # label 0 holds the pixels that are not finite
         sums = np.sum(map_items(add_block, native.blocks, "Measuring"), axis=(0, 1))
@@ -31,12 +33,13 @@ def tally(pixels: Pixels, labels: Array, highest: int, in_features: bool = False
 
 
 @kernel
-def _sums(values: Array, labels: Array, n_labels: int) -> Floats:
+def _sums(values: Array, unroll: Any, labels: Array, n_labels: int) -> Floats:
     """In four interleaved copies, so that a run of one label does not wait on its own sum."""
-    sums = np.zeros((4, n_labels, 1 + values.shape[1]))
+    channels = len(unroll)
+    sums = np.zeros(4 * n_labels * (1 + channels))
     for i in range(len(labels)):
-        copy, label = i & 3, labels[i]
-        sums[copy, label, 0] += 1
-        for channel in range(values.shape[1]):
-            sums[copy, label, 1 + channel] += values[i, channel]
-    return sums
+        row = np.uint64(((i & 3) * n_labels + labels[i]) * (1 + channels))
+        sums[row] += 1
+        for channel in range(channels):
+            sums[row + np.uint64(1 + channel)] += values[np.uint64(i * channels + channel)]
+    return sums.reshape(4, n_labels, 1 + channels)

@@ -1,7 +1,6 @@
 """Candidate parasites, and what is measured on each to judge it. After a change here, refit the weights."""
 
-import functools
-import operator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -30,9 +29,12 @@ class Candidates(NamedTuple):
 def find_candidates(field: Field, cells: Array, stain: Stain) -> Candidates:
     """The most stained spot of every cell, and any other peak of stain that stands out in this field."""
     survey = _Survey(field, cells, stain)
-    kinds = survey.contrasts, survey.hues, survey.extents, survey.surroundings
-    measures = map_items(lambda measure: measure(), kinds, "Finding stain")
-    return Candidates(survey.places, survey.hosts, functools.reduce(operator.or_, measures))
+    halves: list[Callable[[], Measures]] = [
+        survey.contrasts,
+        lambda: survey.hues() | survey.extents() | survey.surroundings(),
+    ]
+    first, second = map_items(lambda measure: measure(), halves, "Finding stain")
+    return Candidates(survey.places, survey.hosts, first | second)
 
 
 class _Survey:
