@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.costs import Distance
-from ..core.distances import TILE, nearest, weighted_sum
+from ..core.distances import TILE, move_to_means, nearest, weighted_sum
 from ..core.elementary import raise_to
 from ..core.kernel import kernel, kernel_with_sums
 from ..core.memberships import Fuzziness, fill_memberships
@@ -72,10 +72,10 @@ def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
     least_move, steps = tol * samples.extent, 0
     while steps < max_iter:
         report(STAGE)
-        taken, move, _ = lloyd_steps(
+        taken, move, _, labels = lloyd_steps(
             samples.points, samples.weights, centers, max_iter - steps, least_move, _WORK_PER_CALL
         )
-        if move <= least_move:
+        if max(move, move_to_means(samples.points, samples.weights, labels, centers)) <= least_move:
             return True
         steps += taken
     return False

@@ -7,7 +7,7 @@ shrunk, its drift, so a sample needs no update until the drift passes the `due` 
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.distances import move_to_means, own_errors, two_nearest, weighted_sum
+from ..core.distances import own_errors, two_nearest, weighted_sum
 from ..core.kernel import kernel
 
 _BATCH = 2048
@@ -17,8 +17,11 @@ _SAFE = 1 - 1e-12  # so that rounding never hides a tie
 @kernel
 def lloyd_steps(
     points: Floats, weights: Floats, centers: Floats, most_steps: int, least_move: float, most_work: float
-) -> tuple[int, float, float]:
-    """Until a move is small, or so many differences were computed. Returns the steps, the last move and the error."""
+) -> tuple[int, float, float, Array]:
+    """Until a move is small, or so many differences were computed.
+
+    Returns the steps, the last move, the error and the labels. The centres have the rounding of running sums.
+    """
     count, n_clusters, n_features = len(weights), len(centers), len(points)
     labels, due, ids = np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, np.uint32)
     drifts, moves, radii, reaches = (
@@ -45,22 +48,16 @@ def lloyd_steps(
                 sample, new = some[i], np.uint64(nearest[i])
                 due[sample] = (drifts[new] + other[i]) * _SAFE - own[i]
                 radii[new], reaches[new] = max(radii[new], own[i]), max(reaches[new], other[i])
-                if steps and nearest[i] != labels[sample]:
-                    for cluster, sign in ((nearest[i], 1.0), (labels[sample], -1.0)):
-                        for feature in range(n_features):
-                            sums[cluster, feature] += (
-                                sign * weights[sample] * (rows[feature, i] - origins[cluster, feature])
-                            )
-                        sums[cluster, n_features] += sign * weights[sample]
-                        sums[cluster, n_features + 1] += sign
+                if not steps:
+                    _add_sample(rows, i, weights[sample], 1.0, nearest[i], origins, sums)
+                elif nearest[i] != labels[sample]:
+                    _add_sample(rows, i, weights[sample], 1.0, nearest[i], origins, sums)
+                    _add_sample(rows, i, weights[sample], -1.0, labels[sample], origins, sums)
                 labels[sample] = nearest[i]
-        if not steps:
-            _first_sums(points, weights, labels, origins, sums)
         move = _move(centers, origins, sums, moves)
         _add_drifts(centers, moves, radii, reaches, drifts)
         steps, most_work = steps + 1, most_work - n_due * centers.size - 8 * count
-    move = max(move, move_to_means(points, weights, labels, centers))  # free of the running sums' rounding
-    return steps, move, weighted_sum(weights, own_errors(points, centers, labels))
+    return steps, move, weighted_sum(weights, own_errors(points, centers, labels)), labels
 
 
 @kernel
@@ -80,12 +77,12 @@ def _due_samples(labels: Array, due: Floats, drifts: Floats, ids: Array) -> int:
 
 
 @kernel
-def _first_sums(points: Floats, weights: Floats, labels: Array, origins: Floats, sums: Floats) -> None:
-    """Moves the `origins` to the means, where the offsets add up to nothing."""
-    move_to_means(points, weights, labels, origins)
-    for i in range(len(labels)):
-        sums[np.uint64(labels[i]), len(points)] += weights[i]
-        sums[np.uint64(labels[i]), len(points) + 1] += 1
+def _add_sample(rows: Floats, i: int, weight: float, sign: float, cluster: int, origins: Floats, sums: Floats) -> None:
+    own = np.uint64(cluster)
+    for feature in range(len(rows)):
+        sums[own, feature] += sign * weight * (rows[feature, i] - origins[own, feature])
+    sums[own, len(rows)] += sign * weight
+    sums[own, len(rows) + 1] += sign
 
 
 @kernel

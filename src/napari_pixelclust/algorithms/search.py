@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Indices
 from ..core.coreset import coreset, has_distinct_points
 from ..core.distances import nearest, squared_distances, two_nearest
 from ..core.kernel import kernel
@@ -104,10 +104,17 @@ def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     return finalists
 
 
-@kernel
 def swapped(points: Floats, weights: Floats, centers: Floats, chance: float) -> Floats:
     """Draw a badly served sample, and move to it the centre that would be missed least (Lattanzi & Sohler 2019)."""
-    count, (labels, errors, _, fallbacks) = len(weights), two_nearest(points, centers)
+    labels, errors, _, seconds = two_nearest(points, centers)
+    return _swapped(points, weights, centers, chance, labels, errors, seconds)
+
+
+@kernel
+def _swapped(
+    points: Floats, weights: Floats, centers: Floats, chance: float, labels: Indices, errors: Floats, fallbacks: Floats
+) -> Floats:
+    count = len(weights)
     newcomer, distances = points[:, draw(weights, errors, chance)].copy(), np.empty(count)
     squared_distances(points, 0, newcomer, distances)
     for i in range(count):

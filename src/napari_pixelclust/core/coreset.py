@@ -79,14 +79,14 @@ def _partition(points: Floats, weights: Floats, start: int, stop: int, feature: 
 
 
 @kernel
-def _worst_cell(errors: Floats, group_errors: Floats, cells: int) -> int:
+def _worst_cell(errors: Floats, group_errors: Floats, cells: np.int64) -> int:
     """`group_errors` bound those of each group of cells from above, and are tightened here."""
     while True:
         group = 0
         for other in range((cells - 1) // _GROUP + 1):
             group = other if group_errors[other] > group_errors[group] else group
         worst = group * _GROUP
-        for cell in range(worst, min(worst + _GROUP, cells)):
+        for cell in range(worst, min(worst + _GROUP, int(cells))):
             worst = cell if errors[cell] > errors[worst] else worst
         if not errors[worst] < group_errors[group]:
             return worst
@@ -99,7 +99,7 @@ def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Fl
     means, totals, errors = np.empty((size, len(points))), np.empty(size), np.zeros(size)
     starts, stops, widest = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     ids = np.empty(len(weights) + 1, np.int64)
-    stops[0], cells = len(weights), 1
+    stops[0], cells = len(weights), np.int64(1)
     totals[0], errors[0], widest[0] = _describe(points, weights, starts[0], stops[0], means[0])
     group_errors = np.full(size // _GROUP + 1, np.inf)
     while cells < size:

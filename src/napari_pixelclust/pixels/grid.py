@@ -101,7 +101,7 @@ def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) ->
     n_features, stray = len(window.scale), _U32(len(table) - 1)
     count = len(values) // n_features
     full, n_full = np.empty((min(count, len(table) + count // 1023), 2), _U), 0
-    strays, repeats, n_strays = np.empty(count, _U32), np.empty(count, _U), 0
+    strays, repeats, n_strays = np.empty(count, _U32), np.empty(count, _U), np.int64(0)
     all_cells, words, picked = np.empty(_TILE, _U32), np.empty(_TILE, _U), np.empty(_TILE * n_features, values.dtype)
     halves = words.view(_U32)
     for start in range(0, count, _TILE * stride):
@@ -144,8 +144,8 @@ def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> in
 
 @kernel
 def _add_strays(
-    values: Array, start: int, stop: int, window: CellWindow, strays: Array, repeats: Array, n_strays: int
-) -> int:
+    values: Array, start: int, stop: int, window: CellWindow, strays: Array, repeats: Array, n_strays: np.int64
+) -> np.int64:
     n_features, stray = len(window.scale), _U32(0xFFFFFFFF)
     cells, halves, low, high = np.empty(RUN, _U32), np.empty(2 * RUN, _U32), window.low, window.high
     for first in range(start, stop, RUN):
@@ -154,7 +154,7 @@ def _add_strays(
             inside &= (values[origin + _U(i)] >= low[i]) & (values[origin + _U(i)] <= high[i])
         if inside:
             continue
-        run = values[first * n_features : first * n_features + length]
+        run = values[first * n_features : first * n_features + length].copy()  # of the type that is compiled already
         _locate(run, window, stray, cells[: len(run) // n_features], halves)
         for i in range(len(run) // n_features):
             if cells[i] == stray:
