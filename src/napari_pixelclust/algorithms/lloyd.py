@@ -24,13 +24,9 @@ def lloyd_steps(
     """
     count, n_clusters, n_features = len(weights), len(centers), len(points)
     labels, due, ids = np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, np.uint32)
-    drifts, moves, radii, reaches = (
-        np.zeros(n_clusters),
-        np.zeros(n_clusters),
-        np.zeros(n_clusters),
-        np.zeros(n_clusters),
-    )
-    origins, sums = centers.copy(), np.zeros((n_clusters, n_features + 2))  # of offsets, weights and members
+    state = np.zeros((6, n_clusters))
+    drifts, moves, radii, reaches, totals, members = state[0], state[1], state[2], state[3], state[4], state[5]
+    origins, sums = centers.copy(), np.zeros(centers.shape)  # the sums are of offsets from the origins
     steps, move = 0, np.inf
     while steps < most_steps and move > least_move and most_work > 0:
         n_due = _due_samples(labels, due, drifts, ids)
@@ -48,13 +44,18 @@ def lloyd_steps(
                 sample, new = some[i], np.uint64(nearest[i])
                 due[sample] = (drifts[new] + other[i]) * _SAFE - own[i]
                 radii[new], reaches[new] = max(radii[new], own[i]), max(reaches[new], other[i])
-                if not steps:
-                    _add_sample(rows, i, weights[sample], 1.0, nearest[i], origins, sums)
-                elif nearest[i] != labels[sample]:
-                    _add_sample(rows, i, weights[sample], 1.0, nearest[i], origins, sums)
-                    _add_sample(rows, i, weights[sample], -1.0, labels[sample], origins, sums)
+                old, weight = np.uint64(labels[sample]), weights[sample]
+                if new != old or not steps:
+                    for feature in range(n_features):
+                        sums[new, feature] += weight * (rows[feature, i] - origins[new, feature])
+                    totals[new], members[new] = totals[new] + weight, members[new] + 1
+                if new != old and steps:
+                    for feature in range(n_features):
+                        sums[old, feature] -= weight * (rows[feature, i] - origins[old, feature])
+                    members[old] -= 1
+                    totals[old] = totals[old] - weight if members[old] else 0.0
                 labels[sample] = nearest[i]
-        move = _move(centers, origins, sums, moves)
+        move = _move(centers, origins, sums, totals, moves)
         _add_drifts(centers, moves, radii, reaches, drifts)
         steps, most_work = steps + 1, most_work - n_due * centers.size - 8 * count
     return steps, move, weighted_sum(weights, own_errors(points, centers, labels)), labels
@@ -62,7 +63,7 @@ def lloyd_steps(
 
 @kernel
 def _due_samples(labels: Array, due: Floats, drifts: Floats, ids: Array) -> int:
-    flags, found = np.zeros(_BATCH, np.uint8), np.uint64(0)
+    flags, found = np.zeros(min(_BATCH, (len(due) + 7) // 8 * 8), np.uint8), np.uint64(0)
     eights = flags.view(np.uint64)
     for start in range(0, len(due), _BATCH):
         label, limit = labels[start : start + _BATCH], due[start : start + _BATCH]
@@ -77,20 +78,11 @@ def _due_samples(labels: Array, due: Floats, drifts: Floats, ids: Array) -> int:
 
 
 @kernel
-def _add_sample(rows: Floats, i: int, weight: float, sign: float, cluster: int, origins: Floats, sums: Floats) -> None:
-    own = np.uint64(cluster)
-    for feature in range(len(rows)):
-        sums[own, feature] += sign * weight * (rows[feature, i] - origins[own, feature])
-    sums[own, len(rows)] += sign * weight
-    sums[own, len(rows) + 1] += sign
-
-
-@kernel
-def _move(centers: Floats, origins: Floats, sums: Floats, moves: Floats) -> float:
+def _move(centers: Floats, origins: Floats, sums: Floats, totals: Floats, moves: Floats) -> float:
     longest, n_features = 0.0, centers.shape[1]
     for cluster in range(len(centers)):
-        square, total = 0.0, sums[cluster, n_features]
-        for feature in range(n_features if total > 0 and sums[cluster, n_features + 1] else 0):
+        square, total = 0.0, totals[cluster]
+        for feature in range(n_features if total > 0 else 0):
             mean = origins[cluster, feature] + sums[cluster, feature] / total
             square += (mean - centers[cluster, feature]) ** 2
             centers[cluster, feature] = mean

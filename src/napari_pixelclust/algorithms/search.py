@@ -22,6 +22,7 @@ _MOST_SWAPPED_CLUSTERS = 32
 _ROUGH_STEPS = 30
 _CLOSE_CALL = 1.03  # the coreset cannot rank solutions whose errors are within this ratio
 _FINALISTS = 3
+_SMALL_IMAGE = 1 << 18  # pixels, below which a fine search would be most of the cost
 _MOST_CLUSTERS_IN_A_FINAL = 12  # with more, the solutions differ too little to pay for polishing several
 
 
@@ -78,7 +79,8 @@ def best_fit(
 def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     """The best few different solutions on a coreset."""
     n_clusters = problem.n_clusters
-    few = search_coreset(problem, 128)
+    is_quick = n_clusters <= 3 and problem.samples.weights.sum() < _SMALL_IMAGE
+    few = search_coreset(problem, 64 if is_quick else 128)
     points, weights = few.points, few.weights
     found: dict[float, Floats] = {}  # by error
 

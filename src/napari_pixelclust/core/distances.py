@@ -90,7 +90,9 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
     for cluster in range(len(padded)):
         for feature in range(len(points)):
             padded[cluster, feature] = centers[cluster, feature] if cluster < len(centers) else np.inf
-    work, mask = np.zeros(_FEATURES + padded.shape[1] * _ROW), np.uint64(3)
+    work, mask = np.empty(_FEATURES + padded.shape[1] * _ROW), np.uint64(3)
+    for i in range(_FEATURES + len(points) * _ROW, len(work)):
+        work[i] = 0.0
     while mask < len(padded) - 1:
         mask += mask + np.uint64(1)
     for start in range(0, count, _ROW):

@@ -57,14 +57,13 @@ def plan_window(
 def _inner_bounds(low: Floats, high: Floats, sides: Floats, dtype: np.dtype[Any]) -> Array:
     """Of the window, in the image's own dtype: compared in that, many more pixels fit a vector."""
     if dtype.kind == "f":
-        spare = sides / STEPS + 2 * np.finfo(dtype).eps * np.maximum(np.abs(low), np.abs(high))
-        bounds, limits = np.array([low + spare, high - spare]), np.finfo(dtype).max * np.array([-1, 1])
+        spare, most = sides / STEPS + 2 * np.finfo(dtype).eps * np.maximum(-low, high), float(np.finfo(dtype).max)
+        low, high, least = low + spare, high - spare, -most
     else:
-        bounds, limits = (
-            np.array([low, high - 1 - sides // STEPS]),
-            np.array([np.iinfo(dtype).min, np.iinfo(dtype).max]),
-        )
-    return np.tile(bounds.clip(*limits).astype(dtype), RUN)
+        least = 0 if dtype.kind == "u" else -(256**dtype.itemsize) // 2
+        high, most = high - 1 - sides // STEPS, least + 256**dtype.itemsize - 1
+    bounds = np.minimum(np.maximum([[low], [high]], least), most).astype(dtype)
+    return bounds.repeat(RUN, axis=1).reshape(2, -1)
 
 
 def _plan(
