@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -95,3 +97,21 @@ def test_images_are_told_apart_by_identity_not_name(dock, viewer, film):
     again = pc.segment_layer(first, viewer=viewer)
     assert (viewer.layers[2].visible, other.visible, again.visible) == (False, True, True)
     assert [dock.runs.verticalHeaderItem(row).text()[0] for row in range(4)] == list("1121")
+
+
+REMOVING = """
+import napari, napari_pixelclust as pc
+from qtpy.QtTest import QTest
+viewer = napari.Viewer()
+image = viewer.add_image(pc.synthetic_thin_film((300, 400)).image)
+for _ in range(4):
+    pc.analyze_layer(image, "malaria", viewer)
+    QTest.qWait(300)
+    del viewer.layers[1:]
+    QTest.qWait(300)
+viewer.close()
+"""
+
+
+def test_an_analysis_can_be_removed_and_run_again():
+    assert subprocess.run([sys.executable, "-c", REMOVING], check=False).returncode == 0

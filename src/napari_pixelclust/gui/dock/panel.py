@@ -6,6 +6,7 @@ from typing import Any
 import napari
 from napari.layers import Layer
 from qtpy.QtCore import QCoreApplication, QSize, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QVBoxLayout, QWidget
 
 from ..manifest import METRICS_TITLE, PLUGIN
@@ -77,6 +78,7 @@ class MetricsDock(QWidget):
         self.setMinimumWidth(340)
         for emitter in (self._layers.selection.events.active, self._layers.events.removed):
             emitter.connect(self._follow_selection)
+        self._layers.events.removing.connect(self._activate_canvas)
         self._follow_selection()
 
     def sizeHint(self) -> QSize:
@@ -88,6 +90,15 @@ class MetricsDock(QWidget):
             window := dock.parentWidget(), QMainWindow
         ):
             window.resizeDocks([dock], [window.height()], Qt.Orientation.Vertical)
+
+    def _activate_canvas(self, *_: Any) -> None:
+        """Napari 0.10 frees a layer's graphics in whichever OpenGL context is current.
+
+        In the wrong one, removing several layers at once, as those of an analysis, can crash the next redraw.
+        """
+        if (dock := self.parentWidget()) and (window := dock.parentWidget()):
+            for canvas in window.findChildren(QOpenGLWidget):
+                canvas.makeCurrent()
 
     def _shown_layer(self) -> Layer | None:
         results = [layer for layer in self._layers if report_of(layer) or smear_run_of(layer)]
