@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import psutil
 
 from ..core.cluster import as_finished, current_client
-from ..core.memory import available_memory
+from ..core.memory import available_memory, exit_quickly
 from ..core.threads import thread_count, using_threads
 
 Item = TypeVar("Item")
@@ -110,6 +110,7 @@ def _serve(parent: int) -> None:
         finally:
             os._exit(1)
 
+    exit_quickly()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
 

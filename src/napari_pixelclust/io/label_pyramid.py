@@ -10,7 +10,7 @@ from zarr.codecs import ZstdCodec
 
 from ..core.arrays import Array
 from ..core.atomic import replacing
-from ..core.threads import map_items
+from ..core.threads import map_items, thread_count, using_threads
 from ..pixels.chunked import Tile, tiles_of
 
 Extra = TypeVar("Extra")
@@ -48,7 +48,8 @@ def write_pyramid(
                 levels[1][(*tile.where[:-2], *planar)] = _thinned(labels)
             return extra
 
-        extras = map_items(write, tiles_of(shapes[0], tile_shape), "Labelling")
+        with using_threads(thread_count() + (thread_count() > 1)):  # one is often waiting for Zarr's own thread
+            extras = map_items(write, tiles_of(shapes[0], tile_shape), "Labelling")
         for finer, level in itertools.pairwise(levels[1:]):
 
             def thin(tile: Tile, finer: Any = finer, level: Any = level) -> None:
