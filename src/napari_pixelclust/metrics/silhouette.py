@@ -80,7 +80,8 @@ def _summed_distances(points: Floats, weights: Floats, labels: Indices, groups: 
     if len(points) == 1:
         return (_summed_distances_1d(points, group.points, group.weights) for group in groups)
     ends = np.cumsum([len(group) for group in groups])
-    shares = map_items(lambda first: _sums_of_pairs(points, weights, labels, ends, first), range(_SHARES), STAGE)
+    padded = np.pad(points, [(0, -len(points) % 3), (0, 0)])
+    shares = map_items(lambda first: _sums_of_pairs(padded, weights, labels, ends, first), range(_SHARES), STAGE)
     return list(sum(shares[1:], shares[0]))
 
 
@@ -94,20 +95,27 @@ def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Fl
 
 @kernel_with_sums
 def _sums_of_pairs(points: Floats, weights: Floats, labels: Indices, ends: Indices, first: int) -> Floats:
-    """Of one share of the points, with all that come after them. Each distance serves both its ends."""
-    sums, squares, point = np.zeros((len(ends), len(weights))), np.empty(TILE), np.empty(len(points))
+    """Of one share of the points, with all that come after them. Each distance serves both its ends.
+
+    The features come in threes, and the last three are added in the loop that takes the roots.
+    """
+    sums, squares, last = np.zeros((len(ends), len(weights))), np.zeros(TILE), len(points) - 3
+    point = np.empty(last)
     for i in range(first, len(weights), _SHARES):
-        for feature in range(len(points)):
+        for feature in range(last):
             point[feature] = points[feature, i]
         start, weight, cluster = i + 1, weights[i], labels[i]
+        x, y, z = points[last, i], points[last + 1, i], points[last + 2, i]
         while start < len(weights):
             while ends[cluster] <= start:
                 cluster += 1
             stop, total = min(start + TILE, ends[cluster]), 0.0
             some, their_weights, their_sums = squares[: stop - start], weights[start:stop], sums[labels[i], start:stop]
-            squared_distances(points, start, point, some)
+            if last:
+                squared_distances(points, start, point, some)
+            xs, ys, zs = points[last, start:stop], points[last + 1, start:stop], points[last + 2, start:stop]
             for other in range(len(some)):
-                distance = np.sqrt(some[other])
+                distance = np.sqrt(some[other] + (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + (zs[other] - z) ** 2)
                 total += their_weights[other] * distance
                 their_sums[other] += weight * distance
             sums[cluster, i] += total
