@@ -135,7 +135,8 @@ def test_threads_change_nothing(method, float_field, monkeypatch):
     "name", [name for name in METHODS if {"init", "generations", "refine"} & {*registry()[name].options}]
 )
 def test_the_seed_decides(name, rng):
-    image = rng.normal(120, 20, (150, 200, 3)).astype(np.uint8)  # among clear classes every seed may find the best
+    # One long cloud: among clear classes, or in a round cloud, a start that needs no seed may win every time.
+    image = rng.normal(120, (30, 10, 3), (150, 200, 3)).astype(np.uint8)
 
     def centers(seed):
         options = taken(name, n_clusters=12, init="random", max_iter=1, generations=1)

@@ -75,7 +75,8 @@ def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
         taken, move, _, labels = lloyd_steps(
             samples.points, samples.weights, centers, max_iter - steps, least_move, _WORK_PER_CALL
         )
-        if max(move, move_to_means(samples.points, samples.weights, labels, centers)) <= least_move:
+        move_to_means(samples.points, samples.weights, labels, centers)  # only removes rounding, so it is no move
+        if move <= least_move:
             return True
         steps += taken
     return False
