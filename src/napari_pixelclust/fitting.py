@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -140,7 +141,7 @@ def _label_darkest_first(scene: Scene, method: str, fit: Fit, summary: Summary) 
     shows_luminance = pixels.features in ("native", "gray")
     if model.is_pointwise and shows_luminance and not (fit.distance or fit.pinned):  # the samples tell the order
         darkest_first, alive = order_from_samples(summary.samples, model.centers)
-        model = model_in(order[darkest_first])
+        model = model if darkest_first.tolist() == [*range(count)] else model_in(order[darkest_first])
         labels, left_out = label_pixels(pixels, model.centers, classes)
     else:
         clusters = model.clusters_of(scene, fit.pinned and (fit.pinned[0], np.argsort(order)[fit.pinned[1]]))
@@ -154,14 +155,15 @@ def _label_darkest_first(scene: Scene, method: str, fit: Fit, summary: Summary) 
 def by_luminance(means: Floats) -> tuple[Array, int]:
     """The order of clusters with these mean channels, which are NaN for a dead one; and how many are alive."""
     luminance = (means * luminance_weights(means.shape[1])).sum(axis=1)
-    return np.argsort(luminance, kind="stable"), len(means) - int(np.isnan(luminance).sum())
+    return luminance.argsort(kind="stable"), len(means) - int(np.count_nonzero(np.isnan(luminance)))
 
 
 def order_from_samples(samples: Samples, centers: Floats) -> tuple[Array, int]:
-    """As `by_luminance`. For one feature the centres themselves give the order."""
+    """As `by_luminance`. For one feature the centres must ascend, and give the order themselves."""
     if centers.shape[1] == 1:
-        ends = np.searchsorted(samples.points[0], [-np.inf, *midpoints(centers), np.inf], side="right")
-        return by_luminance(np.where((ends[1:] > ends[:-1])[:, None], centers, np.nan))
+        ends = samples.points[0].searchsorted(midpoints(centers), side="right").tolist()
+        dead = [start == stop for start, stop in pairwise([0, *ends, len(samples)])]
+        return np.array(dead).argsort(kind="stable"), dead.count(False)
     means = np.full(centers.shape, np.nan)
     move_to_means(samples.points, samples.weights, nearest(samples.points, centers)[0], means)
     return by_luminance(means)

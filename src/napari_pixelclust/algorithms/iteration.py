@@ -62,24 +62,29 @@ def revive(samples: Samples, centers: Floats) -> None:
     for _ in range(len(samples)):
         labels, errors = nearest(samples.points, centers)
         sizes = np.bincount(labels, minlength=len(centers))
-        if sizes.all() or not errors.any():
+        if np.count_nonzero(sizes) == len(centers) or not errors.any():
             return
         centers[sizes.argmin()] = samples.points[:, (samples.weights * errors).argmax()]
 
 
 def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
     """Assign each sample to its nearest centre, move the centres to the means, and repeat."""
-    least_move, steps = tol * samples.extent, 0
+    return lloyd_with_error(samples, centers, max_iter, tol)[0]
+
+
+def lloyd_with_error(samples: Samples, centers: Floats, max_iter: int, tol: float) -> tuple[bool, float]:
+    """The error is that of the last assignment."""
+    least_move, steps, error = tol * samples.extent, 0, np.inf
     while steps < max_iter:
         report(STAGE)
-        taken, move, _, labels = lloyd_steps(
+        taken, move, error, labels = lloyd_steps(
             samples.points, samples.weights, centers, max_iter - steps, least_move, _WORK_PER_CALL
         )
         move_to_means(samples.points, samples.weights, labels, centers)  # only removes rounding, so it is no move
         if move <= least_move:
-            return True
+            return True, error
         steps += taken
-    return False
+    return False, error
 
 
 def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness, distance: Distance | None = None) -> float:

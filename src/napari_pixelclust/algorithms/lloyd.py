@@ -7,8 +7,8 @@ shrunk, its drift, so a sample needs no update until the drift passes the `due` 
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.distances import own_errors, two_nearest, weighted_sum
-from ..core.kernel import kernel
+from ..core.distances import FEATURES, LEAST, ROW, SECOND, own_errors, rank, ranking_room, weighted_sum
+from ..core.kernel import kernel, kernel_part
 
 _BATCH = 2048
 _SAFE = 1 - 1e-12  # so that rounding never hides a tie
@@ -24,47 +24,53 @@ def lloyd_steps(
     """
     count, n_clusters, n_features = len(weights), len(centers), len(points)
     labels, due, ids = np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, np.uint32)
-    state = np.zeros((6, n_clusters))
+    state, eights = np.zeros((6, n_clusters)), np.zeros(_BATCH // 8, np.uint64)
     drifts, moves, radii, reaches, totals, members = state[0], state[1], state[2], state[3], state[4], state[5]
     origins, sums = centers.copy(), np.zeros(centers.shape)  # the sums are of offsets from the origins
-    steps, move = 0, np.inf
+    work, padded, mask = ranking_room(centers)
+    bits, nearest, steps, move = work.view(np.uint64), np.empty(ROW, np.uint64), 0, np.inf
     while steps < most_steps and move > least_move and most_work > 0:
-        n_due = _due_samples(labels, due, drifts, ids)
-        for start in range(0, n_due, _BATCH):
-            some = ids[start : min(start + _BATCH, n_due)]
-            rows = np.empty((n_features, len(some)))
+        n_due = _due_samples(labels, due, drifts, eights, ids)
+        for start in range(0, n_due, ROW):
+            length, first = min(ROW, n_due - start), np.uint64(start)
             for feature in range(n_features):
-                row, values = rows[feature], points[feature]
-                for i in range(len(some)):
-                    row[i] = values[some[i]]
-            nearest, own, _, other = two_nearest(rows, centers)
-            for i in range(len(some)):
-                own[i], other[i] = np.sqrt(own[i]), np.sqrt(other[i])
-            for i in range(len(some)):
-                sample, new = some[i], np.uint64(nearest[i])
-                due[sample] = (drifts[new] + other[i]) * _SAFE - own[i]
-                radii[new], reaches[new] = max(radii[new], own[i]), max(reaches[new], other[i])
+                row = np.uint64(FEATURES + feature * ROW)
+                for i in range(np.uint64(length)):
+                    work[row + i] = points[feature, ids[first + i]]
+            rank(work, length, padded, mask)
+            for i in range(length):
+                nearest[i] = min(bits[LEAST + i] & mask, np.uint64(n_clusters - 1))
+                bits[LEAST + i], bits[SECOND + i] = bits[LEAST + i] & ~mask, bits[SECOND + i] & ~mask
+            for i in range(length):
+                work[LEAST + i], work[SECOND + i] = np.sqrt(work[LEAST + i]), np.sqrt(work[SECOND + i])
+            for i in range(length):
+                sample, new, own, other = ids[first + np.uint64(i)], nearest[i], work[LEAST + i], work[SECOND + i]
+                due[sample] = (drifts[new] + other) * _SAFE - own
+                radii[new], reaches[new] = max(radii[new], own), max(reaches[new], other)
                 old, weight = np.uint64(labels[sample]), weights[sample]
                 if new != old or not steps:
                     for feature in range(n_features):
-                        sums[new, feature] += weight * (rows[feature, i] - origins[new, feature])
+                        sums[new, feature] += weight * (work[FEATURES + feature * ROW + i] - origins[new, feature])
                     totals[new], members[new] = totals[new] + weight, members[new] + 1
                 if new != old and steps:
                     for feature in range(n_features):
-                        sums[old, feature] -= weight * (rows[feature, i] - origins[old, feature])
+                        sums[old, feature] -= weight * (work[FEATURES + feature * ROW + i] - origins[old, feature])
                     members[old] -= 1
                     totals[old] = totals[old] - weight if members[old] else 0.0
-                labels[sample] = nearest[i]
+                labels[sample] = new
         move = _move(centers, origins, sums, totals, moves)
+        for cluster in range(n_clusters):
+            for feature in range(n_features):
+                padded[cluster, feature] = centers[cluster, feature]
         _add_drifts(centers, moves, radii, reaches, drifts)
         steps, most_work = steps + 1, most_work - n_due * centers.size - 8 * count
     return steps, move, weighted_sum(weights, own_errors(points, centers, labels)), labels
 
 
-@kernel
-def _due_samples(labels: Array, due: Floats, drifts: Floats, ids: Array) -> int:
-    flags, found = np.zeros(min(_BATCH, (len(due) + 7) // 8 * 8), np.uint8), np.uint64(0)
-    eights = flags.view(np.uint64)
+@kernel_part
+def _due_samples(labels: Array, due: Floats, drifts: Floats, eights: Array, ids: Array) -> int:
+    """`eights` is room for a batch's flags, which are skipped eight at a time."""
+    flags, found = eights.view(np.uint8), np.uint64(0)
     for start in range(0, len(due), _BATCH):
         label, limit = labels[start : start + _BATCH], due[start : start + _BATCH]
         for i in range(len(label)):
@@ -77,7 +83,7 @@ def _due_samples(labels: Array, due: Floats, drifts: Floats, ids: Array) -> int:
     return int(np.int64(found))
 
 
-@kernel
+@kernel_part
 def _move(centers: Floats, origins: Floats, sums: Floats, totals: Floats, moves: Floats) -> float:
     longest, n_features = 0.0, centers.shape[1]
     for cluster in range(len(centers)):
@@ -91,7 +97,7 @@ def _move(centers: Floats, origins: Floats, sums: Floats, totals: Floats, moves:
     return longest
 
 
-@kernel
+@kernel_part
 def _add_drifts(centers: Floats, moves: Floats, radii: Floats, reaches: Floats, drifts: Floats) -> None:
     """A centre that is farther from every member than that member's second nearest was cannot shrink a margin."""
     for own in range(len(centers)):

@@ -1,16 +1,17 @@
 """The best k-means solution that can be found quickly, which is also every method's default start."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Floats, Indices
 from ..core.coreset import coreset, has_distinct_points
-from ..core.distances import nearest, squared_distances, two_nearest
+from ..core.distances import squared_distances, two_nearest
 from ..core.kernel import kernel
 from ..core.progress import report
 from ..core.samples import Samples
-from .iteration import STAGE, lloyd, revive, squared_error
+from .iteration import STAGE, lloyd, lloyd_with_error, revive
 from .lloyd import lloyd_steps
 from .optimum_1d import optimal_centers
 from .options import MAX_ITER, TOL, is_best
@@ -52,13 +53,9 @@ def polished(samples: Samples, centers: Floats, refine: bool, max_iter: int, tol
 
 def try_swaps(problem: Problem, few: Samples, centers: Floats, swaps: int = SWAPS) -> Floats:
     """K-means on a coreset, then so many swaps a cluster, each kept if it lowers the error."""
-    least = lloyd_steps(few.points, few.weights, centers, _ROUGH_STEPS, 0.0, np.inf)[2]
-    for chance in problem.random.random(swaps * min(len(centers), _MOST_SWAPPED_CLUSTERS)):
-        report(STAGE)
-        trial = swapped(few.points, few.weights, centers, chance)
-        if (error := lloyd_steps(few.points, few.weights, trial, _ROUGH_STEPS, 0.0, np.inf)[2]) < least:
-            centers, least = trial, error
-    return centers
+    found = {_rough_error(few, centers): centers}
+    _add_swaps(few, found, problem.random.random(swaps * min(len(centers), _MOST_SWAPPED_CLUSTERS)))
+    return found[min(found)]
 
 
 def best_fit(
@@ -72,58 +69,65 @@ def best_fit(
     if rival is not None:
         revive(samples, rival)
         starts.append(rival)
-    fits = [Fit(centers, lloyd(samples, centers, max_iter, tol)) for centers in starts]
-    return fits[0] if len(fits) == 1 else min(fits, key=lambda fit: squared_error(samples, fit.centers))
+    runs = [(*lloyd_with_error(samples, centers, max_iter, tol), centers) for centers in starts]
+    converged, _, centers = min(runs, key=lambda run: run[1])
+    return Fit(centers, converged)
 
 
 def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     """The best few different solutions on a coreset."""
-    n_clusters = problem.n_clusters
-    is_quick = n_clusters <= 3 and problem.samples.weights.sum() < _SMALL_IMAGE
-    few = search_coreset(problem, 64 if is_quick else 128)
-    points, weights = few.points, few.weights
-    found: dict[float, Floats] = {}  # by error
-
-    def try_from(centers: Floats) -> None:
-        report(STAGE)
-        found[lloyd_steps(points, weights, centers, _ROUGH_STEPS, 0.0, np.inf)[2]] = centers
-
-    for chances in problem.random.random((n_init, n_clusters)):
-        try_from(draw_centers(points, weights, chances, True))
-    for chance in problem.random.random(min(2 * n_clusters, 64)):
-        try_from(swapped(points, weights, found[min(found)], chance))
+    n_clusters, total = problem.n_clusters, float(problem.samples.weights.sum())
+    few = search_coreset(problem, 64 if n_clusters <= 3 and total < _SMALL_IMAGE else 128)
+    starts = (draw_centers(few.points, few.weights, row, True) for row in problem.random.random((n_init, n_clusters)))
+    found = {_rough_error(few, centers): centers for centers in starts}
+    _add_swaps(few, found, problem.random.random(min(2 * n_clusters, 64)))
 
     least = min(found)
-    alike = 0.25 * least / weights.sum()  # centres within half the typical error lead to the same solution
+    alike = 0.25 * least / total  # centres within half the typical error lead to the same solution
     finalists: list[Floats] = []
     most = _FINALISTS if n_clusters <= _MOST_CLUSTERS_IN_A_FINAL else 1
     for error, centers in sorted(found.items()):
         if error > least * _CLOSE_CALL or len(finalists) == most:
             break
-        if all(nearest(centers.T.copy(), other)[1].max() > alike for other in finalists):
+        if all(_farthest_from(other, centers) > alike for other in finalists):
             revive(few, centers)
             finalists.append(centers)
     return finalists
 
 
-def swapped(points: Floats, weights: Floats, centers: Floats, chance: float) -> Floats:
-    """Draw a badly served sample, and move to it the centre that would be missed least (Lattanzi & Sohler 2019)."""
-    labels, errors, _, seconds = two_nearest(points, centers)
-    return _swapped(points, weights, centers, chance, labels, errors, seconds)
+def _farthest_from(others: Floats, centers: Floats) -> float:
+    """The greatest squared distance of a centre from the nearest of the others. For so few, Python is quickest."""
+    return max(min(math.dist(center, other) for other in others.tolist()) for center in centers.tolist()) ** 2
+
+
+def _rough_error(few: Samples, centers: Floats) -> float:
+    """After a short run of k-means, which moves the centres."""
+    report(STAGE)
+    return lloyd_steps(few.points, few.weights, centers, _ROUGH_STEPS, 0.0, np.inf)[2]
+
+
+def _add_swaps(few: Samples, found: dict[float, Floats], chances: Floats) -> None:
+    """To solutions by their error, add for each chance what a swap in the best so far leads to."""
+    least, ranked = min(found), None
+    for chance in chances.tolist():
+        labels, errors, _, seconds = ranked = ranked or two_nearest(few.points, found[least])
+        trial = _swapped(few.points, few.weights, found[least], chance, labels, errors, seconds)
+        found.setdefault(error := _rough_error(few, trial), trial)
+        if error < least:
+            least, ranked = error, None
 
 
 @kernel
 def _swapped(
     points: Floats, weights: Floats, centers: Floats, chance: float, labels: Indices, errors: Floats, fallbacks: Floats
 ) -> Floats:
+    """Draw a badly served sample, and move to it the centre that would be missed least (Lattanzi & Sohler 2019)."""
     count = len(weights)
     newcomer, distances = points[:, draw(weights, errors, chance)].copy(), np.empty(count)
     squared_distances(points, 0, newcomer, distances)
-    for i in range(count):
-        errors[i], fallbacks[i] = min(errors[i], distances[i]), min(fallbacks[i], distances[i])
     losses = np.zeros(len(centers))
     for i in range(count):
-        losses[labels[i]] += weights[i] * (fallbacks[i] - errors[i])
+        losses[labels[i]] += weights[i] * (min(fallbacks[i], distances[i]) - min(errors[i], distances[i]))
     spare, changed = 0, centers.copy()
     for cluster in range(len(centers)):
         spare = cluster if losses[cluster] < losses[spare] else spare

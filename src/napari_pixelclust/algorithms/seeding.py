@@ -34,7 +34,9 @@ def draw(weights: Floats, factors: Floats, chance: float) -> int:
 @kernel
 def draw_centers(points: Floats, weights: Floats, chances: Floats, far_apart: bool) -> Floats:
     """Draw different samples by weight, and if `far_apart` also by squared distance (Arthur & Vassilvitskii 2007)."""
-    centers, factors, distances = np.empty((len(chances), len(points))), np.ones(len(weights)), np.empty(len(weights))
+    centers, factors, distances = np.empty((len(chances), len(points))), np.empty(len(weights)), np.empty(len(weights))
+    for i in range(len(weights)):
+        factors[i] = 1.0  # np.ones takes long to compile
     for cluster in range(len(chances)):
         pick = draw(weights, factors, chances[cluster])
         for feature in range(len(points)):

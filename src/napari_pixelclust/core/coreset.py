@@ -3,10 +3,10 @@
 import numpy as np
 
 from .arrays import Floats, Indices
-from .kernel import kernel, kernel_with_sums
+from .kernel import kernel, kernel_part, kernel_with_sums
 from .samples import Samples
 
-_GROUP = 64
+_ONE = np.uint64(1)
 
 
 def coreset(samples: Samples, size: int) -> Samples:
@@ -46,7 +46,7 @@ def _describe(points: Floats, weights: Floats, start: int, stop: int, mean: Floa
         error += spread
         if spread > width:
             widest, width = feature, spread
-    return total, error, widest
+    return total, error if error > 0 else 0.0, widest
 
 
 @kernel
@@ -56,7 +56,7 @@ def _swap(values: Floats, left: Indices, right: Indices) -> None:
         values[a], values[b] = values[b], values[a]
 
 
-@kernel
+@kernel_part
 def _partition(points: Floats, weights: Floats, start: int, stop: int, feature: int, cut: float, ids: Indices) -> int:
     """Bring a cell's points below `cut` to its front, with no unpredictable branch. Returns where the rest begin."""
     values = points[feature, start:stop]
@@ -79,43 +79,41 @@ def _partition(points: Floats, weights: Floats, start: int, stop: int, feature: 
 
 
 @kernel
-def _worst_cell(errors: Floats, group_errors: Floats, cells: np.int64) -> int:
-    """`group_errors` bound those of each group of cells from above, and are tightened here."""
-    while True:
-        group = 0
-        for other in range((cells - 1) // _GROUP + 1):
-            group = other if group_errors[other] > group_errors[group] else group
-        worst = group * _GROUP
-        for cell in range(worst, min(worst + _GROUP, int(cells))):
-            worst = cell if errors[cell] > errors[worst] else worst
-        if not errors[worst] < group_errors[group]:
-            return worst
-        group_errors[group] = errors[worst]
+def _set_error(tree: Floats, cell: np.int64, error: float) -> None:
+    """The second half of the `tree` holds the cells' errors. Before it, place n has the greater of 2n and 2n + 1."""
+    place = np.uint64(len(tree) // 2 + cell)
+    while place:
+        tree[place], sibling = error, tree[place ^ _ONE]
+        place, error = place >> _ONE, sibling if sibling > error else error
+
+
+@kernel_part
+def _worst_cell(tree: Floats) -> np.int64:
+    place = _ONE
+    while place < np.uint64(len(tree) // 2):
+        place = (place << _ONE) + np.uint64(tree[place << _ONE] < tree[place])
+    return np.int64(place) - len(tree) // 2
 
 
 @kernel
 def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
     """Reorders `points` and `weights`, so that each cell is a run of them."""
-    means, totals, errors = np.empty((size, len(points))), np.empty(size), np.zeros(size)
+    means, totals, tree = np.empty((size, len(points))), np.empty(size), np.zeros(2 * size)
     starts, stops, widest = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     ids = np.empty(len(weights) + 1, np.int64)
     stops[0], cells = len(weights), np.int64(1)
-    totals[0], errors[0], widest[0] = _describe(points, weights, starts[0], stops[0], means[0])
-    group_errors = np.full(size // _GROUP + 1, np.inf)
-    while cells < size:
-        worst = _worst_cell(errors, group_errors, cells)
-        if not errors[worst] > 0:
-            break
+    totals[0], error, widest[0] = _describe(points, weights, starts[0], stops[0], means[0])
+    _set_error(tree, cells - 1, error)
+    while cells < size and tree[1] > 0:
+        worst = _worst_cell(tree)
         start, stop, feature = starts[worst], stops[worst], widest[worst]
         middle = _partition(points, weights, start, stop, feature, means[worst, feature], ids)
         if middle in (start, stop):  # the spread was rounding error
-            errors[worst] = 0
+            _set_error(tree, worst, 0.0)
             continue
         stops[worst], starts[cells], stops[cells] = middle, middle, stop
         for cell in (worst, cells):
-            totals[cell], errors[cell], widest[cell] = _describe(
-                points, weights, starts[cell], stops[cell], means[cell]
-            )
-        group_errors[worst // _GROUP] = group_errors[cells // _GROUP] = np.inf
+            totals[cell], error, widest[cell] = _describe(points, weights, starts[cell], stops[cell], means[cell])
+            _set_error(tree, cell, error)
         cells += 1
     return means[:cells], totals[:cells]

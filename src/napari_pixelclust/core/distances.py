@@ -3,11 +3,11 @@
 import numpy as np
 
 from .arrays import Floats, Indices
-from .kernel import kernel, kernel_with_sums
+from .kernel import kernel, kernel_part, kernel_with_sums
 
 TILE = 512  # points handled at a time, so that their distances stay in the fastest cache
-_ROW = 288  # not a power of two, or the rows would compete for the same lines of that cache
-_LEAST, _SECOND, _SUMS, _FEATURES = (row * _ROW for row in (0, 1, 2, 6))
+ROW = 288  # not a power of two, or the rows would compete for the same lines of that cache
+LEAST, SECOND, _SUMS, FEATURES = (row * ROW for row in (0, 1, 2, 6))
 _INFINITY = np.float64(np.inf).view(np.uint64)
 
 Four = tuple[float, float, float, float]
@@ -34,20 +34,36 @@ def squared_distance(points: Floats, point: int, center: Floats) -> float:
 
 
 @kernel
-def _rank_tile(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
-    """Four centres and four features at a time, which stay in registers.
+def ranking_room(centers: Floats) -> tuple[Floats, Floats, np.uint64]:
+    """For `rank`: its rows, these centres padded, and the bits that hold a centre's number."""
+    padded = np.zeros(((len(centers) + 3) // 4 * 4, (centers.shape[1] + 3) // 4 * 4))
+    for cluster in range(len(padded)):
+        for feature in range(centers.shape[1]):
+            padded[cluster, feature] = centers[cluster, feature] if cluster < len(centers) else np.inf
+    work, mask = np.empty(FEATURES + padded.shape[1] * ROW), np.uint64(3)
+    for i in range(FEATURES + centers.shape[1] * ROW, len(work)):
+        work[i] = 0.0
+    while mask < len(padded) - 1:
+        mask += mask + np.uint64(1)
+    return work, padded, mask
 
-    All rows lie in one array, at fixed distances, so that the compiler knows that they do not overlap. A square's last
-    bits, those of `mask`, make way for its centre's number, so that one minimum finds both.
+
+@kernel
+def rank(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
+    """From points in the rows from `FEATURES` on, to their squared distances in the rows `LEAST` and `SECOND`.
+
+    It takes four centres and four features at a time, which stay in registers. All rows lie in one array, at fixed
+    distances, so that the compiler knows that they do not overlap. A square's last bits, those of `mask`, make way for
+    its centre's number, so that one minimum finds both.
     """
     bits = work.view(np.uint64)
     for i in range(count):
-        bits[_LEAST + i] = bits[_SECOND + i] = _INFINITY
+        bits[LEAST + i] = bits[SECOND + i] = _INFINITY
     for first in range(0, len(centers), 4):
         for i in range(count):
-            work[_SUMS + i] = work[_SUMS + _ROW + i] = work[_SUMS + 2 * _ROW + i] = work[_SUMS + 3 * _ROW + i] = 0.0
+            work[_SUMS + i] = work[_SUMS + ROW + i] = work[_SUMS + 2 * ROW + i] = work[_SUMS + 3 * ROW + i] = 0.0
         for f in range(0, centers.shape[1], 4):
-            rows = work[_FEATURES + f * _ROW :]
+            rows = work[FEATURES + f * ROW :]
             a, b, c, d = (
                 _four(centers, first, f),
                 _four(centers, first + 1, f),
@@ -55,17 +71,17 @@ def _rank_tile(work: Floats, count: int, centers: Floats, mask: np.uint64) -> No
                 _four(centers, first + 3, f),
             )
             for i in range(count):
-                x = rows[i], rows[_ROW + i], rows[2 * _ROW + i], rows[3 * _ROW + i]
+                x = rows[i], rows[ROW + i], rows[2 * ROW + i], rows[3 * ROW + i]
                 work[_SUMS + i] = _plus_squares(work[_SUMS + i], x, a)
-                work[_SUMS + _ROW + i] = _plus_squares(work[_SUMS + _ROW + i], x, b)
-                work[_SUMS + 2 * _ROW + i] = _plus_squares(work[_SUMS + 2 * _ROW + i], x, c)
-                work[_SUMS + 3 * _ROW + i] = _plus_squares(work[_SUMS + 3 * _ROW + i], x, d)
+                work[_SUMS + ROW + i] = _plus_squares(work[_SUMS + ROW + i], x, b)
+                work[_SUMS + 2 * ROW + i] = _plus_squares(work[_SUMS + 2 * ROW + i], x, c)
+                work[_SUMS + 3 * ROW + i] = _plus_squares(work[_SUMS + 3 * ROW + i], x, d)
         for own in range(0, 4, 2):
-            number, pair = np.uint64(first + own), bits[_SUMS + own * _ROW :]
+            number, pair = np.uint64(first + own), bits[_SUMS + own * ROW :]
             for i in range(count):
-                one, other = pair[i] & ~mask | number, pair[_ROW + i] & ~mask | number + np.uint64(1)
-                low, high, least = min(one, other), max(one, other), bits[_LEAST + i]
-                bits[_LEAST + i], bits[_SECOND + i] = min(least, low), min(bits[_SECOND + i], high, max(least, low))
+                one, other = pair[i] & ~mask | number, pair[ROW + i] & ~mask | number + np.uint64(1)
+                low, high, least = min(one, other), max(one, other), bits[LEAST + i]
+                bits[LEAST + i], bits[SECOND + i] = min(least, low), min(bits[SECOND + i], high, max(least, low))
 
 
 @kernel
@@ -86,23 +102,15 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
     count = points.shape[1]
     labels, errors = np.empty(count, np.int64), np.empty(count)
     rivals, seconds = np.empty(count, np.int64), np.empty(count)
-    padded = np.zeros(((len(centers) + 3) // 4 * 4, (len(points) + 3) // 4 * 4))
-    for cluster in range(len(padded)):
+    work, padded, mask = ranking_room(centers)
+    for start in range(0, count, ROW):
+        length = min(ROW, count - start)
         for feature in range(len(points)):
-            padded[cluster, feature] = centers[cluster, feature] if cluster < len(centers) else np.inf
-    work, mask = np.empty(_FEATURES + padded.shape[1] * _ROW), np.uint64(3)
-    for i in range(_FEATURES + len(points) * _ROW, len(work)):
-        work[i] = 0.0
-    while mask < len(padded) - 1:
-        mask += mask + np.uint64(1)
-    for start in range(0, count, _ROW):
-        length = min(_ROW, count - start)
-        for feature in range(len(points)):
-            row, values = work[_FEATURES + feature * _ROW :], points[feature, start:]
+            row, values = work[FEATURES + feature * ROW :], points[feature, start:]
             for i in range(length):
                 row[i] = values[i]
-        _rank_tile(work, length, padded, mask)
-        for ranked, numbers, squares in ((_LEAST, labels, errors), (_SECOND, rivals, seconds)):
+        rank(work, length, padded, mask)
+        for ranked, numbers, squares in ((LEAST, labels, errors), (SECOND, rivals, seconds)):
             bits, number, square = work[ranked:].view(np.uint64), numbers[start:], squares[start:].view(np.uint64)
             for i in range(length):
                 number[i], square[i] = np.minimum(np.int64(bits[i] & mask), len(centers) - 1), bits[i] & ~mask
@@ -120,7 +128,7 @@ def nearest_other(points: Floats, centers: Floats, barred: Indices) -> tuple[Ind
     return np.where(labels == barred, rivals, labels), np.where(labels == barred, seconds, errors)
 
 
-@kernel
+@kernel_part
 def own_errors(points: Floats, centers: Floats, labels: Indices) -> Floats:
     """Each point's squared distance from the centre that its label names."""
     errors = np.zeros(len(labels))
@@ -139,9 +147,9 @@ def weighted_sum(weights: Floats, values: Floats) -> float:
     return total
 
 
-@kernel_with_sums
+@kernel_part
 def cluster_sums(points: Floats, weights: Floats, labels: Indices, n_clusters: int) -> tuple[Floats, Floats]:
-    """Each cluster's weighted sum of points, and its weight."""
+    """Each cluster's weighted sum of points, and its weight. It is quickest in a `kernel_with_sums`."""
     n_features = len(points)
     sums, totals = np.zeros((n_clusters, n_features)), np.zeros(n_clusters)
     if n_clusters <= 8:  # a vectorised pass a cluster beats scattered additions
@@ -165,7 +173,7 @@ def cluster_sums(points: Floats, weights: Floats, labels: Indices, n_clusters: i
     return sums, totals
 
 
-@kernel
+@kernel_with_sums
 def move_to_means(points: Floats, weights: Floats, labels: Indices, centers: Floats) -> float:
     """Move each centre that has members to their weighted mean. Returns the longest move."""
     sums, totals = cluster_sums(points, weights, labels, len(centers))

@@ -44,11 +44,11 @@ _CACHE = _cache_folder()
 _CONFIGURING = threading.Lock()  # numba's setting is global, and threads may import kernels at once
 
 
-def _compile_lazily(function: Function, fastmath: set[str]) -> Function:
+def _compile_lazily(function: Function, fastmath: set[str], inline: str = "never") -> Function:
     with _CONFIGURING:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
         try:
-            compiled = numba.njit(cache=bool(_CACHE), fastmath=fastmath, **_OPTIONS)(function)
+            compiled = numba.njit(cache=bool(_CACHE), fastmath=fastmath, inline=inline, **_OPTIONS)(function)
         finally:
             numba.config.CACHE_DIR = usual
     compiled.__reduce_ex__ = lambda _: function.__qualname__  # sent by name, a worker finds it in its own cache
@@ -65,12 +65,17 @@ def kernel_with_sums(function: Function) -> Function:
     return _compile_lazily(function, {"contract", "reassoc"})
 
 
+def kernel_part(function: Function) -> Function:
+    """For a step of one kernel, whose options it takes. Compiled on its own, it would be optimised twice."""
+    return _compile_lazily(function, {"contract"}, inline="always")
+
+
 def unrolled(values: Array) -> Any:
     """A kernel argument with a value for each feature.
 
     A few become a tuple: the compiler then knows their number, and can vectorise across interleaved pixels.
     """
-    return tuple(values) if len(values) <= 8 else values
+    return tuple(values.flat) if len(values) <= 8 else values
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """Weighted samples: what an image is reduced to, and all that a method sees."""
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,7 +30,7 @@ class Samples:
     @classmethod
     def from_rows(cls, rows: Array, weights: Array, eight_bit: bool = False) -> "Samples":
         """Build from (samples, features), in the one dtype and layout for which the kernels are compiled."""
-        return cls(np.require(rows.T, np.float64, ["C", "W"]), np.array(weights, np.float64), eight_bit)
+        return cls(np.array(rows.T, np.float64, order="C"), np.array(weights, np.float64), eight_bit)
 
     def with_points(self, points: Floats) -> "Samples":
         """The same weights at other points, which are put in order if they have one feature."""
@@ -47,8 +48,8 @@ class Samples:
     @cached_property
     def extent(self) -> float:
         """The largest range of any feature."""
-        low, high = self.bounds
-        return 2 * float((high / 2 - low / 2).max())  # halves cannot overflow
+        lows, highs = self.bounds
+        return float(max(map(operator.sub, highs.tolist(), lows.tolist())))  # Python's floats overflow quietly
 
     @cached_property
     def mean(self) -> Floats:

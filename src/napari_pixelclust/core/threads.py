@@ -65,6 +65,8 @@ def map_shares(
             report(stage, done / len(own))
             yield item
 
+    if threads == 1:
+        return [work(share(0))]
     others = {n: _pool().submit(contextvars.copy_context().run, work, share(n)) for n in range(1, threads)}
     try:
         # A share that has not started is done here: the pool's threads may all be waiting in this same place.

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.kernel import kernel
+from ..core.kernel import kernel, kernel_part
 from ..core.threads import map_shares
 from .blocks import Block
 from .distinct import ValueCounts
@@ -106,8 +106,6 @@ def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) ->
     halves = words.view(_U32)
     for start in range(0, count, _TILE * stride):
         tile = values[start * n_features : (start + _TILE * stride) * n_features]
-        if stride > 1:  # first, since this pass reads the memory in order
-            n_strays = _add_strays(values, start, start + len(tile) // n_features, window, strays, repeats, n_strays)
         length = _pick(tile, window.scale, stride, start // _TILE // stride, picked)
         _locate(picked, window, stray, all_cells[:length], halves)
         for i in range(length, _TILE):
@@ -120,7 +118,7 @@ def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) ->
                     full[n_full, 0], full[n_full, 1] = all_cells[i], word
                     n_full, word = n_full + 1, _U(0)
                 table[all_cells[i]] = word + words[i]
-        if table[stray] and stride == 1:
+        if table[stray] or stride > 1:
             n_strays = _add_strays(values, start, start + len(tile) // n_features, window, strays, repeats, n_strays)
         table[stray] = 0
     return full[:n_full].copy(), strays[:n_strays], repeats[:n_strays]
@@ -142,7 +140,7 @@ def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> in
     return groups
 
 
-@kernel
+@kernel_part
 def _add_strays(
     values: Array, start: int, stop: int, window: CellWindow, strays: Array, repeats: Array, n_strays: np.int64
 ) -> np.int64:

@@ -48,18 +48,13 @@ def _fences(samples: Samples) -> list[_Box]:
     points, weights = samples.points, samples.weights
     lowest, highest = samples.bounds
     low, high, total = _middle_half(points, weights)
-
-    def reaches_all(reach: float) -> bool:
-        return bool(reach >= max((low - lowest).max(), (highest - high).max()))
-
     fences = []
-    reach = (high - low).max()
+    reach = _widest(low, high)
     for stride in (32, 1):  # a few of the samples nearly always show that there is no gap
-        while not reaches_all(reach):
-            before = high - low
-            outside, gap = _grow(points, weights, stride, low, high, reach)
-            reach = (high - low).max()
-            if (high - low == before).all():
+        while reach < max(_widest(lowest, low), _widest(high, highest)):
+            outside, gap, grew = _grow(points, weights, stride, low, high, reach)
+            reach = _widest(low, high)
+            if not grew:
                 if stride > 1:
                     break
                 if outside <= RARE * total:
@@ -69,9 +64,19 @@ def _fences(samples: Samples) -> list[_Box]:
 
 
 @kernel
+def _widest(low: Floats, high: Floats) -> float:
+    width = 0.0
+    for feature in range(len(low)):
+        width = max(width, high[feature] - low[feature])
+    return width
+
+
+@kernel_with_sums
 def _middle_half(points: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
     """A box that holds common values only, from five samples spread evenly by weight; and the total weight."""
-    total = _total(weights)
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
     picks, passed, i = np.empty(5, np.int64), 0.0, 0
     for pick in range(5):
         while passed + weights[i] < total * (pick + 0.5) / 5:
@@ -92,18 +97,15 @@ def _middle_half(points: Floats, weights: Floats) -> tuple[Floats, Floats, float
     return low, high, total
 
 
-@kernel_with_sums
-def _total(weights: Floats) -> float:
-    total = 0.0
-    for i in range(len(weights)):
-        total += weights[i]
-    return total
-
-
 @kernel
-def _grow(points: Floats, weights: Floats, stride: int, low: Floats, high: Floats, reach: float) -> tuple[float, float]:
-    """Widen the box to hold each sample within `reach` of it. Returns the weight of the others, and their least gap."""
-    outside, least = 0.0, np.inf
+def _grow(
+    points: Floats, weights: Floats, stride: int, low: Floats, high: Floats, reach: float
+) -> tuple[float, float, bool]:
+    """Widen the box to hold each sample within `reach` of it.
+
+    Returns the weight of the others, their least gap, and whether the box grew.
+    """
+    outside, least, grew = 0.0, np.inf, False
     for i in range(0, len(weights), stride):
         gap = 0.0
         for feature in range(len(points)):
@@ -111,12 +113,13 @@ def _grow(points: Floats, weights: Floats, stride: int, low: Floats, high: Float
         if gap > reach:
             outside, least = outside + weights[i], min(least, gap)
         elif gap > 0:
+            grew = True
             for feature in range(len(points)):
                 low[feature], high[feature] = (
                     min(low[feature], points[feature, i]),
                     max(high[feature], points[feature, i]),
                 )
-    return outside, least
+    return outside, least, grew
 
 
 @kernel

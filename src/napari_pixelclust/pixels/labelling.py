@@ -1,5 +1,6 @@
 """Give every pixel the class of the centre nearest to its true value, by the model's distance."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -24,8 +25,8 @@ def label_pixels(
 ) -> tuple[Array, int]:
     """The labels, and how many of them are 0. A tie goes to the centre that sorts first by its features."""
     order = np.lexsort(centers.T[::-1])
-    labels = np.empty(pixels.size, np.min_scalar_type(classes.max()))
-    centers, classes = centers[order], classes[order].astype(labels.dtype)
+    labels = np.empty(pixels.size, np.min_scalar_type(max(classes.tolist())))
+    centers, classes = centers.take(order, axis=0), classes[order].astype(labels.dtype)
     if distance is None:
         label = (_by_thresholds if centers.shape[1] == 1 else _by_scores)(pixels, centers, classes)
     elif distance.power == 2 and (distance.transforms == distance.transforms[0]).all():
@@ -55,15 +56,17 @@ def relabelled(labels: Array, new: Indices) -> Array:
 
 def midpoints(centers: Floats) -> Floats:
     """Between ascending centres of one feature: the highest value that goes to each but the last."""
-    return centers[:-1, 0] / 2 + centers[1:, 0] / 2
+    halves = centers[:, 0] / 2
+    return halves[:-1] + halves[1:]
 
 
 def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Array, Array], None]:
     cuts = midpoints(centers)
     if pixels.whole_numbers:  # compared in their own dtype, many more pixels fit a vector
         limits = np.iinfo(pixels.channel_dtype)
-        classes, cuts = classes[(cuts < limits.min).sum() :], cuts[cuts >= limits.min]
-        cuts = np.floor(np.minimum(cuts, limits.max)).astype(pixels.channel_dtype)
+        least, most = limits.min, limits.max
+        cuts = np.array([math.floor(min(cut, most)) for cut in cuts.tolist() if cut >= least], pixels.channel_dtype)
+        classes = classes[len(classes) - 1 - len(cuts) :]
     elif np.promote_types(pixels.channel_dtype, np.float32) == np.float32:
         with np.errstate(over="ignore"):
             rounded = cuts.astype(np.float32)
@@ -190,7 +193,7 @@ def _label_by_scores(
 
     Bytes are first parted into `planes`, which is quickest before they are widened; `largest` then includes their sum.
     """
-    n_features, step = len(unroll), PIXELS if planes is None else 4 * PIXELS
+    n_features, step, none = len(unroll), PIXELS if planes is None else 4 * PIXELS, out.dtype.type(0)
     for start in range(0, len(out), _RUN):
         tile, label = values[start * n_features :], out[start : start + _RUN]
         if planes is not None:
@@ -219,10 +222,11 @@ def _label_by_scores(
                     margin = rounding * size
                     wins = (b > a + margin) & (c > a + margin)
                     if best is None:
-                        label[i] = winner if wins else 0
+                        label[i] = winner if wins else none
                     else:
-                        label[i] = winner if wins & (best[i] > a + margin) else label[i] if a > best[i] + margin else 0
-                        best[i] = a if a < best[i] else best[i]
+                        held, least = label[i], best[i]
+                        held = held if a > least + margin else none
+                        label[i], best[i] = winner if wins & (least > a + margin) else held, a if a < least else least
         for part in range(0, len(label) if _has_zero(label) else 0, 256):
             some = label[part : part + 256]
             if _has_zero(some):

@@ -46,10 +46,9 @@ def plan_window(
     """
     with np.errstate(all="ignore"):  # a wild value overflows, and then no window over it fits
         sides, corner, shape, many_strays = _plan(pilot, most_loners, whole_numbers, may_coarsen)
-    single = pilot.itemsize <= 4 and sides.min() > 2.0**-60 and sides.max() < 2.0**60
+    single = pilot.itemsize <= 4 and all(2.0**-60 < side < 2.0**60 for side in sides.tolist())
     precision: Any = np.float32 if single else np.float64
-    shift = (-corner * STEPS).astype(precision)
-    places = (unrolled(part.astype(precision)) for part in (STEPS / sides, shift, shape * STEPS))
+    places = (unrolled(part.astype(precision)) for part in (STEPS / sides, corner * -STEPS, shape * STEPS))
     window = CellWindow(*places, *_inner_bounds(corner * sides, (corner + shape) * sides, sides, pilot.dtype))
     return window, sides, shape, many_strays
 
@@ -62,8 +61,8 @@ def _inner_bounds(low: Floats, high: Floats, sides: Floats, dtype: np.dtype[Any]
     else:
         least = 0 if dtype.kind == "u" else -(256**dtype.itemsize) // 2
         high, most = high - 1 - sides // STEPS, least + 256**dtype.itemsize - 1
-    bounds = np.minimum(np.maximum([[low], [high]], least), most).astype(dtype)
-    return bounds.repeat(RUN, axis=1).reshape(2, -1)
+    bounds = np.minimum(np.maximum([low, high], least), most).astype(dtype)
+    return bounds[:, None].repeat(RUN, axis=1).reshape(2, -1)
 
 
 def _plan(
@@ -93,7 +92,7 @@ def _plan(
     for chosen, low, high, many_strays in choices():
         corner = np.floor(low / chosen)
         shape = np.floor(high / chosen) - corner + 1
-        if shape.prod() <= most_cells:
+        if math.prod(shape.tolist()) <= most_cells:
             return chosen, corner, shape.astype(np.int64), many_strays
     raise InputError("The image's values are too far apart in size to be clustered. Mask its extreme pixels.")
 

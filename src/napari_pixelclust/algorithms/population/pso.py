@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.distances import cluster_sums, two_nearest
-from ...core.kernel import kernel
+from ...core.kernel import kernel_with_sums
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
@@ -48,7 +48,7 @@ def pso(
     return polished(problem.samples, fly(problem, few, score, population, generations), refine, max_iter, tol)
 
 
-@kernel
+@kernel_with_sums
 def omran_fitness(points: Floats, weights: Floats, population: Floats, diagonal: float) -> Floats:
     """An empty cluster counts as wide as the `diagonal` of the data's box."""
     scores = np.empty(len(population))
