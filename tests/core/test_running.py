@@ -56,3 +56,15 @@ def test_a_coreset_keeps_weight_mean_and_a_rare_group(rng):
 
 def test_no_two_labels_share_a_colour():
     assert len(np.unique((label_colors(1024) * 255).round(), axis=0)) == 1024
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 64, 100])
+def test_a_coreset_always_cuts_its_worst_cell(size, rng):
+    points = rng.exponential(size=(900, 3))
+    cells = [points]
+    while len(cells) < size:
+        worst = cells.pop(np.argmax([cell.var(axis=0).sum() * len(cell) for cell in cells]))
+        widest = worst[:, worst.var(axis=0).argmax()]
+        cells += [worst[widest < widest.mean()], worst[widest >= widest.mean()]]
+    few = coreset(Samples.from_rows(points, np.ones(900)), size)
+    np.testing.assert_allclose(sorted(few.points.T.tolist()), sorted(cell.mean(axis=0).tolist() for cell in cells))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Indices
 from ..core.elementary import raise_to
-from ..core.kernel import kernel_with_sums
+from ..core.kernel import kernel, kernel_with_sums
 from ..core.samples import Samples
 
 _BISECTIONS = 32
@@ -17,7 +17,7 @@ class Medians:
 
     def __init__(self, samples: Samples, power: float = 1.0) -> None:
         self._samples, self._power = samples, power
-        self._ascending = np.argsort(samples.points, axis=1, kind="stable")
+        self._ascending = np.argsort(samples.points, axis=1)
 
     def move(self, centers: Floats, shares: Iterable[Floats]) -> float:
         """Given each cluster's share of every sample. Returns the longest move."""
@@ -31,7 +31,38 @@ class Medians:
                         center[feature] = _balance_point(
                             values, share, values[order[0]], values[order[-1]], self._power
                         )
-        return float(np.sqrt(((centers - before) ** 2).sum(axis=1).max()))
+        return _longest_move(before, centers)
+
+    def move_by_labels(self, centers: Floats, labels: Indices) -> float:
+        """To the medians of hard clusters, all in one pass."""
+        before, halves = centers.copy(), np.bincount(labels, self._samples.weights, len(centers)) / 2
+        for feature, (values, order) in enumerate(zip(self._samples.points, self._ascending, strict=True)):
+            _fill_medians(values, self._samples.weights, labels, order, halves.copy(), centers, feature)
+        return _longest_move(before, centers)
+
+
+def _longest_move(before: Floats, after: Floats) -> float:
+    return float(np.sqrt(((after - before) ** 2).sum(axis=1).max()))
+
+
+@kernel
+def _fill_medians(
+    values: Floats,
+    weights: Floats,
+    labels: Indices,
+    ascending: Indices,
+    remaining: Floats,
+    centers: Floats,
+    feature: int,
+) -> None:
+    """As `_median`, given half of each cluster's weight."""
+    for place in ascending:
+        sample = np.uint64(place)
+        cluster = np.uint64(labels[sample])
+        before = remaining[cluster]
+        remaining[cluster] = after = before - weights[sample]
+        if (before > 0) & (after <= 0):
+            centers[cluster, feature] = values[sample]
 
 
 @kernel_with_sums

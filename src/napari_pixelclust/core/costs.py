@@ -85,9 +85,8 @@ def cheapest(points: Floats, centers: Floats, distance: Distance | None) -> Indi
         for cluster in range(1, len(centers)):
             costs = tile[cluster]
             for i in range(len(label)):
-                cheaper = costs[i] < least[i]
-                label[i] = cluster if cheaper else label[i]
-                least[i] = costs[i] if cheaper else least[i]
+                cost, lowest, held = costs[i], least[i], label[i]
+                label[i], least[i] = cluster if cost < lowest else held, cost if cost < lowest else lowest
     return labels
 
 

@@ -66,7 +66,7 @@ def kernel_with_sums(function: Function) -> Function:
 
 
 def kernel_part(function: Function) -> Function:
-    """For a step of one kernel, whose options it takes. Compiled on its own, it would be optimised twice."""
+    """Compiled as part of each kernel that calls it, with that kernel's options. With one caller, this is quicker."""
     return _compile_lazily(function, {"contract"}, inline="always")
 
 

@@ -167,8 +167,9 @@ def _label_by_costs(
             for i in range(len(label)):
                 row[i] = tile[np.uint64(i * n_features + feature)]
             for i in range(len(label)):
-                label[i] = label[i] if np.isfinite(row[i]) else 0
-                row[i] = low if row[i] < low else high if row[i] > high else row[i]
+                value = row[i]
+                label[i] *= np.isfinite(value)
+                row[i] = low if value < low else high if value > high else value
         clusters = cheapest(points, centers, distance)
         for i in range(len(label)):
             label[i] *= classes[np.uint64(clusters[i])]

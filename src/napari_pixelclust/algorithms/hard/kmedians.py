@@ -19,7 +19,6 @@ def kmedians(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_I
     medians, distance = Medians(samples), Distance.scaled(centers, power=1.0) if len(samples.points) > 1 else None
 
     def step() -> float:
-        labels = cheapest(samples.points, centers, distance)
-        return medians.move(centers, (samples.weights * (labels == cluster) for cluster in range(len(centers))))
+        return medians.move_by_labels(centers, cheapest(samples.points, centers, distance))
 
     return Fit(centers, converge(step, samples, max_iter, tol), distance=distance)

@@ -84,7 +84,7 @@ def _climb(points: Floats, weights: Floats, mode: Floats, radius: float, max_ite
         squared_distances(points, 0, mode, inside)
         mass = move = 0.0
         for i in range(len(weights)):
-            inside[i] = weights[i] if inside[i] <= radius * radius else 0.0
+            inside[i] = weights[i] * (inside[i] <= radius * radius)
             mass += inside[i]
         for feature in range(len(mode) if mass else 0):
             values, origin, pull = points[feature], mode[feature], 0.0

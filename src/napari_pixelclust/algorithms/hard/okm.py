@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
+from ...core.costs import all_costs
 from ...core.distances import move_to_means, two_nearest
 from ...core.kernel import kernel
 from ...core.progress import report
@@ -28,7 +29,8 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
     ranked = two_nearest(samples.points, centers)
     for _ in range(max_iter):
         report(STAGE)
-        _settle_conflicts(samples.weights, centers, samples.grey_level, *ranked)
+        reaches = samples.grey_level * np.sqrt(all_costs(centers.T.copy(), centers))
+        _settle_conflicts(samples.weights, reaches, *ranked)
         move_to_means(samples.points, samples.weights, ranked[0], centers)
         ranked = two_nearest(samples.points, centers)
         if not np.bincount(ranked[0], minlength=len(centers)).all():
@@ -46,20 +48,20 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
 
 @kernel
 def _settle_conflicts(
-    weights: Floats, centers: Floats, level: float, labels: Indices, errors: Floats, rivals: Indices, seconds: Floats
+    weights: Floats, reaches: Floats, labels: Indices, errors: Floats, rivals: Indices, seconds: Floats
 ) -> None:
-    """Relabel the samples that lie within half a `level` of the bisector of their two nearest centres."""
-    fitness, sizes = np.zeros(len(centers)), np.zeros(len(centers), np.int64)
+    """Relabel the samples that lie within half a level of the bisector of their two nearest centres.
+
+    For each pair of centres, `reaches` has by how much the squared distances of such a sample can differ.
+    """
+    fitness, sizes = np.zeros(len(reaches)), np.zeros(len(reaches), np.int64)
     in_conflict = np.zeros(len(labels), np.bool_)
     for i in range(len(labels)):
-        apart = 0.0
-        for feature in range(centers.shape[1]):
-            apart += (centers[labels[i], feature] - centers[rivals[i], feature]) ** 2
-        in_conflict[i] = errors[i] > 0 and seconds[i] - errors[i] <= level * np.sqrt(apart)
+        in_conflict[i] = errors[i] > 0 and seconds[i] - errors[i] <= reaches[labels[i], rivals[i]]
         if not in_conflict[i]:
             fitness[labels[i]] += weights[i] * errors[i]
             sizes[labels[i]] += 1
-    for cluster in range(len(centers)):
+    for cluster in range(len(reaches)):
         if sizes[cluster] == 0:
             farthest = -1
             for i in range(len(labels)):

@@ -74,10 +74,10 @@ def _decide(
     for cluster in range(len(costs)):
         row = costs[cluster]
         for i in range(count):
-            cheaper = row[i] < least[i]
-            label[i] = cluster + 1 if cheaper & usable[i] else label[i]
-            second[i] = least[i] if cheaper else row[i] if row[i] < second[i] else second[i]
-            least[i] = row[i] if cheaper else least[i]
+            cost, lowest, runner_up, held = row[i], least[i], second[i], label[i]
+            label[i] = cluster + 1 if (cost < lowest) & usable[i] else held
+            second[i] = lowest if cost < lowest else cost if cost < runner_up else runner_up
+            least[i] = cost if cost < lowest else lowest
     for i in range(count):
         if (second[i] - least[i] < margin) & usable[i]:
             places[found] = start + i
