@@ -13,6 +13,8 @@ from ..pixels.blocks import Block
 from ..pixels.source import Pixels, kept
 
 STAGE = "Measuring"
+_U16 = np.uint16
+_RUN = 256  # bytes whose sum fits 16 bits
 
 
 class Moments(NamedTuple):
@@ -60,23 +62,25 @@ def _of_bytes(values: Array, labels: Array, centers: Floats) -> Moments:
 
 @kernel
 def _byte_sums(values: Array, unroll: Any, labels: Array, n_labels: int) -> Array:
-    """For each label, three sums and a count. A pixel adds them as one word, of four fields that hold 256 pixels."""
+    """For each label, three sums and a count. They are added in 16 bits, so that many pixels fit a vector."""
     n_features, totals = len(unroll), np.zeros((n_labels, 4), np.int64)
-    packed, words = np.zeros((n_labels, 4), np.uint64), np.empty(1024, np.uint64)
-    for start in range(0, len(labels), 1024):
-        own, tile = labels[start : start + 1024], values[start * n_features :]
-        for i in range(len(own)):
-            word = np.uint64(1 << 48)
+    planes = np.zeros(4 * _RUN, _U16)
+    for start in range(0, len(labels), _RUN):
+        own, tile = labels[start : start + _RUN], values[start * n_features :]
+        length = min(len(own), _RUN)
+        for i in range(length):
+            planes[3 * _RUN + i] = own[i]
             for feature in range(n_features):
-                word |= np.uint64(tile[i * n_features + feature]) << np.uint64(16 * feature)
-            words[i] = word
-        for i in range(len(own)):
-            packed[own[i], i & 3] += words[i]
+                planes[feature * _RUN + i] = tile[i * n_features + feature]
         for label in range(n_labels):
-            for copy in range(4):
-                for field in range(4):
-                    totals[label, field] += np.int64((packed[label, copy] >> np.uint64(16 * field)) & np.uint64(0xFFFF))
-                packed[label, copy] = 0
+            a = b = c = count = _U16(0)
+            for i in range(length):
+                mask = _U16(0xFFFF if planes[3 * _RUN + i] == _U16(label) else 0)
+                a, count = _U16(a + (planes[i] & mask)), _U16(count - mask)
+                if n_features > 1:
+                    b, c = _U16(b + (planes[_RUN + i] & mask)), _U16(c + (planes[2 * _RUN + i] & mask))
+            for field, total in enumerate((a, b, c, count)):
+                totals[label, field] += total
     return totals
 
 

@@ -18,6 +18,7 @@ from ..pixels.summary import summarise
 from .moments import STAGE
 
 MOST_POINTS = 4096  # for more than one feature the cost is their square
+_FEW = 1024  # for more, roots are most of the cost, and are several times quicker in single precision
 _SHARES = 2
 
 
@@ -25,7 +26,7 @@ def silhouette_of_nearest(pixels: Pixels, centers: Floats) -> float:
     """The mean over pixels that each belong to their nearest centre."""
     samples = _samples(pixels, len(centers))
     samples = coreset(samples, MOST_POINTS) if centers.shape[1] > 1 else samples
-    return silhouette(grouped(samples, nearest(samples.points, centers)[0]))
+    return silhouette(grouped(samples, nearest(samples.points, centers)[0]), pixels.whole_numbers)
 
 
 def silhouette_of_labels(pixels: Pixels, clusters: Array, live: Indices) -> float:
@@ -34,7 +35,7 @@ def silhouette_of_labels(pixels: Pixels, clusters: Array, live: Indices) -> floa
     groups = [_samples(replace(pixels, keep=(clusters == cluster,), stated_white=white), 1) for cluster in live]
     if len(pixels.feature_names) > 1 and sum(map(len, groups)) > MOST_POINTS:
         groups = [coreset(group, max(MOST_POINTS // len(groups), 8)) for group in groups]
-    return silhouette(groups)
+    return silhouette(groups, pixels.whole_numbers)
 
 
 def grouped(samples: Samples, labels: Indices) -> list[Samples]:
@@ -43,15 +44,17 @@ def grouped(samples: Samples, labels: Indices) -> list[Samples]:
     return [Samples(samples.points.compress(members, axis=1), samples.weights[members]) for members in chosen]
 
 
-def silhouette(groups: Sequence[Samples]) -> float:
-    """The mean by weight, given the samples of each cluster."""
+def silhouette(groups: Sequence[Samples], whole_numbers: bool = False) -> float:
+    """The mean by weight, given the samples of each cluster, and whether the pixels are integers of up to 16 bits."""
     if len(groups) < 2:
         return math.nan
     points, weights = np.hstack([group.points for group in groups]), np.hstack([group.weights for group in groups])
     labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     sizes = np.bincount(labels, weights)
     own, other = np.empty(len(weights)), np.full(len(weights), np.inf)
-    for cluster, (sums, size) in enumerate(zip(_summed_distances(points, weights, labels, groups), sizes, strict=True)):
+    precision = np.float32 if whole_numbers and len(weights) > _FEW else np.float64
+    summed = _summed_distances(points, weights, labels, groups, precision)
+    for cluster, (sums, size) in enumerate(zip(summed, sizes, strict=True)):
         members = labels == cluster
         own[members] = sums[members] / max(size - 1, 1)
         np.minimum(other, sums / size, out=other, where=~members)
@@ -75,14 +78,16 @@ def _contrast(own: Floats, other: Floats) -> Floats:
     return (other - own) / np.where(larger > 0, larger, 1)
 
 
-def _summed_distances(points: Floats, weights: Floats, labels: Indices, groups: Sequence[Samples]) -> Iterable[Floats]:
+def _summed_distances(
+    points: Floats, weights: Floats, labels: Indices, groups: Sequence[Samples], precision: type[np.floating]
+) -> Iterable[Floats]:
     """For each cluster, from every point to all its members."""
     if len(points) == 1:
         return (_summed_distances_1d(points, group.points, group.weights) for group in groups)
     ends = np.cumsum([len(group) for group in groups])
-    padded = np.pad(points, [(0, -len(points) % 3), (0, 0)])
+    padded, weights = np.pad(points, [(0, -len(points) % 3), (0, 0)]).astype(precision), weights.astype(precision)
     shares = map_items(lambda first: _sums_of_pairs(padded, weights, labels, ends, first), range(_SHARES), STAGE)
-    return list(sum(shares[1:], shares[0]))
+    return list(np.sum(shares, axis=0, dtype=np.float64))
 
 
 def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Floats:
@@ -94,13 +99,14 @@ def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Fl
 
 
 @kernel_with_sums
-def _sums_of_pairs(points: Floats, weights: Floats, labels: Indices, ends: Indices, first: int) -> Floats:
+def _sums_of_pairs(points: Array, weights: Array, labels: Indices, ends: Indices, first: int) -> Array:
     """Of one share of the points, with all that come after them. Each distance serves both its ends.
 
     The features come in threes, and the last three are added in the loop that takes the roots.
     """
-    sums, squares, last = np.zeros((len(ends), len(weights))), np.zeros(TILE), len(points) - 3
-    point = np.empty(last)
+    sums, squares = np.zeros((len(ends), len(weights)), points.dtype), np.zeros(TILE, points.dtype)
+    last, zero = len(points) - 3, points.dtype.type(0)
+    point = np.empty(last, points.dtype)
     for i in range(first, len(weights), _SHARES):
         for feature in range(last):
             point[feature] = points[feature, i]
@@ -109,13 +115,14 @@ def _sums_of_pairs(points: Floats, weights: Floats, labels: Indices, ends: Indic
         while start < len(weights):
             while ends[cluster] <= start:
                 cluster += 1
-            stop, total = min(start + TILE, ends[cluster]), 0.0
+            stop, total = min(start + TILE, ends[cluster]), zero
             some, their_weights, their_sums = squares[: stop - start], weights[start:stop], sums[labels[i], start:stop]
             if last:
                 squared_distances(points, start, point, some)
             xs, ys, zs = points[last, start:stop], points[last + 1, start:stop], points[last + 2, start:stop]
             for other in range(len(some)):
-                distance = np.sqrt(some[other] + (xs[other] - x) ** 2 + (ys[other] - y) ** 2 + (zs[other] - z) ** 2)
+                dx, dy, dz = xs[other] - x, ys[other] - y, zs[other] - z
+                distance = np.sqrt(some[other] + dx * dx + dy * dy + dz * dz)
                 total += their_weights[other] * distance
                 their_sums[other] += weight * distance
             sums[cluster, i] += total

@@ -53,16 +53,22 @@ def ssim(pixels: Pixels, clusters: Array, centers: Floats, data_range: float) ->
 @kernel
 def _blur(values: Floats, strides: Array, scratch: Floats) -> None:
     """Filter a flattened tile along each axis. The window that starts at i lands at i; those that wrap are unused."""
-    length = len(values)
+    length, source, target = len(values), values, scratch
     for stride in strides:
         length -= 2 * _RADIUS * stride
-        for i in range(length):
-            total = 0.0
-            for tap in range(len(_WINDOW)):
-                total += _WINDOW[tap] * values[np.uint64(i + tap * stride)]
-            scratch[i] = total
-        for i in range(length):
-            values[i] = scratch[i]
+        _filter(source, stride, target[:length])
+        source, target = target, source
+    for i in range(length if len(strides) % 2 else 0):
+        values[i] = scratch[i]
+
+
+@kernel
+def _filter(values: Floats, stride: int, out: Floats) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for tap in range(len(_WINDOW)):
+            total += _WINDOW[tap] * values[np.uint64(i + tap * stride)]
+        out[i] = total
 
 
 @kernel_with_sums
@@ -80,8 +86,10 @@ def _sum_tile(values: Array, labels: Array, counted: Array, strides: Array, tabl
     for feature in range(len(table)):
         centers, origin = table[feature], table[feature, 0]
         for i in range(len(labels)):
-            x = (values[i, feature] - origin) * unit if labels[i] else 0.0
-            y = (centers[labels[i]] - origin) * unit
+            value, label = values[i, feature], labels[i]
+            mean_x[i], mean_y[i] = value if label else origin, centers[label]
+        for i in range(len(labels)):
+            x, y = (mean_x[i] - origin) * unit, (mean_y[i] - origin) * unit
             mean_x[i], mean_y[i], squares[i], product[i] = x, y, x * x + y * y, x * y
         for moment in range(1, 5):
             _blur(maps[moment], strides, scratch)

@@ -15,7 +15,7 @@ from .source import Pixels
 
 Window = tuple[slice, ...]
 
-_TILE_VALUES = 1 << 23
+_TILE_VALUES = 1 << 24  # each tile that Zarr writes holds up the other threads for milliseconds
 
 
 class Tile(NamedTuple):

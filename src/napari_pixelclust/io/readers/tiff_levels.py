@@ -45,21 +45,25 @@ class _Plane:
 
     def _box(self, rows: range, columns: range) -> Array:
         page, (height, width) = self._page, self.chunks[:2]
-        out = np.zeros((len(rows), len(columns), page.samplesperpixel), self.dtype)
+        out = np.empty((len(rows), len(columns), page.samplesperpixel), self.dtype)
         tops, lefts = (
             range(part.start // step * step, part.stop, step) for part, step in ((rows, height), (columns, width))
         )
         for top, left in itertools.product(tops, lefts):
             number = top // height * -(-self.shape[1] // width) + left // width
-            if page.dataoffsets[number] and page.databytecounts[number]:  # or it was never written
+            y, x = max(top, rows.start), max(left, columns.start)
+            place = out[y - rows.start : top + height - rows.start, x - columns.start : left + width - columns.start]
+            if page.dataoffsets[number] and page.databytecounts[number]:
                 with self._lock:
                     page.parent.filehandle.seek(page.dataoffsets[number])
                     content = page.parent.filehandle.read(page.databytecounts[number])
                 if len(content) < page.databytecounts[number]:
                     raise ValueError("it is cut short")
-                y, x = max(top, rows.start), max(left, columns.start)
-                part = self._decode(content, number)[0][0, y - top : rows.stop - top, x - left : columns.stop - left]
-                out[y - rows.start :, x - columns.start :][: part.shape[0], : part.shape[1]] = part
+                place[:] = self._decode(content, number)[0][
+                    0, y - top : rows.stop - top, x - left : columns.stop - left
+                ]
+            else:  # it was never written
+                place[:] = 0
         return out.reshape(len(rows), len(columns), *self.shape[2:])
 
 
