@@ -1,5 +1,6 @@
 """Run a recipe on many images, into a folder."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -115,9 +116,10 @@ class Batch:
         found = find_images(inputs, self.out)
         self._passed_over = found.others
         self._given = {Item(file.absolute(), name): file for file, name in found.names.items()}
-        pictures = (Path(f"{self.out / item.name}{ending}") for item in self._given for ending in PICTURE_ENDINGS)
+        stems = [str(self.out / item.name) for item in self._given]  # pathlib is slow for so many
+        pictures = filter(os.path.exists, (stem + ending for stem in stems for ending in PICTURE_ENDINGS))
         own = (self.out / name for name in (SUMMARY, REPORT, RECIPE))
-        refuse_to_overwrite(found.names, [*own, *(path for path in pictures if path.exists())])
+        refuse_to_overwrite(found.names, [*own, *map(Path, pictures)])
         self._workers, self._client, self._shared = workers, client, shared and not self.recipe.model
         self._job = Job(self.recipe, metrics, objects, outlines)
         self._outcomes: dict[Item, Outcome] = {}
