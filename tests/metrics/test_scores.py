@@ -127,3 +127,12 @@ def test_coincident_centres_and_a_black_image():
 def test_an_unknown_metric():
     with pytest.raises(pc.InputError, match="Did you mean 'ssim'"):
         pc.segment(SMALL).metrics("sim")
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3])
+def test_long_runs_of_white_overflow_no_sum(channels, rng):
+    image = rng.integers(256, size=(37, 701, channels), dtype=np.uint8)
+    image[5:30] = 255
+    result = pc.segment(image, n_clusters=5, channel_axis=-1, mask=(mask := image[..., 0] > 9))
+    errors = (image[mask] - result.centers[result.labels[mask] - 1]) ** 2
+    assert result.metrics("mse")["mse"] == pytest.approx(errors.sum(axis=1).mean())

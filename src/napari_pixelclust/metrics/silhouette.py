@@ -18,7 +18,6 @@ from ..pixels.summary import summarise
 from .moments import STAGE
 
 MOST_POINTS = 4096  # for more than one feature the cost is their square
-_FEW = 1024  # for more, roots are most of the cost, and are several times quicker in single precision
 _SHARES = 2
 
 
@@ -52,7 +51,8 @@ def silhouette(groups: Sequence[Samples], whole_numbers: bool = False) -> float:
     labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     sizes = np.bincount(labels, weights)
     own, other = np.empty(len(weights)), np.full(len(weights), np.inf)
-    precision = np.float32 if whole_numbers and len(weights) > _FEW else np.float64
+    # Fractions among whole numbers are means of cells, whose error is far above that of the quicker single precision.
+    precision = np.float32 if whole_numbers and (points != points.round()).any() else np.float64
     summed = _summed_distances(points, weights, labels, groups, precision)
     for cluster, (sums, size) in enumerate(zip(summed, sizes, strict=True)):
         members = labels == cluster
