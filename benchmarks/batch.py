@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import tifffile
 from common import images_from_arguments, table_row
@@ -15,6 +17,7 @@ from PIL import Image
 import napari_pixelclust as pc
 
 TILE = 256
+PAIRS = 3  # single runs differ by a tenth
 
 
 def command(*arguments):
@@ -84,7 +87,9 @@ def folders(image, folder):
         f"1,000 PNGs of {TILE} × {TILE}", "1 worker, s", "2 workers, s", "Ratio", "Again, all done, s", header=True
     )
     for number, (name, way) in enumerate(ways.items()):
-        one, two, again = (timed(lambda n=n, way=way, at=number: way(folder / f"{at}-{n}", n)) for n in (1, 2, 1))
+        runs = [(folder / f"{number}-{turn}", 1 + turn % 2) for turn in range(2 * PAIRS)]
+        *times, again = (timed(partial(way, *run)) for run in (*runs, runs[0]))
+        one, two = median(times[::2]), median(times[1::2])
         table_row(name, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", f"{again:.1f}")
 
 
