@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 import napari_pixelclust as pc
 from napari_pixelclust.core import limits
+from napari_pixelclust.io.readers.tiff_levels import open_level
 
 
 @pytest.fixture
@@ -109,3 +110,14 @@ def test_limits_are_checked_in_the_header(tmp_path, rgb):
             pc.read_image(tmp_path / name)
     with pytest.raises(pc.InputError, match="5,000 channels"):
         pc.segment(np.zeros((2, 2, 5000)), channel_axis=-1)
+
+
+def test_tiles_that_were_never_written_are_black(tmp_path, rng):
+    image = rng.integers(1, 256, (70, 100, 3), np.uint8)
+    image[32:64, 32:64] = image[64:, 96:] = 0
+    tiles = (image[y : y + 32, x : x + 32] for y in range(0, 70, 32) for x in range(0, 100, 32))
+    layout = {"shape": image.shape, "dtype": image.dtype, "tile": (32, 32), "compression": "zlib"}
+    tifffile.imwrite(path := tmp_path / "gaps.tif", (tile if tile.any() else None for tile in tiles), **layout)
+    level = open_level(path, (0, 0))
+    for window in (np.s_[:, :], np.s_[5:69, 31:97], np.s_[40:50, 60:70]):
+        np.testing.assert_array_equal(level[window], image[window])

@@ -59,9 +59,8 @@ class _Plane:
                     content = page.parent.filehandle.read(page.databytecounts[number])
                 if len(content) < page.databytecounts[number]:
                     raise ValueError("it is cut short")
-                place[:] = self._decode(content, number)[0][
-                    0, y - top : rows.stop - top, x - left : columns.stop - left
-                ]
+                tile = self._decode(content, number)[0][0]
+                place[:] = tile[y - top : rows.stop - top, x - left : columns.stop - left]
             else:  # it was never written
                 place[:] = 0
         return out.reshape(len(rows), len(columns), *self.shape[2:])
