@@ -291,3 +291,9 @@ def test_choosing_counts_classes_not_groups_of_them(rng, criterion):
 def test_choosing_does_not_count_grey_levels(rng):
     image, truth = unit_bands("auto", rng, 1)
     np.testing.assert_array_equal(run(FORMS["ten levels as floats"](image), "auto", "auto").labels, truth)
+
+
+@pytest.mark.parametrize("seed", [44, 84, 118])
+def test_an_ellipsoid_does_not_pierce_the_classes_beside_it(seed):
+    image, truth = unit_bands("pso_pcm", np.random.default_rng(seed), 5)
+    np.testing.assert_array_equal(run(image, "pso_pcm", 3, seed=seed).labels, truth)

@@ -42,7 +42,7 @@ from .gustafson_kessel import rough_ellipsoids
 Reach = Annotated[
     float, Gt(0), Le(100), "Typicality is one half at this multiple of a cluster's mean squared distance."
 ]
-_MOST_TAKEN = 0.01  # of a cluster's pixels
+_MOST_TAKEN, _MOST_SURE_TAKEN = 0.01, 0.001  # of a cluster's pixels
 
 
 @method("Possibilistic c-means (PCM)", possibilistic=True)
@@ -135,18 +135,22 @@ def pso_pcm(
 
     rested = _each_alone(step, centers, tol * samples.extent, max_iter)
     fit = _kept_apart(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
-    greedy = _takes_from_clear_classes(samples, start, cheapest(samples.points, centers, distance))
+    greedy = _takes_from_clear_classes(samples, start, first, cheapest(samples.points, centers, distance))
     if distinct and greedy.any():
         spheres = np.eye(len(samples.points)) * scales_of(replace(rough, distance=None))
         centers[greedy], distance.transforms[greedy] = start[greedy], spheres[greedy]
     return fit
 
 
-def _takes_from_clear_classes(samples: Samples, start: Floats, labels: Indices) -> Array:
-    """For each cluster, whether more than a few of its members come from others that lay apart at the start."""
+def _takes_from_clear_classes(samples: Samples, start: Floats, shapes: Distance, labels: Indices) -> Array:
+    """For each cluster, whether more than a few of its members come from others that lay apart at the start.
+
+    A long cluster rightly wins back its ends, so fewer may be taken of those that the first `shapes` gave away too.
+    """
     before = nearest(samples.points, start)[0]
     taken = samples.weights * (lie_apart(samples, start)[before] & (labels != before))
-    return np.bincount(labels, taken, len(start)) > _MOST_TAKEN * np.bincount(labels, samples.weights, len(start))
+    allowed = np.where(cheapest(samples.points, start, shapes) == before, _MOST_SURE_TAKEN, _MOST_TAKEN)
+    return np.bincount(labels, taken / allowed, len(start)) > np.bincount(labels, samples.weights, len(start))
 
 
 def _rounding(problem: Problem) -> float:
