@@ -1,0 +1,1 @@
+"""From a photograph to what the networks see, for both analyses."""
