@@ -9,154 +9,154 @@ contributions:
   commands:
   - id: napari-pixelclust.cervical
     title: Cervical cells
-    python_name: napari_pixelclust.gui.analysis_widgets:cervical
+    python_name: napari_pixelclust.gui.widgets.analysis_widgets:cervical
   - id: napari-pixelclust.malaria
     title: Malaria thin film
-    python_name: napari_pixelclust.gui.analysis_widgets:malaria
+    python_name: napari_pixelclust.gui.widgets.analysis_widgets:malaria
   - id: napari-pixelclust.annotate
     title: Annotate
-    python_name: napari_pixelclust.gui.annotate_widget:AnnotateWidget
+    python_name: napari_pixelclust.gui.widgets.annotate_widget:AnnotateWidget
   - id: napari-pixelclust.auto
     title: Automatic clustering
-    python_name: napari_pixelclust.gui.method_widgets:auto
+    python_name: napari_pixelclust.gui.widgets.method_widgets:auto
   - id: napari-pixelclust.competitive
     title: Competitive learning
-    python_name: napari_pixelclust.gui.method_widgets:competitive
+    python_name: napari_pixelclust.gui.widgets.method_widgets:competitive
   - id: napari-pixelclust.cop_kmeans
     title: Constrained k-means (COP)
-    python_name: napari_pixelclust.gui.method_widgets:cop_kmeans
+    python_name: napari_pixelclust.gui.widgets.method_widgets:cop_kmeans
   - id: napari-pixelclust.coremeans
     title: CoreMeans
-    python_name: napari_pixelclust.gui.method_widgets:coremeans
+    python_name: napari_pixelclust.gui.widgets.method_widgets:coremeans
   - id: napari-pixelclust.elkan
     title: Elkan's k-means
-    python_name: napari_pixelclust.gui.method_widgets:elkan
+    python_name: napari_pixelclust.gui.widgets.method_widgets:elkan
   - id: napari-pixelclust.isodata
     title: ISODATA
-    python_name: napari_pixelclust.gui.method_widgets:isodata
+    python_name: napari_pixelclust.gui.widgets.method_widgets:isodata
   - id: napari-pixelclust.kmeans
     title: K-means (KM)
-    python_name: napari_pixelclust.gui.method_widgets:kmeans
+    python_name: napari_pixelclust.gui.widgets.method_widgets:kmeans
   - id: napari-pixelclust.kmedians
     title: K-medians
-    python_name: napari_pixelclust.gui.method_widgets:kmedians
+    python_name: napari_pixelclust.gui.widgets.method_widgets:kmedians
   - id: napari-pixelclust.mean_shift
     title: Mean shift
-    python_name: napari_pixelclust.gui.method_widgets:mean_shift
+    python_name: napari_pixelclust.gui.widgets.method_widgets:mean_shift
   - id: napari-pixelclust.okm
     title: Optimized k-means (OKM)
-    python_name: napari_pixelclust.gui.method_widgets:okm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:okm
   - id: napari-pixelclust.pam
     title: K-medoids (PAM)
-    python_name: napari_pixelclust.gui.method_widgets:pam
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pam
   - id: napari-pixelclust.two_phase
     title: Two-phase k-means
-    python_name: napari_pixelclust.gui.method_widgets:two_phase
+    python_name: napari_pixelclust.gui.widgets.method_widgets:two_phase
   - id: napari-pixelclust.afmkm
     title: Adaptive fuzzy moving k-means (AFMKM)
-    python_name: napari_pixelclust.gui.method_widgets:afmkm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:afmkm
   - id: napari-pixelclust.amkm
     title: Adaptive moving k-means (AMKM)
-    python_name: napari_pixelclust.gui.method_widgets:amkm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:amkm
   - id: napari-pixelclust.emkm1
     title: Enhanced moving k-means 1 (EMKM-1)
-    python_name: napari_pixelclust.gui.method_widgets:emkm1
+    python_name: napari_pixelclust.gui.widgets.method_widgets:emkm1
   - id: napari-pixelclust.emkm2
     title: Enhanced moving k-means 2 (EMKM-2)
-    python_name: napari_pixelclust.gui.method_widgets:emkm2
+    python_name: napari_pixelclust.gui.widgets.method_widgets:emkm2
   - id: napari-pixelclust.fmkm
     title: Fuzzy moving k-means (FMKM)
-    python_name: napari_pixelclust.gui.method_widgets:fmkm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:fmkm
   - id: napari-pixelclust.mkm
     title: Moving k-means (MKM)
-    python_name: napari_pixelclust.gui.method_widgets:mkm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:mkm
   - id: napari-pixelclust.afkm
     title: Adaptive fuzzy k-means (AFKM)
-    python_name: napari_pixelclust.gui.method_widgets:afkm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:afkm
   - id: napari-pixelclust.bootstrap_wfcm
     title: Bootstrap-weighted FCM
-    python_name: napari_pixelclust.gui.method_widgets:bootstrap_wfcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:bootstrap_wfcm
   - id: napari-pixelclust.fcm
     title: Fuzzy c-means (FCM)
-    python_name: napari_pixelclust.gui.method_widgets:fcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:fcm
   - id: napari-pixelclust.gustafson_kessel
     title: Gustafson-Kessel
-    python_name: napari_pixelclust.gui.method_widgets:gustafson_kessel
+    python_name: napari_pixelclust.gui.widgets.method_widgets:gustafson_kessel
   - id: napari-pixelclust.lp_fcm
     title: Lp-norm FCM
-    python_name: napari_pixelclust.gui.method_widgets:lp_fcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:lp_fcm
   - id: napari-pixelclust.orfcm
     title: Outlier rejection FCM (ORFCM)
-    python_name: napari_pixelclust.gui.method_widgets:orfcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:orfcm
   - id: napari-pixelclust.pcm
     title: Possibilistic c-means (PCM)
-    python_name: napari_pixelclust.gui.method_widgets:pcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pcm
   - id: napari-pixelclust.pso_pcm
     title: PCM with Mahalanobis distance and a PSO start
-    python_name: napari_pixelclust.gui.method_widgets:pso_pcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pso_pcm
   - id: napari-pixelclust.rcfcm
     title: Rival-checked FCM (RCFCM)
-    python_name: napari_pixelclust.gui.method_widgets:rcfcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:rcfcm
   - id: napari-pixelclust.sfcm
     title: Suppressed FCM (S-FCM)
-    python_name: napari_pixelclust.gui.method_widgets:sfcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:sfcm
   - id: napari-pixelclust.subtractive_fcm
     title: Subtractive FCM
-    python_name: napari_pixelclust.gui.method_widgets:subtractive_fcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:subtractive_fcm
   - id: napari-pixelclust.threshold_fcm
     title: Histogram thresholds, then FCM
-    python_name: napari_pixelclust.gui.method_widgets:threshold_fcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:threshold_fcm
   - id: napari-pixelclust.wfcm
     title: Feature-weighted FCM (WFCM)
-    python_name: napari_pixelclust.gui.method_widgets:wfcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:wfcm
   - id: napari-pixelclust.evolution_strategy
     title: Evolution strategy
-    python_name: napari_pixelclust.gui.method_widgets:evolution_strategy
+    python_name: napari_pixelclust.gui.widgets.method_widgets:evolution_strategy
   - id: napari-pixelclust.genetic
     title: Genetic clustering
-    python_name: napari_pixelclust.gui.method_widgets:genetic
+    python_name: napari_pixelclust.gui.widgets.method_widgets:genetic
   - id: napari-pixelclust.pso
     title: Particle swarm clustering (PSO)
-    python_name: napari_pixelclust.gui.method_widgets:pso
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pso
   - id: napari-pixelclust.block_merge
     title: Uniform blocks, then merging
-    python_name: napari_pixelclust.gui.method_widgets:block_merge
+    python_name: napari_pixelclust.gui.widgets.method_widgets:block_merge
   - id: napari-pixelclust.hmrf_em
     title: Hidden Markov random field (HMRF-EM)
-    python_name: napari_pixelclust.gui.method_widgets:hmrf_em
+    python_name: napari_pixelclust.gui.widgets.method_widgets:hmrf_em
   - id: napari-pixelclust.level_set
     title: K-means level set
-    python_name: napari_pixelclust.gui.method_widgets:level_set
+    python_name: napari_pixelclust.gui.widgets.method_widgets:level_set
   - id: napari-pixelclust.pappas
     title: Adaptive clustering (Pappas)
-    python_name: napari_pixelclust.gui.method_widgets:pappas
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pappas
   - id: napari-pixelclust.spatial_fcm
     title: Spatial FCM
-    python_name: napari_pixelclust.gui.method_widgets:spatial_fcm
+    python_name: napari_pixelclust.gui.widgets.method_widgets:spatial_fcm
   - id: napari-pixelclust.compare
     title: Compare methods
-    python_name: napari_pixelclust.gui.compare_widget:CompareWidget
+    python_name: napari_pixelclust.gui.widgets.compare_widget:CompareWidget
   - id: napari-pixelclust.batch
     title: Batch
-    python_name: napari_pixelclust.gui.batch_widget:BatchWidget
+    python_name: napari_pixelclust.gui.widgets.batch_widget:BatchWidget
   - id: napari-pixelclust.metrics
     title: Metrics
     python_name: napari_pixelclust.gui.dock.panel:MetricsDock
   - id: napari-pixelclust.sample_pap_smear
     title: Pap smear (synthetic)
-    python_name: napari_pixelclust.gui.sample_layers:pap_smear
+    python_name: napari_pixelclust.gui.plugin.sample_layers:pap_smear
   - id: napari-pixelclust.sample_thin_film
     title: Malaria thin film (synthetic)
-    python_name: napari_pixelclust.gui.sample_layers:thin_film
+    python_name: napari_pixelclust.gui.plugin.sample_layers:thin_film
   - id: napari-pixelclust.open_analysis
     title: Open an analysis
-    python_name: napari_pixelclust.gui.opening:napari_reader
+    python_name: napari_pixelclust.gui.plugin.analysis_reader:napari_reader
   - id: napari-pixelclust.open_image
     title: Open an image with its axes and pixel size
-    python_name: napari_pixelclust.gui.image_reader:napari_reader
+    python_name: napari_pixelclust.gui.plugin.image_reader:napari_reader
   - id: napari-pixelclust.save_analysis
     title: Save an analysis
-    python_name: napari_pixelclust.gui.saving:write_layers
+    python_name: napari_pixelclust.gui.plugin.analysis_writer:write_layers
   readers:
   - command: napari-pixelclust.open_analysis
     filename_patterns:

@@ -4,12 +4,12 @@ import time
 
 import napari
 import numpy as np
-from common import table_row
 from qtpy.QtCore import QEventLoop, QTimer
 
 import napari_pixelclust as pc
-from napari_pixelclust.gui.run_editing import editing_of
-from napari_pixelclust.gui.smear_runs import smear_run_of
+from benchmarks.common import table_row
+from napari_pixelclust.gui.results.run_editing import editing_of
+from napari_pixelclust.gui.results.smear_runs import smear_run_of
 
 SHAPE, REPEATS = (1944, 2592), 20
 

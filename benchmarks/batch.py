@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 
 import tifffile
-from common import images_from_arguments, table_row
 from PIL import Image
 
 import napari_pixelclust as pc
+from benchmarks.common import images_from_arguments, table_row
 
 TILE = 256
 PAIRS = 3  # single runs differ by a tenth
@@ -64,7 +64,7 @@ def slides(image, folder):
 def through_widget(inputs, out, workers):
     from qtpy.QtWidgets import QApplication
 
-    from napari_pixelclust.gui.batch_widget import BatchWidget
+    from napari_pixelclust.gui.widgets.batch_widget import BatchWidget
 
     widget = BatchWidget()
     widget.inputs.value, widget.out_dir.value, widget.workers.value = inputs, out, workers

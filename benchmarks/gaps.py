@@ -11,12 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from common import excess_error, fastest, inputs_from, table_row
-from other_libraries import OF_ONE_METHOD, QUICK_FCM, QUICK_KMEANS, by_kmeans, rows_of
 from skimage import color, measure, metrics
 from sklearn.metrics import silhouette_score
 
 import napari_pixelclust as pc
+from benchmarks.common import excess_error, fastest, inputs_from, table_row
+from benchmarks.other_libraries import OF_ONE_METHOD, QUICK_FCM, QUICK_KMEANS, by_kmeans, rows_of
 from napari_pixelclust.algorithms.registry import registry
 from napari_pixelclust.metrics.catalogue import METRICS
 

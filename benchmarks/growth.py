@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import images_from_arguments, table_row
 
 import napari_pixelclust as pc
+from benchmarks.common import images_from_arguments, table_row
 from napari_pixelclust.pixels.features import FEATURES
 
 TASKS = {

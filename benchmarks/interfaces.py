@@ -9,12 +9,12 @@ from pathlib import Path
 import napari
 import numpy as np
 import tifffile
-from common import fastest, images_from_arguments, inputs_from, table_row
 from qtpy.QtWidgets import QApplication
 
 import napari_pixelclust as pc
+from benchmarks.common import fastest, images_from_arguments, inputs_from, table_row
 from napari_pixelclust.algorithms.registry import registry
-from napari_pixelclust.smears.analyses import ANALYSES
+from napari_pixelclust.smears.analysis import ANALYSES
 
 TITLES = {name: task.title for name, task in (ANALYSES | registry()).items()} | {"compare": "Compare methods"}
 

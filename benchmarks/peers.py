@@ -3,10 +3,10 @@
 import functools
 
 import numpy as np
-from common import excess_error, fastest, images_from_arguments, inputs_from, table_row
-from other_libraries import GREY, KMEANS, by_fcm
 
 import napari_pixelclust as pc
+from benchmarks.common import excess_error, fastest, images_from_arguments, inputs_from, table_row
+from benchmarks.other_libraries import GREY, KMEANS, by_fcm
 
 CLUSTERS = 3
 FUZZY = {"scikit-fuzzy": by_fcm}

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import table_row
 from scipy.spatial.distance import cdist
 
 import napari_pixelclust as pc
+from benchmarks.common import table_row
 
 NOISE_PERCENT = (0, 3, 5, 7, 9)
 SEEDS = 50

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from common import table_row
+from benchmarks.common import table_row
 
 IMPORT = "import time; start = time.perf_counter(); import napari_pixelclust; print(time.perf_counter() - start)"
 FIRST_RESULT = """

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from cervical_data import CELL_SET, FIELD_SETS, read_sets
-from common import fastest, table_row
 from sklearn.cluster import KMeans
 
 import napari_pixelclust as pc
+from benchmarks.common import fastest, table_row
+from training.cervical_data import CELL_SET, FIELD_SETS, read_sets
 
 
 def kmeans(image):

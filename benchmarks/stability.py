@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from common import fastest, table_row
-from malaria_data import FIELD_SETS, read_sets
 from sklearn.cluster import KMeans
 
 import napari_pixelclust as pc
+from benchmarks.common import fastest, table_row
+from training.malaria_data import FIELD_SETS, read_sets
 
 CHANGES = {
     "flipped": lambda image: image[::-1, ::-1],

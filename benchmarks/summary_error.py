@@ -1,9 +1,9 @@
 """How far the squared error of a fit on the summary lies above that of a fit on every distinct colour."""
 
 import numpy as np
-from common import images_from_arguments, table_row
 
 import napari_pixelclust as pc
+from benchmarks.common import images_from_arguments, table_row
 
 
 def mse(image, *arguments, **options):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import table_row
 
 import napari_pixelclust as pc
-from napari_pixelclust.comparison.trials import THESIS_METHODS, THESIS_METRICS
+from benchmarks.common import table_row
 from napari_pixelclust.metrics.catalogue import METRICS
+from napari_pixelclust.segmentation.comparison.trials import THESIS_METHODS, THESIS_METRICS
 
 RANKED = ("mse", "inter", "f", "f_prime", "q")
 

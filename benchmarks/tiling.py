@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import table_row
 
 import napari_pixelclust as pc
+from benchmarks.common import table_row
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("analysis", choices=["malaria", "cervical"])

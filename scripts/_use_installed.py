@@ -15,7 +15,7 @@ from PIL import Image
 from qtpy.QtWidgets import QApplication, QMenu
 
 import napari_pixelclust as pc
-from napari_pixelclust.gui.runs import report_of
+from napari_pixelclust.gui.results.clustering_layers import report_of
 
 PLUGIN = "napari-pixelclust"
 FILM, PAP = pc.synthetic_thin_film(), pc.synthetic_pap_smear()

@@ -16,8 +16,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import napari_pixelclust as pc
-from napari_pixelclust import pipeline
 from napari_pixelclust.cli import app
+from napari_pixelclust.segmentation import pipeline
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import napari_pixelclust as pc
 from napari_pixelclust.algorithms.fuzzy.subtractive_fcm import peaks
-from napari_pixelclust.core.elementary import exponentiate, raise_to
+from napari_pixelclust.runtime.elementary import exponentiate, raise_to
 
 
 def fit(points, *arguments, **options):

@@ -14,8 +14,8 @@ from sklearn.metrics import adjusted_rand_score
 import napari_pixelclust as pc
 from napari_pixelclust.algorithms.hard import coremeans
 from napari_pixelclust.algorithms.hard.elkan import bounded_lloyd
-from napari_pixelclust.algorithms.iteration import lloyd
-from napari_pixelclust.core.samples import Samples
+from napari_pixelclust.algorithms.shared.iteration import lloyd
+from napari_pixelclust.numerics.samples import Samples
 
 SEARCHES = ["pso", "genetic", "evolution_strategy"]
 

@@ -13,10 +13,10 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import napari_pixelclust as pc
-from napari_pixelclust.algorithms import optimum_1d
-from napari_pixelclust.algorithms.iteration import lloyd, squared_error
-from napari_pixelclust.core.distances import two_nearest
-from napari_pixelclust.core.samples import Samples
+from napari_pixelclust.algorithms.shared import optimum_1d
+from napari_pixelclust.algorithms.shared.iteration import lloyd, squared_error
+from napari_pixelclust.numerics.distances import two_nearest
+from napari_pixelclust.numerics.samples import Samples
 
 
 @pytest.mark.parametrize("k", [2, 3, 4])

@@ -8,7 +8,7 @@ from skimage import data
 
 import napari_pixelclust as pc
 from napari_pixelclust.algorithms.registry import registry
-from napari_pixelclust.core.memberships import memberships
+from napari_pixelclust.numerics.memberships import memberships
 
 CASES = [(name, k) for name in ("camera", "cell", "microaneurysms") for k in (3, 4, 5, 6)]
 MSE = {

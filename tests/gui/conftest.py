@@ -2,7 +2,7 @@ import pytest
 from qtpy.QtCore import QThreadPool
 
 from napari_pixelclust.algorithms.registry import registry
-from napari_pixelclust.gui.runs import report_of
+from napari_pixelclust.gui.results.clustering_layers import report_of
 
 PATIENCE = 120_000  # milliseconds; kernels may have to compile
 

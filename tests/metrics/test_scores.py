@@ -9,7 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn.metrics import silhouette_score
 
 import napari_pixelclust as pc
-from napari_pixelclust.core.memberships import Fuzziness
+from napari_pixelclust.numerics.memberships import Fuzziness
 
 SMALL = np.array([[0, 2, 10, 12], [2, 0, 12, 10], [11, 11, 1, 1]], np.uint8)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_dilation
 
 import napari_pixelclust as pc
-from napari_pixelclust.smears.analyses import ANALYSES
+from napari_pixelclust.smears.analysis import ANALYSES
 
 RATIO = "nucleus_to_cytoplasm_ratio"
 

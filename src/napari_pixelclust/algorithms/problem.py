@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Indices
-from ..core.coreset import coreset
-from ..core.costs import Distance
-from ..core.memberships import Fuzziness
-from ..core.samples import Samples
-from ..pixels.lattice import Lattice
+from ..numerics.coreset import coreset
+from ..numerics.costs import Distance
+from ..numerics.memberships import Fuzziness
+from ..numerics.samples import Samples
+from ..pixels.neighbours.lattice import Lattice
 from ..pixels.source import Pixels
 
 _LEAST_CONDENSED, _POINTS_A_COORDINATE = 4096, 20

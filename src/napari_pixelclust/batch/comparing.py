@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..comparison.table import score_table
-from ..comparison.trials import Entry, run_trials
 from ..core.errors import InputError
 from ..io.images import read_image
 from ..io.outputs import write_sheet
 from ..io.tables import write_csv
 from ..pixels.inputs import ChannelAxis
+from ..segmentation.comparison.table import score_table
+from ..segmentation.comparison.trials import Entry, run_trials
 from .failures import reason_for
 from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import filelock
 
-from ..core.atomic import remove_unfinished
 from ..core.errors import InputError
+from ..storage.atomic import remove_unfinished
 from .records import STATE
 
 

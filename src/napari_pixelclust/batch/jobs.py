@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.arrays import Array
-from ..core.cluster import using_client
 from ..core.errors import FieldTooLargeError
 from ..core.image_file import ImageFile
 from ..io.outputs import Piece, Preview, overlay_of, thumbnail_of, write_labels, write_overlay
@@ -14,10 +13,11 @@ from ..io.tables import run_row, summary_row, write_csv
 from ..metrics.moments import Moments
 from ..pixels.chunked import Tile, Windows, is_lazy
 from ..pixels.inputs import as_chunked, as_pixels
-from ..recipe import Recipe
-from ..result import Result
-from ..slides import SlideResult
-from ..smears.analyses import ANALYSES, Analysis
+from ..runtime.cluster import using_client
+from ..segmentation.result import Result
+from ..segmentation.slides import SlideResult
+from ..smears.analysis import ANALYSES, Analysis
+from ..workspace.recipe import Recipe
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -124,7 +124,7 @@ def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, output
 
 def _analyze(job: Job, analysis: Analysis, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     from ..io.outlines import features_of, write_geojson
-    from ..smears.regions import as_one_plane
+    from ..smears.tiling.regions import as_one_plane
 
     image = as_one_plane(image)
     try:

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core.kernel import COMPILING
 from ..core.progress import current_listener
+from ..runtime.kernel import COMPILING
 
 
 class StopError(BaseException):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from ..core.stored import read_stored
+from ..storage.stored import read_stored
 
 _LIBRARIES = (
     "napari-pixelclust",

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.atomic import replacing
+from ..storage.atomic import replacing
 
 STATE = ".pixelclust"
 _FORMAT = {"format": "napari-pixelclust batch record", "version": 1}

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import ndimage
 
 from ..core.arrays import Array
-from ..result import Result
+from ..segmentation.result import Result
 
 
 def regions_of(

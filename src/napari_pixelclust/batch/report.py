@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.atomic import replacing
-from ..core.palette import label_colors
-from ..core.stored import plain
-from ..recipe import Recipe
-from ..smears.analyses import ANALYSES
+from ..io.palette import label_colors
+from ..smears.analysis import ANALYSES
 from ..smears.malaria.summary import CELLS_FOR_A_SLIDE, pool_malaria
+from ..storage.atomic import replacing
+from ..storage.stored import plain
+from ..workspace.recipe import Recipe
 
 REPORT = "report.html"
 MOST_THUMBNAILS = 1000

@@ -9,15 +9,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.cluster import using_client
 from ..core.errors import InputError
 from ..core.progress import reporting_to
-from ..core.stored import write_stored
 from ..io.images import read_image
 from ..io.tables import write_csv
 from ..pixels.inputs import is_slide
-from ..recipe import Recipe, load_recipe
-from ..smears.analyses import ANALYSES
+from ..runtime.cluster import using_client
+from ..smears.analysis import ANALYSES
+from ..storage.stored import write_stored
+from ..workspace.recipe import Recipe, load_recipe
 from .attempts import Item, Outcome, attempt, fingerprint_of, is_waiting
 from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
 from .folder import holding

@@ -10,18 +10,18 @@ import numpy as np
 
 from ..algorithms.registry import find_method
 from ..core.arrays import Array
-from ..core.coreset import coreset
 from ..core.errors import InputError
 from ..core.image_file import ImageFile
-from ..core.samples import Samples
-from ..fitting import USUAL_CLUSTERS, fit_scene, problem_of
 from ..io.images import read_image
-from ..model import Model
-from ..pipeline import scene_for
+from ..numerics.coreset import coreset
+from ..numerics.samples import Samples
 from ..pixels.scene import Scene
 from ..pixels.source import Pixels
-from ..pixels.summary import Summary
-from ..recipe import Recipe
+from ..pixels.summary.summarize import Summary
+from ..segmentation.fitting import USUAL_CLUSTERS, fit_scene, problem_of
+from ..segmentation.model import Model
+from ..segmentation.pipeline import scene_for
+from ..workspace.recipe import Recipe
 
 _MOST_SAMPLES = 1 << 16
 _MOST_WINDOWS, _WINDOW_PIXELS = 64, 1 << 22

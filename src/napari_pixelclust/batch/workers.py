@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 import psutil
 
-from ..core.cluster import as_finished, current_client
 from ..core.memory import available_memory, exit_quickly
-from ..core.threads import thread_count, using_threads
+from ..runtime.cluster import as_finished, current_client
+from ..runtime.threads import thread_count, using_threads
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
-from ..smears.analyses import ANALYSES, MALARIA, PIXEL_SIZE, Analysis
+from ..smears.analysis import ANALYSES, MALARIA, PIXEL_SIZE, Analysis
 from .flags import channel_axis_of, flags_given, keyword, with_a_flag_for_each_option, with_flags
 from .terminal import line_of, mistakes_in_one_line, progress_bar, starred
 
@@ -58,7 +58,7 @@ def segment(
     """Write labels, an overlay and a model for each image, and a summary and a report of them all."""
 
     def recipe() -> Any:
-        from ..recipe import Recipe
+        from ..workspace.recipe import Recipe
 
         return Recipe(find_method(method).name, flags_given(options) | {"channel_axis": channel_axis_of(channel_axis)})
 
@@ -102,7 +102,7 @@ def compare(
 ) -> None:
     """Run several methods on each image, and print their mean scores. A star marks the best."""
     from ..batch.comparing import FileComparison
-    from ..comparison.trials import cluster_counts, plan
+    from ..segmentation.comparison.trials import cluster_counts, plan
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, names = out or Path(scratch), methods and ",".join(methods).replace(",", " ").split()
@@ -131,7 +131,7 @@ def _analysis_command(analysis: Analysis) -> None:
         scheduler: Scheduler = None,
         **options: Any,
     ) -> None:
-        from ..recipe import Recipe
+        from ..workspace.recipe import Recipe
 
         recipe = functools.partial(Recipe, analysis.name, options | {"method": method})
         _run_batch(inputs, recipe, out, scheduler, workers=workers, outlines=outlines)
@@ -151,7 +151,7 @@ def _run_batch(
     inputs: list[Path], make_recipe: Callable[[], Any], out: Path, scheduler: str | None, **options: Any
 ) -> None:
     from ..batch.running import Batch  # the decoders are slow to import
-    from ..core.cluster import connected_to
+    from ..runtime.cluster import connected_to
     from ..smears.malaria.summary import in_words, pool_malaria
 
     try:

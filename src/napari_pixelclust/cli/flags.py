@@ -9,8 +9,8 @@ import typer
 from ..algorithms.registry import registry
 from ..core.errors import InputError
 from ..core.options import Option
-from ..pipeline import COMMON_OPTIONS
 from ..pixels.inputs import ChannelAxis
+from ..segmentation.pipeline import COMMON_OPTIONS
 
 
 def _flag(by_method: dict[str, Option]) -> inspect.Parameter:

@@ -59,7 +59,7 @@ def line_of(row: dict[str, Any]) -> str:
 
 
 def starred(table: Any) -> str:
-    from ..comparison.table import scored_columns
+    from ..segmentation.comparison.table import scored_columns
 
     cells = table.set_index(["method", "n_clusters"])[["clusters", "vxb_kind"]].copy()
     for name in scored_columns(table):

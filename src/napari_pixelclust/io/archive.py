@@ -11,9 +11,9 @@ from typing import Any
 import tifffile
 
 from ..core.arrays import Array
-from ..core.atomic import replacing
 from ..core.memory import require_memory
-from ..core.stored import MOST_BYTES, parsed, refusing
+from ..storage.atomic import replacing
+from ..storage.stored import MOST_BYTES, parsed, refusing
 
 DOCUMENT = "analysis.json"
 

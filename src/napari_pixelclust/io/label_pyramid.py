@@ -9,9 +9,9 @@ import zarr
 from zarr.codecs import ZstdCodec
 
 from ..core.arrays import Array
-from ..core.atomic import replacing
-from ..core.threads import map_items, thread_count, using_threads
 from ..pixels.chunked import Tile, tiles_of
+from ..runtime.threads import map_items, thread_count, using_threads
+from ..storage.atomic import replacing
 
 Extra = TypeVar("Extra")
 

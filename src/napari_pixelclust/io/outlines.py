@@ -11,8 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array
-from ..core.atomic import replacing
 from ..pixels.chunked import Windows, tiles_of
+from ..storage.atomic import replacing
 
 _SIDE = 4096
 _Box = tuple[int, int, int, int]

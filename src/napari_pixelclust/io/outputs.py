@@ -12,11 +12,11 @@ import tifffile
 from PIL import Image, ImageDraw
 
 from ..core.arrays import Array
-from ..core.atomic import replacing
-from ..core.middle_plane import middle_plane
-from ..core.palette import label_colors
 from ..pixels.features import luminance_weights
+from ..pixels.middle_plane import middle_plane
 from ..pixels.source import Pixels
+from ..storage.atomic import replacing
+from .palette import label_colors
 
 Piece = tuple[int, int, Array, Array]  # its first row and column, its luminance and its labels
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..core.atomic import replacing
 from ..metrics.catalogue import METRICS
-from ..result import Result
+from ..segmentation.result import Result
+from ..storage.atomic import replacing
 
 if TYPE_CHECKING:
     import pandas as pd

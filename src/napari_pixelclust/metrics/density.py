@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.costs import Distance, cheapest
-from ..core.samples import Samples
+from ..numerics.costs import Distance, cheapest
+from ..numerics.samples import Samples
 from ..pixels.source import Pixels
 
 _BINS, _BINS_2D = 256, 72

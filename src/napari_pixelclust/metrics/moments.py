@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.distances import squared_distances, weighted_sum
-from ..core.kernel import kernel, unrolled
-from ..core.threads import map_items
+from ..numerics.distances import squared_distances, weighted_sum
 from ..pixels.blocks import Block
 from ..pixels.source import Pixels, kept
+from ..runtime.kernel import kernel, unrolled
+from ..runtime.threads import map_items
 
 STAGE = "Measuring"
 _U16 = np.uint16

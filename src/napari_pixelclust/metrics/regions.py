@@ -5,12 +5,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.kernel import kernel, unrolled
-from ..core.threads import map_items
 from ..pixels.blocks import Block
-from ..pixels.layout import Layout
-from ..pixels.regions import longest_run, region_numbers
+from ..pixels.neighbours.layout import Layout
+from ..pixels.neighbours.regions import longest_run, region_numbers
 from ..pixels.source import Pixels
+from ..runtime.kernel import kernel, unrolled
+from ..runtime.threads import map_items
 from .moments import STAGE
 
 RegionError = Literal["distance", "squared"]

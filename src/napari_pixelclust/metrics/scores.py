@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.threads import map_items
-from ..core.xie_beni import over_separation, squared_gaps
+from ..numerics.xie_beni import over_separation, squared_gaps
 from ..pixels.blocks import Block
 from ..pixels.source import Pixels, as_points, kept
+from ..runtime.threads import map_items
 from .moments import STAGE, Moments, fuzzy_error, moments
 from .regions import RegionError, RegionScores, region_scores
 from .silhouette import silhouette_of_labels, silhouette_of_nearest, simplified_silhouettes

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.coreset import coreset
-from ..core.distances import TILE, nearest, nearest_other, own_errors, squared_distances
-from ..core.kernel import kernel_with_sums
-from ..core.samples import Samples
-from ..core.threads import map_items
-from ..pixels.distinct import distinct_values
+from ..numerics.coreset import coreset
+from ..numerics.distances import TILE, nearest, nearest_other, own_errors, squared_distances
+from ..numerics.samples import Samples
 from ..pixels.source import Pixels
-from ..pixels.summary import summarise
+from ..pixels.summary.distinct import distinct_values
+from ..pixels.summary.summarize import summarise
+from ..runtime.kernel import kernel_with_sums
+from ..runtime.threads import map_items
 from .moments import STAGE
 
 MOST_POINTS = 4096  # for more than one feature the cost is their square

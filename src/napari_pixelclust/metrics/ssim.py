@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.kernel import kernel, kernel_with_sums
-from ..core.threads import map_items
 from ..pixels.source import Pixels
+from ..runtime.kernel import kernel, kernel_with_sums
+from ..runtime.threads import map_items
 from .moments import STAGE
 
 _RADIUS = 5

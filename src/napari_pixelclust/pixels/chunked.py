@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Indices
-from ..core.threads import Portable, map_items
+from ..runtime.threads import Portable, map_items
 from .source import Pixels
 
 Window = tuple[slice, ...]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats
 from ..core.errors import InputError
-from ..core.kernel import kernel, unrolled
+from ..runtime.kernel import kernel, unrolled
 
 FeatureName = Literal["native", "gray", "lab", "ab", "hsv", "saturation", "od"]
 

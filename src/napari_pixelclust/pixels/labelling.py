@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..core.costs import Distance, cheapest
-from ..core.kernel import kernel, kernel_with_sums, unrolled
-from ..core.prefetch import PIXELS, fetch_ahead
-from ..core.threads import map_items
+from ..numerics.costs import Distance, cheapest
+from ..runtime.kernel import kernel, kernel_with_sums, unrolled
+from ..runtime.prefetch import PIXELS, fetch_ahead
+from ..runtime.threads import map_items
 from .blocks import Block
 from .features import look_up
 from .source import Pixels

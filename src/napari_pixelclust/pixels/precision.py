@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.samples import Samples
+from ..numerics.samples import Samples
 from .source import Pixels
 
 _FEWEST_STEPS = 16  # representable numbers within the range

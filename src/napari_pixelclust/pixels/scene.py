@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array, Indices
-from ..core.kernel import working_clock
 from ..core.memory import require_memory
 from ..core.steps import Steps
-from ..core.threads import map_items
+from ..runtime.kernel import working_clock
+from ..runtime.threads import map_items
 from .blocks import Block
-from .lattice import Lattice
+from .neighbours.lattice import Lattice
 from .source import Pixels
-from .summary import Summary, summarise
+from .summary.summarize import Summary, summarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def _with_channels(pixels: Pixels, channels: Array) -> Pixels:
 
 
 def _evenly_lit(pixels: Pixels) -> Pixels:
-    from .lighting import even_out  # NumPy's polynomials are slow to import
+    from .neighbours.lighting import even_out  # NumPy's polynomials are slow to import
 
     channels, usable = _channels(pixels)
     even_out(channels, usable, pixels.layout)

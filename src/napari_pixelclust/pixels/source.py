@@ -12,7 +12,7 @@ from ..core.arrays import Array, Floats, Indices
 from ..core.limits import is_large
 from .blocks import Block, blocks_of, flat_blocks_of, scattered
 from .features import FEATURES, feature_names
-from .layout import Layout
+from .neighbours.layout import Layout
 
 _RUN = 4096
 _PROBES = 1024

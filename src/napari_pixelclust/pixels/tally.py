@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Floats
-from ..core.kernel import kernel, unrolled
-from ..core.threads import map_items
+from ..runtime.kernel import kernel, unrolled
+from ..runtime.threads import map_items
 from .blocks import Block
 from .source import Pixels
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array, Indices
 from ..core.errors import InputError, require_known
-from .tables import PixelSize, area_unit
+from .imaging.units import PixelSize, area_unit
 
 REJECTED = "rejected"
 Window = tuple[slice, slice]

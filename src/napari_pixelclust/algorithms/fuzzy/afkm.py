@@ -7,14 +7,14 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
-from ...core.memberships import Fuzziness
-from ...core.samples import Samples
-from ..collapse import without_collapse
-from ..iteration import converge, fuzzy_pulls, move_by
+from ...numerics.memberships import Fuzziness
+from ...numerics.samples import Samples
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..safeguards.collapse import without_collapse
+from ..shared.iteration import converge, fuzzy_pulls, move_by
+from ..shared.search import start_centers
 
 Correction = Annotated[float, Ge(0), Le(1), "The strength of the belongingness correction. At 0 this is FCM."]
 

@@ -1,10 +1,10 @@
 """Fuzzy c-means."""
 
-from ...core.memberships import Fuzziness
-from ..collapse import fuzzy_fit
+from ...numerics.memberships import Fuzziness
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
+from ..safeguards.collapse import fuzzy_fit
 
 
 @method("Fuzzy c-means (FCM)")

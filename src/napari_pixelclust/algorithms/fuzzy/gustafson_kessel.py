@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.coreset import has_distinct_points
-from ...core.costs import all_costs
-from ...core.distances import nearest
-from ...core.memberships import Fuzziness
-from ...core.samples import Samples
-from ..collapse import fuzzy_fit, without_collapse
-from ..ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
-from ..iteration import converge, fuzzy_means
+from ...numerics.coreset import has_distinct_points
+from ...numerics.costs import all_costs
+from ...numerics.distances import nearest
+from ...numerics.memberships import Fuzziness
+from ...numerics.samples import Samples
 from ..options import MAX_ITER, TOL, USUAL_M, Elongation, Fuzzifier, Init, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import best_fit, search_coreset, start_centers
-from ..separation import classes_left
+from ..safeguards.collapse import fuzzy_fit, without_collapse
+from ..safeguards.separation import classes_left
+from ..shared.ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
+from ..shared.iteration import converge, fuzzy_means
+from ..shared.search import best_fit, search_coreset, start_centers
 
 _ROUGH_STEPS, _ROUGH_TOL = 40, 1e-3
 

@@ -6,16 +6,16 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
-from ...core.costs import Distance
-from ...core.memberships import Fuzziness
-from ..collapse import without_collapse
-from ..ellipsoids import fuzzy_shares
-from ..iteration import converge
-from ..medians import Medians
+from ...numerics.costs import Distance
+from ...numerics.memberships import Fuzziness
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..safeguards.collapse import without_collapse
+from ..shared.ellipsoids import fuzzy_shares
+from ..shared.iteration import converge
+from ..shared.medians import Medians
+from ..shared.search import start_centers
 
 Power = Annotated[float, Ge(1), Le(8), "The power of each feature's difference: 1 gives medians, and 2 gives FCM."]
 

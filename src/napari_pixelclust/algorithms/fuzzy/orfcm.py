@@ -3,13 +3,13 @@
 import math
 
 from ...core.arrays import Floats
-from ...core.memberships import Fuzziness
-from ..collapse import without_collapse
-from ..iteration import converge, fuzzy_step, revive
+from ...numerics.memberships import Fuzziness
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..safeguards.collapse import without_collapse
+from ..shared.iteration import converge, fuzzy_step, revive
+from ..shared.search import start_centers
 
 _FEWEST_LEVELS = 64
 

@@ -8,17 +8,13 @@ import numpy as np
 from annotated_types import Gt, Le
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.costs import Distance, all_costs, cheapest
-from ...core.distances import nearest, squared_distances, weighted_sum
-from ...core.elementary import raise_to
-from ...core.kernel import kernel
-from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
-from ...core.samples import Samples
-from ..collapse import fuzzy_fit, without_collapse
-from ..ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
-from ..grain import grain
-from ..iteration import STAGE, fuzzy_means, fuzzy_step, revive
+from ...numerics.costs import Distance, all_costs, cheapest
+from ...numerics.distances import nearest, squared_distances, weighted_sum
+from ...numerics.memberships import Fuzziness, memberships
+from ...numerics.samples import Samples
+from ...runtime.elementary import raise_to
+from ...runtime.kernel import kernel
 from ..options import (
     MAX_ITER,
     TOL,
@@ -34,9 +30,13 @@ from ..options import (
 )
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import best_fit, search_coreset
-from ..separation import classes_left, lie_apart
-from ..swarm import fly
+from ..safeguards.collapse import fuzzy_fit, without_collapse
+from ..safeguards.quantization import grain
+from ..safeguards.separation import classes_left, lie_apart
+from ..shared.ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
+from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, revive
+from ..shared.search import best_fit, search_coreset
+from ..shared.swarm import fly
 from .gustafson_kessel import rough_ellipsoids
 
 Reach = Annotated[

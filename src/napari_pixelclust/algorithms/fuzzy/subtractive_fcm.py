@@ -5,22 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.coreset import coreset
-from ...core.costs import all_costs
-from ...core.distances import weighted_sum
-from ...core.elementary import exponentiate
-from ...core.kernel import kernel
-from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
-from ...core.samples import Samples
-from ...core.xie_beni import xie_beni
-from ..grain import GRAINS_APART, grain
-from ..iteration import STAGE, fuzzy_means
+from ...numerics.coreset import coreset
+from ...numerics.costs import all_costs
+from ...numerics.distances import weighted_sum
+from ...numerics.memberships import Fuzziness, memberships
+from ...numerics.samples import Samples
+from ...numerics.xie_beni import xie_beni
+from ...runtime.elementary import exponentiate
+from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, KeepRare, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import best_fit
-from ..separation import with_remote_groups
+from ..safeguards.quantization import GRAINS_APART, grain
+from ..safeguards.separation import with_remote_groups
+from ..shared.iteration import STAGE, fuzzy_means
+from ..shared.search import best_fit
 
 _RADII = np.linspace(0.1, 0.5, 9)
 _FUZZIFIERS = np.arange(11, 31) / 10

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from annotated_types import Ge, Le
 
-from ...core.memberships import Fuzziness
-from ..collapse import fuzzy_fit
+from ...numerics.memberships import Fuzziness
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
+from ..safeguards.collapse import fuzzy_fit
 
 Keep = Annotated[float, Ge(0), Le(1), "The part of its membership that a losing cluster keeps. At 1 this is FCM."]
 

@@ -7,16 +7,16 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Array, Floats
-from ...core.distances import move_to_means
-from ...core.memberships import Fuzziness
 from ...core.progress import report
-from ..grain import GRAINS_APART, grain
-from ..iteration import STAGE
+from ...numerics.distances import move_to_means
+from ...numerics.memberships import Fuzziness
 from ..options import USUAL_M, Fuzzifier, KeepRare, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import best_fit
-from ..separation import with_remote_groups
+from ..safeguards.quantization import GRAINS_APART, grain
+from ..safeguards.separation import with_remote_groups
+from ..shared.iteration import STAGE
+from ..shared.search import best_fit
 
 Blur = Annotated[
     float, Ge(0.5), Le(40), "How much each histogram is smoothed, in 256ths of the range. Less finds more clusters."

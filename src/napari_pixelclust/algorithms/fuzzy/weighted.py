@@ -9,20 +9,20 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
-from ...core.coreset import coreset
-from ...core.costs import Distance
-from ...core.distances import weighted_sum
-from ...core.memberships import Fuzziness
 from ...core.progress import report
-from ...core.samples import Samples
-from ..collapse import fuzzy_fit
-from ..iteration import STAGE
-from ..optimum_1d import optimal_centers
+from ...numerics.coreset import coreset
+from ...numerics.costs import Distance
+from ...numerics.distances import weighted_sum
+from ...numerics.memberships import Fuzziness
+from ...numerics.samples import Samples
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import search_coreset, start_centers, try_swaps
-from ..separation import classes_left, lie_apart
+from ..safeguards.collapse import fuzzy_fit
+from ..safeguards.separation import classes_left, lie_apart
+from ..shared.iteration import STAGE
+from ..shared.optimum_1d import optimal_centers
+from ..shared.search import search_coreset, start_centers, try_swaps
 
 Resamples = Annotated[int, Ge(1), Le(100_000), "The number of bootstrap resamples."]
 _LEAST_WEIGHT = 0.01

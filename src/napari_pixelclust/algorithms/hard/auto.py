@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from ..options import MAX_ITER, TOL, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import STARTS, best_fit
-from ..seeding import seed_centers
+from ..shared.search import STARTS, best_fit
+from ..shared.seeding import seed_centers
 
 Starts = Annotated[int, Ge(1), Le(10_000), "The number of k-means++ starts, for more than one feature."]
 Rival = Annotated[

@@ -7,14 +7,14 @@ import numpy as np
 from annotated_types import Gt, Le
 
 from ...core.arrays import Floats, Indices
-from ...core.distances import squared_distances
-from ...core.kernel import kernel
 from ...core.progress import report
-from ..iteration import STAGE
+from ...numerics.distances import squared_distances
+from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished, search_coreset, try_swaps
+from ..shared.iteration import STAGE
+from ..shared.search import polished, search_coreset, try_swaps
 
 Rate = Annotated[float, Gt(0), Le(1), "The fraction of the way that a winning unit moves towards a pixel."]
 _DRAWS_A_CALL = 1 << 14

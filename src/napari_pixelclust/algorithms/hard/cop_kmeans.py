@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.distances import move_to_means, nearest
-from ..constraints import Groups, linked_groups
-from ..iteration import converge, lloyd
+from ...numerics.distances import move_to_means, nearest
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.constraints import Groups, linked_groups
+from ..shared.iteration import converge, lloyd
+from ..shared.search import start_centers
 
 MustLink = Annotated[Any, "Pairs of pixels that must share a cluster, as coordinates of shape (pairs, 2, axes)."]
 CannotLink = Annotated[Any, "Pairs of pixels that must not share a cluster, in the same form."]

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from annotated_types import Ge, Le
 
-from ...core.coreset import coreset
-from ..iteration import lloyd
+from ...numerics.coreset import coreset
 from ..options import MAX_ITER, TOL, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import SWAPS, polished, search_coreset, try_swaps
-from ..seeding import draw_centers
+from ..shared.iteration import lloyd
+from ..shared.search import SWAPS, polished, search_coreset, try_swaps
+from ..shared.seeding import draw_centers
 from .two_phase import move_singly
 
 Swaps = Annotated[int, Ge(0), Le(10_000), "How often to try moving a centre elsewhere, for each cluster."]

@@ -3,16 +3,16 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
-from ...core.costs import all_costs
-from ...core.distances import move_to_means, squared_distance
-from ...core.kernel import kernel
 from ...core.memory import require_memory
-from ...core.samples import Samples
-from ..iteration import converge
+from ...numerics.costs import all_costs
+from ...numerics.distances import move_to_means, squared_distance
+from ...numerics.samples import Samples
+from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.iteration import converge
+from ..shared.search import start_centers
 
 
 @method("Elkan's k-means")

@@ -6,17 +6,17 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats, Indices
-from ...core.costs import all_costs
-from ...core.distances import cluster_sums, move_to_means, nearest
 from ...core.progress import report
-from ...core.samples import Samples
-from ..grain import GRAINS_APART, grain
-from ..iteration import STAGE
+from ...numerics.costs import all_costs
+from ...numerics.distances import cluster_sums, move_to_means, nearest
+from ...numerics.samples import Samples
 from ..options import MAX_ITER, TOL, Init, KeepRare, MaxIter, MinShare, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished, start_centers
-from ..separation import with_remote_groups
+from ..safeguards.quantization import GRAINS_APART, grain
+from ..safeguards.separation import with_remote_groups
+from ..shared.iteration import STAGE
+from ..shared.search import polished, start_centers
 
 SplitSpread = Annotated[
     float, Ge(0), Le(1), "A cluster may split if its standard deviation is above this fraction of the range."

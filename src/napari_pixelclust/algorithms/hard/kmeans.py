@@ -1,10 +1,10 @@
 """K-means."""
 
-from ..iteration import lloyd
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.iteration import lloyd
+from ..shared.search import start_centers
 
 
 @method("K-means (KM)")

@@ -1,12 +1,12 @@
 """K-medians."""
 
-from ...core.costs import Distance, cheapest
-from ..iteration import converge
-from ..medians import Medians
+from ...numerics.costs import Distance, cheapest
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.iteration import converge
+from ..shared.medians import Medians
+from ..shared.search import start_centers
 
 
 @method("K-medians")

@@ -6,17 +6,17 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
-from ...core.coreset import coreset
-from ...core.costs import all_costs
-from ...core.distances import move_to_means, squared_distances
-from ...core.kernel import kernel_with_sums
 from ...core.progress import report
-from ..grain import grain
-from ..iteration import STAGE
+from ...numerics.coreset import coreset
+from ...numerics.costs import all_costs
+from ...numerics.distances import move_to_means, squared_distances
+from ...runtime.kernel import kernel_with_sums
 from ..options import MAX_ITER, KeepRare, MaxIter, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
-from ..separation import with_remote_groups
+from ..safeguards.quantization import grain
+from ..safeguards.separation import with_remote_groups
+from ..shared.iteration import STAGE
 
 Bandwidth = Annotated[
     float, Ge(0.01), Le(1), "The radius of the window, as a fraction of the range. Less finds more clusters."

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
-from ...core.costs import all_costs
-from ...core.distances import move_to_means, two_nearest
-from ...core.kernel import kernel
 from ...core.progress import report
-from ..iteration import STAGE, revive, squared_error
+from ...numerics.costs import all_costs
+from ...numerics.distances import move_to_means, two_nearest
+from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.iteration import STAGE, revive, squared_error
+from ..shared.search import start_centers
 
 _LONGEST_STALL = 40
 

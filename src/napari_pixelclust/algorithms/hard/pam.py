@@ -3,21 +3,21 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
-from ...core.coreset import coreset
-from ...core.costs import all_costs
-from ...core.distances import nearest, weighted_sum
-from ...core.kernel import kernel, kernel_with_sums
 from ...core.progress import report
-from ...core.samples import Samples
-from ...core.threads import map_items
+from ...numerics.coreset import coreset
+from ...numerics.costs import all_costs
+from ...numerics.distances import nearest, weighted_sum
+from ...numerics.samples import Samples
 from ...pixels.blocks import Block
 from ...pixels.source import Pixels, as_points, kept
-from ..iteration import STAGE, converge
+from ...runtime.kernel import kernel, kernel_with_sums
+from ...runtime.threads import map_items
 from ..options import MAX_ITER, KeepRare, MaxIter
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import best_fit
-from ..separation import classes_left, remote_groups
+from ..safeguards.separation import classes_left, remote_groups
+from ..shared.iteration import STAGE, converge
+from ..shared.search import best_fit
 
 _POINTS = 768
 _CANDIDATES = 48

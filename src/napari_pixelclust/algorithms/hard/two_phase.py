@@ -3,15 +3,15 @@
 import numpy as np
 
 from ...core.arrays import Floats, Indices
-from ...core.distances import move_to_means, nearest, squared_distance, two_nearest, weighted_sum
-from ...core.kernel import kernel
 from ...core.progress import report
-from ...core.samples import Samples
-from ..iteration import STAGE, lloyd
+from ...numerics.distances import move_to_means, nearest, squared_distance, two_nearest, weighted_sum
+from ...numerics.samples import Samples
+from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.iteration import STAGE, lloyd
+from ..shared.search import start_centers
 
 
 @method("Two-phase k-means", color_features="hsv")

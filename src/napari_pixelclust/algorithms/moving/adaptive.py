@@ -3,7 +3,7 @@
 from ..options import MAX_ITER, TOL, USUAL_M, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.search import start_centers
 from .loop import ALPHA, Clusters, Move, balance, fuzzy_balance, lower_half, to_nearest_others
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...core.arrays import Array, Floats
-from ...core.distances import nearest_other
+from ...numerics.distances import nearest_other
 from ..options import MAX_ITER, TOL, Alpha, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import start_centers
+from ..shared.search import start_centers
 from .loop import ALPHA, Clusters, Move, balance, to_nearest_others
 
 

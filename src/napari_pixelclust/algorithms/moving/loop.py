@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.distances import move_to_means, nearest, nearest_other, own_errors
-from ...core.memberships import Fuzziness, memberships
 from ...core.progress import report
-from ...core.samples import Samples
-from ..collapse import without_collapse
-from ..iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, squared_error
+from ...numerics.distances import move_to_means, nearest, nearest_other, own_errors
+from ...numerics.memberships import Fuzziness, memberships
+from ...numerics.samples import Samples
 from ..problem import Fit, Problem
-from ..search import start_centers
+from ..safeguards.collapse import without_collapse
+from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, squared_error
+from ..shared.search import start_centers
 
 ALPHA = 0.3
 _LEAST_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come

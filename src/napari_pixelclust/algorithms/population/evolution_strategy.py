@@ -8,12 +8,12 @@ from annotated_types import Ge, Le
 
 from ...core.arrays import Floats, Indices
 from ...core.progress import report
-from ..iteration import STAGE
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished, search_coreset, try_swaps
-from ..swarm import first_population, in_order, squared_errors
+from ..shared.iteration import STAGE
+from ..shared.search import polished, search_coreset, try_swaps
+from ..shared.swarm import first_population, in_order, squared_errors
 
 Leeway = Annotated[int, Ge(0), Le(64), "How many clusters fewer or more than asked a candidate may have."]
 _OFFSPRING = 6  # a parent

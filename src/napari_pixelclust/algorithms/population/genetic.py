@@ -7,12 +7,12 @@ from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
 from ...core.progress import report
-from ..iteration import STAGE
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished, search_coreset
-from ..swarm import first_population, in_order, squared_errors
+from ..shared.iteration import STAGE
+from ..shared.search import polished, search_coreset
+from ..shared.swarm import first_population, in_order, squared_errors
 
 Crossover = Annotated[float, Ge(0), Le(1), "The chance that two candidates exchange centres."]
 Mutation = Annotated[float, Ge(0), Le(1), "The chance that a coordinate of a centre is changed at random."]

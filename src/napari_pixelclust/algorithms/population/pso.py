@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.distances import cluster_sums, two_nearest
-from ...core.kernel import kernel_with_sums
+from ...numerics.distances import cluster_sums, two_nearest
+from ...runtime.kernel import kernel_with_sums
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..search import polished, search_coreset
-from ..swarm import fly, squared_errors
+from ..shared.search import polished, search_coreset
+from ..shared.swarm import fly, squared_errors
 
 Fitness = Annotated[
     Literal["mse", "omran"],

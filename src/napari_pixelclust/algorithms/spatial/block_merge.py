@@ -6,17 +6,17 @@ import numpy as np
 from annotated_types import Ge
 
 from ...core.arrays import Array, Floats
-from ...core.coreset import coreset, has_distinct_points
-from ...core.costs import Distance, all_costs
 from ...core.progress import report
-from ...core.samples import Samples
-from ...pixels.lattice import Lattice
-from ..iteration import STAGE, lloyd
+from ...numerics.coreset import coreset, has_distinct_points
+from ...numerics.costs import Distance, all_costs
+from ...numerics.samples import Samples
+from ...pixels.neighbours.lattice import Lattice
 from ..options import MAX_ITER, TOL
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import best_fit
-from ..separation import class_spread
+from ..safeguards.separation import class_spread
+from ..shared.iteration import STAGE, lloyd
+from ..shared.search import best_fit
 from .stencil import neighbourhoods
 
 Noise = Annotated[float, Ge(0), "The spread of a block that counts as uniform."]

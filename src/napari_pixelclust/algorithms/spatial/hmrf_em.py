@@ -6,15 +6,15 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.costs import Distance, all_costs, fill_costs
-from ...core.elementary import exponentiate
-from ...pixels.lattice import Lattice
-from ..ellipsoids import MOST_FEATURES, along_axes, move_and_measure
-from ..iteration import lloyd
+from ...numerics.costs import Distance, all_costs, fill_costs
+from ...pixels.neighbours.lattice import Lattice
+from ...runtime.elementary import exponentiate
 from ..options import MAX_ITER, TOL, Beta, Init
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import start_centers
+from ..shared.ellipsoids import MOST_FEATURES, along_axes, move_and_measure
+from ..shared.iteration import lloyd
+from ..shared.search import start_centers
 from .potts import conditional_modes, penalties
 
 Rounds = Annotated[int, Ge(1), Le(1000), "The most rounds of labelling and estimation."]

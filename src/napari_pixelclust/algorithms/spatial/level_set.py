@@ -7,17 +7,17 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.costs import Distance
-from ...core.distances import TILE, move_to_means
 from ...core.errors import InputError
-from ...core.kernel import kernel
 from ...core.progress import report
-from ...pixels.lattice import Lattice
-from ..iteration import STAGE, lloyd
+from ...numerics.costs import Distance
+from ...numerics.distances import TILE, move_to_means
+from ...pixels.neighbours.lattice import Lattice
+from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import start_on
+from ..shared.iteration import STAGE, lloyd
+from ..shared.search import start_on
 from .stencil import add_steps, squared_steps
 
 Diffusion = Annotated[int, Ge(0), Le(1000), "The number of steps of smoothing that keeps edges."]

@@ -8,17 +8,17 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.costs import Distance
-from ...core.distances import move_to_means
-from ...core.kernel import kernel, kernel_with_sums
 from ...core.memory import require_memory
-from ...pixels.lattice import Lattice
-from ...pixels.layout import Layout
-from ..iteration import lloyd, squared_error
+from ...numerics.costs import Distance
+from ...numerics.distances import move_to_means
+from ...pixels.neighbours.lattice import Lattice
+from ...pixels.neighbours.layout import Layout
+from ...runtime.kernel import kernel, kernel_with_sums
 from ..options import MAX_ITER, TOL, Beta, Init
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import start_centers
+from ..shared.iteration import lloyd, squared_error
+from ..shared.search import start_centers
 from .potts import conditional_modes, penalties
 
 Window = Annotated[

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.distances import TILE
-from ...core.kernel import kernel
 from ...core.memory import require_memory
 from ...core.progress import report
-from ...pixels.lattice import CLUSTER, Lattice
-from ...pixels.layout import Neighbours
-from ..iteration import STAGE
+from ...numerics.distances import TILE
+from ...pixels.neighbours.lattice import CLUSTER, Lattice
+from ...pixels.neighbours.layout import Neighbours
+from ...runtime.kernel import kernel
+from ..shared.iteration import STAGE
 
 _SWEEPS = 10
 

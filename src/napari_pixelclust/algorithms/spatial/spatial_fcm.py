@@ -8,16 +8,16 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from ...core.arrays import Array, Floats
-from ...core.costs import Distance
-from ...core.memberships import Fuzziness
-from ...pixels.lattice import Lattice
-from ..collapse import without_collapse
-from ..iteration import converge, fuzzy_pulls, move_by
+from ...numerics.costs import Distance
+from ...numerics.memberships import Fuzziness
+from ...pixels.neighbours.lattice import Lattice
 from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..search import best_fit, start_on
-from ..separation import class_spread
+from ..safeguards.collapse import without_collapse
+from ..safeguards.separation import class_spread
+from ..shared.iteration import converge, fuzzy_pulls, move_by
+from ..shared.search import best_fit, start_on
 from .stencil import neighbourhoods
 
 Midpoint = Annotated[float, Ge(0), "The distance to a neighbour at which it counts half."]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
-from ...core.distances import TILE
-from ...core.elementary import exponentiate
-from ...core.kernel import kernel
-from ...pixels.lattice import Lattice
+from ...numerics.distances import TILE
+from ...pixels.neighbours.lattice import Lattice
+from ...runtime.elementary import exponentiate
+from ...runtime.kernel import kernel
 
 
 @kernel

@@ -9,13 +9,13 @@ from psygnal import Signal
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel
 
-from ...smears.cervical.results import EPITHELIAL, INFLAMMATORY
+from ...smears.cervical.classes import EPITHELIAL, INFLAMMATORY
 from ...smears.cervical.summary import FRACTION, RATIO, area_column, in_words
-from ..smear_layers import colour_range, row_colors, show_table
-from ..smear_runs import SmearRun
+from ..results.analysis_layers import colour_range, row_colors, show_table
+from ..results.smear_runs import SmearRun
+from .analysis_view import SmearView, with_first
 from .frame_table import FrameTable, heading
 from .plot import ThemedPlot
-from .smear_view import SmearView, with_first
 from .table import shown
 
 

@@ -7,8 +7,8 @@ import napari
 from qtpy.QtWidgets import QHBoxLayout, QInputDialog, QMenu, QPushButton, QWidget
 
 from ...core.errors import InputError
-from ..jobs import Job
-from ..run_editing import RunEditing
+from ..controls.jobs import Job
+from ..results.run_editing import RunEditing
 from .export import Notes
 
 

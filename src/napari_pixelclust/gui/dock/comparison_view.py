@@ -7,13 +7,13 @@ from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QColor, QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QSplitter, QVBoxLayout, QWidget
 
-from ...comparison.table import scored_columns
-from ...comparison.trials import Trial
-from ..delivery import deliver
-from ..image_source import ImageSource
-from ..jobs import Job
-from ..manifest import PLUGIN
-from ..runs import Run
+from ...segmentation.comparison.table import scored_columns
+from ...segmentation.comparison.trials import Trial
+from ..controls.jobs import Job
+from ..inputs.image_source import ImageSource
+from ..plugin.manifest import PLUGIN
+from ..results.clustering_layers import Run
+from ..results.delivery import deliver
 from .export import ExportButtons, Notes
 from .table import Table, metric_heading, shown
 

@@ -5,12 +5,12 @@ import pandas as pd
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
 from ...io.tables import summary_row
-from ...smears.analyses import MALARIA
+from ...smears.analysis import MALARIA
 from ...smears.malaria.summary import CELLS_FOR_A_SLIDE, in_words, pool_malaria
-from ..smear_runs import SmearRun, smear_run_of
+from ..results.smear_runs import SmearRun, smear_run_of
+from .analysis_view import SmearView, with_first
 from .export import Notes
 from .frame_table import FrameTable
-from .smear_view import SmearView, with_first
 
 
 class FilmView(SmearView):

@@ -15,9 +15,9 @@ from scipy import ndimage
 
 from ...core.errors import InputError
 from ...smears.review import REJECTED, Review
-from ..clicks import on_click
-from ..smear_layers import row_colors
-from ..smear_runs import SmearRun
+from ..controls.clicks import on_click
+from ..results.analysis_layers import row_colors
+from ..results.smear_runs import SmearRun
 from .export import Notes
 from .frame_table import heading
 

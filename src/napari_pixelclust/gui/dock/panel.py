@@ -9,13 +9,13 @@ from qtpy.QtCore import QCoreApplication, QSize, Qt, QTimer
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QVBoxLayout, QWidget
 
-from ..manifest import METRICS_TITLE, PLUGIN
-from ..runs import report_of, show_alone
-from ..smear_runs import smear_run_of
+from ..plugin.manifest import METRICS_TITLE, PLUGIN
+from ..results.clustering_layers import report_of, show_alone
+from ..results.smear_runs import smear_run_of
 from .cervical_view import CervicalView
 from .film_view import FilmView
-from .keeping import KeepButtons
 from .runs_view import RunsView
+from .save_buttons import KeepButtons
 
 DOCK_NAME = f"{METRICS_TITLE} ({PLUGIN})"  # what the menu calls it, so that there is only ever one
 

@@ -8,10 +8,10 @@ from matplotlib.ticker import MaxNLocator
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QSize
 
-from ...choosing import Sweep
 from ...core.arrays import Array, Floats
-from ...core.palette import label_colors
+from ...io.palette import label_colors
 from ...metrics.density import Density
+from ...segmentation.select_k import Sweep
 
 _MOST_NUMBERED = 12
 

@@ -8,10 +8,10 @@ from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
-from ...core.palette import label_colors
+from ...io.palette import label_colors
 from ...metrics.catalogue import METRICS
-from ..run_editing import RunEditing, editing_of
-from ..runs import IMAGE_KEY, Report, report_of, show_alone
+from ..results.clustering_layers import IMAGE_KEY, Report, report_of, show_alone
+from ..results.run_editing import RunEditing, editing_of
 from .class_buttons import ClassButtons
 from .export import ExportButtons, Notes
 from .plot import DensityPlot, SweepPlot

@@ -8,7 +8,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
 from ...metrics.catalogue import Metric
-from ..controls import tooltip
+from ..controls.options import tooltip
 
 Heading = tuple[str, str]  # its text and its tooltip
 _ARROWS = {"lower": "↓", "higher": "↑", "nearer 1": "→1"}

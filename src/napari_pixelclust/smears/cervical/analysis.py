@@ -9,18 +9,18 @@ from scipy.special import expit
 from ...algorithms.registry import DEFAULT_METHOD
 from ...core.progress import report
 from ...pixels.inputs import is_slide
-from ..analyses import CERVICAL, NucleusDiameter, OneCell
-from ..regions import as_one_plane
-from ..tables import AreaUnit, PixelSize, area_unit
-from .conclusion import Found, cells_of, smear_of
-from .crop_cytoplasm import cell_mask, cytoplasm_measures
-from .crop_nucleus import close_up, crop_candidates, nucleus_mask
-from .cytoplasm import darkest_channel, stain_threshold, stained_area
-from .field import Field
-from .nuclei import best_outlines, examine, in_context, usual_nucleus
-from .results import Smear
-from .scorers import Scorers, shipped_scorers
-from .size import find_diameter
+from ..analysis import CERVICAL, NucleusDiameter, OneCell
+from ..imaging.units import AreaUnit, PixelSize, area_unit
+from ..tiling.regions import as_one_plane
+from .classes import Smear
+from .detection.classifiers import Scorers, shipped_scorers
+from .detection.crop_cytoplasm import cell_mask, cytoplasm_measures
+from .detection.crop_nucleus import close_up, crop_candidates, nucleus_mask
+from .detection.cytoplasm import darkest_channel, stain_threshold, stained_area
+from .detection.detect import Found, cells_of, smear_of
+from .detection.field import Field
+from .detection.nuclei import best_outlines, examine, in_context, usual_nucleus
+from .detection.size import find_diameter
 from .slide import smear_in_tiles
 
 _NO_CELL = -4.0  # the score of a crop's best candidate

@@ -6,11 +6,11 @@ import pandas as pd
 from scipy import ndimage
 
 from ...core.arrays import Array, Floats
-from ..objects import MEAN, SPREAD, describe, grown
-from ..tables import AreaUnit
-from .field import Field
-from .results import EPITHELIAL
-from .seeds import ellipse_of
+from ..imaging.objects import MEAN, SPREAD, describe, grown
+from ..imaging.units import AreaUnit
+from .classes import EPITHELIAL
+from .detection.field import Field
+from .detection.seeds import ellipse_of
 from .summary import FRACTION, RATIO
 
 _MOST_SHARED_BORDER = 0.15

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .field import Field
-from .size import LEAST_DIAMETER, MOST_DIAMETER
+from .detection.field import Field
+from .detection.size import LEAST_DIAMETER, MOST_DIAMETER
 
 NO_NUCLEI = "No nuclei were found."
 _FEW_CELLS = 10

@@ -8,14 +8,14 @@ from scipy import ndimage
 
 from ...core.arrays import Array, Indices
 from ...core.errors import InputError
-from ..objects import depth
+from ..imaging.objects import depth
 from ..review import REJECTED, Review, State, Window, around
 from .analysis import analyze_cervical
-from .cytoplasm import CELL_REACH
-from .field import Field
+from .classes import CLASS_NAMES, CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
+from .detection.cytoplasm import CELL_REACH
+from .detection.field import Field
 from .measurements import cell_table
 from .notes import notes_on
-from .results import CLASS_NAMES, CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
 from .summary import summary_of
 
 

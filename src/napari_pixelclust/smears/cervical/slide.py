@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ..regions import Cutting, Piece, Region, Slide
-from ..tables import AreaUnit
-from ..tiling import Owned, Tiling, analyze_in_tiles
-from .candidates import Candidates, planes_of
-from .conclusion import cells_of, smear_of
-from .cytoplasm import darkest_channel, stain_threshold, stained_area
-from .field import Field
-from .measurements import with_review_rank
-from .notes import NO_NUCLEI, notes_on_size
-from .nuclei import (
+from ..imaging.units import AreaUnit
+from ..tiling.mosaic import Owned, Tiling, analyze_in_tiles
+from ..tiling.regions import Cutting, Piece, Region, Slide
+from .classes import Smear
+from .detection.candidates import Candidates, planes_of
+from .detection.classifiers import shipped_scorers
+from .detection.cytoplasm import darkest_channel, stain_threshold, stained_area
+from .detection.detect import cells_of, smear_of
+from .detection.field import Field
+from .detection.nuclei import (
     GRAIN,
     MOST_NUCLEUS_SQUARES,
     best_outlines,
@@ -27,10 +27,10 @@ from .nuclei import (
     standard_zoom,
     usual_nucleus,
 )
-from .results import Smear
-from .scorers import shipped_scorers
-from .seeds import darkness_levels, level_lattice
-from .size import find_diameter
+from .detection.seeds import darkness_levels, level_lattice
+from .detection.size import find_diameter
+from .measurements import with_review_rank
+from .notes import NO_NUCLEI, notes_on_size
 from .summary import summary_of
 
 

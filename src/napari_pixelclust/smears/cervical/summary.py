@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .results import EPITHELIAL, INFLAMMATORY
+from .classes import EPITHELIAL, INFLAMMATORY
 
 RATIO, FRACTION = "nucleus_to_cytoplasm_ratio", "nucleus_fraction_of_cell"
 _PERCENTILES = {"median": 50, "p90": 90, "p95": 95}

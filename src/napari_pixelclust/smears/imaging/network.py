@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.threads import map_items
+from ...runtime.threads import map_items
 
 DEFAULT_BATCH_SIZE = 16  # small windows stay in the processor's cache
 

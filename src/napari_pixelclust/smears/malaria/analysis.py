@@ -4,13 +4,13 @@ from typing import Any
 
 from ...algorithms.registry import DEFAULT_METHOD
 from ...pixels.inputs import is_slide
-from ..analyses import MALARIA, CellDiameter, OneRedCell
-from ..photograph import Photograph
-from ..regions import as_one_plane
-from ..tables import PixelSize, area_unit
-from .conclusion import film_of
-from .examination import examine
-from .results import Film
+from ..analysis import MALARIA, CellDiameter, OneRedCell
+from ..imaging.photograph import Photograph
+from ..imaging.units import PixelSize, area_unit
+from ..tiling.regions import as_one_plane
+from .classes import Film
+from .detection.detect import film_of
+from .detection.examination import examine
 from .slide import film_in_tiles
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ...core.arrays import Array, Floats
-from ..objects import greatest
+from ..imaging.objects import greatest
 
 WHOLE_ENOUGH = 0.44  # of a diameter, from a cell's centre to the edge
 

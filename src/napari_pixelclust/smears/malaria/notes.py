@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from ..objects import grown, shrunk
-from .examination import Examination
-from .field import LEAST_DIAMETER, MOST_DIAMETER
+from ..imaging.objects import grown, shrunk
+from .detection.examination import Examination
+from .detection.field import LEAST_DIAMETER, MOST_DIAMETER
 
 NO_CELLS = "No red cells were found, so the parasitaemia is undefined."
 _FEW_CELLS = 100

@@ -7,12 +7,12 @@ import pandas as pd
 
 from ...core.arrays import Array, Indices
 from ...core.errors import InputError
-from ..objects import components, sizes_and_centres
+from ..imaging.objects import components, sizes_and_centres
+from ..imaging.units import object_table
 from ..review import REJECTED, Review, State, Window, around
-from ..tables import object_table
+from .classes import CLASS_NAMES, PARASITE, RED_CELL, WHITE, Film
 from .measurements import WHOLE_ENOUGH, cell_table, hosts_of
 from .notes import notes_on_count
-from .results import CLASS_NAMES, PARASITE, RED_CELL, WHITE, Film
 from .summary import summary_of
 
 INFECTED, UNINFECTED = "infected", "uninfected"

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ..illumination import glass_lattice
-from ..photograph import Photograph, require_channels
-from ..regions import Cutting, Piece, Region, Slide
-from ..tables import AreaUnit
-from ..tiling import Owned, Tiling, analyze_in_tiles
-from .conclusion import film_of, no_cells
-from .examination import MOST_CELL_SQUARES, examine
-from .field import DIAMETER, Standards, find_diameter, logs_at
+from ..imaging.illumination import glass_lattice
+from ..imaging.photograph import Photograph, require_channels
+from ..imaging.units import AreaUnit
+from ..tiling.mosaic import Owned, Tiling, analyze_in_tiles
+from ..tiling.regions import Cutting, Piece, Region, Slide
+from .classes import Film
+from .detection.detect import film_of, no_cells
+from .detection.examination import MOST_CELL_SQUARES, examine
+from .detection.field import DIAMETER, Standards, find_diameter, logs_at
 from .notes import notes_on_count, notes_on_size
-from .results import Film
 from .summary import summary_of
 
 

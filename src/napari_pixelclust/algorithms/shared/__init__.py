@@ -1,0 +1,1 @@
+"""The loops and starts that several methods share."""

@@ -1,0 +1,77 @@
+"""A control for each declared option. magicgui's own guesses would change defaults and ignore bounds."""
+
+import html
+import math
+from typing import Any
+
+from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
+from magicgui.widgets.bases import ValueWidget
+
+from ...core.options import Option
+
+_LARGEST = 2**31 - 1
+_LABELS = {
+    "n_clusters": "clusters",
+    "init": "start",
+    "n_init": "starts",
+    "max_iter": "iterations",
+    "tol": "tolerance",
+    "min_clusters": "from",
+    "max_clusters": "up to",
+    "illumination": "Even out the light",
+}
+
+
+class _NumberOrWord(FloatSpinBox):
+    """A whole number, or the word, which lies one step below the least. magicgui's SpinBox cannot show one."""
+
+    def __init__(self, word: str, least: int, **options: Any) -> None:
+        self._word = word
+        super().__init__(min=least - 1, step=1, **options)
+        self.native.setDecimals(0)
+        self.native.setSpecialValueText(word)
+
+    @property
+    def value(self) -> Any:
+        number = self.get_value()
+        return self._word if number == self.min else int(number)
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        FloatSpinBox.value.fset(self, self.min if value == self._word else value)  # type: ignore[attr-defined]
+
+
+def tooltip(text: str) -> str:
+    """As rich text, which Qt wraps; escaped, so that a name stays text."""
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def control_for(option: Option, default: Any) -> ValueWidget[Any]:
+    hint = f" Step below the least number for {option.words[0]!r}." if option.words else ""
+    shared = {
+        "name": option.name,
+        "label": _LABELS.get(option.name, option.name.replace("_", " ")),
+        "tooltip": tooltip(f"{option.help}{hint} ({option.name})"),
+        "value": default,
+    }
+    if option.choices:
+        return ComboBox(choices=option.choices, **shared)
+    if option.kind is bool:
+        return CheckBox(**shared)
+    if option.kind is int:
+        low, high = _range(option, 1)
+        if option.words:
+            return _NumberOrWord(option.words[0], int(low), max=int(high), **shared)
+        return SpinBox(min=int(low), max=int(high), **shared)
+    decimals = max(3, 3 - math.floor(math.log10(abs(default) or 1)))
+    low, high = _range(option, 10.0**-decimals)
+    box = FloatSpinBox(min=low, max=high, step=10.0**-decimals, **shared)
+    box.native.setSingleStep(10.0 ** (2 - decimals))
+    return box
+
+
+def _range(option: Option, resolution: float) -> tuple[float, float]:
+    above, least, below, most = (option.bound(relation) for relation in ("gt", "ge", "lt", "le"))
+    low = above + resolution if above is not None else -_LARGEST if least is None else least
+    high = below - resolution if below is not None else _LARGEST if most is None else most
+    return low, high

@@ -1,0 +1,140 @@
+"""From an Image layer to the pixels to segment, and to the place of their labels in the world."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Layer
+from napari.utils.transforms import CompositeAffine
+
+from ...core.errors import InputError
+from ...core.memory import available_memory
+from ...pixels.inputs import ChannelAxis, in_memory
+
+_TIME_LABELS = ("t", "time", "frame")
+_WORKING_BYTES = 12  # a pixel, for its labels and for measuring them
+
+
+@dataclass(frozen=True)
+class ImageSource:
+    """What a run needs of a layer. It is taken when the run starts, so later changes to the layer do not matter."""
+
+    name: str
+    image_id: Hashable
+    data: Any
+    level: int
+    channel_axis: ChannelAxis
+    label_shape: tuple[int, ...]
+    placement: dict[str, Any]
+    image_placement: dict[str, Any]  # for a layer that has the image's channels too
+    spacing: tuple[float, ...]
+    layer: Image
+
+    def read(self) -> Any:
+        """Its pixels in memory, since lazy ones would give labels that cannot be painted on. It may take time."""
+        return in_memory(self.data)
+
+    def current(self) -> "ImageSource":
+        """With the layer's present name and transform, unless it now holds other pixels."""
+        levels = levels_of(self.layer)
+        if self.level >= len(levels) or levels[self.level].shape != self.data.shape:
+            return self
+        return replace(image_source(self.layer, self.level, self.channel_axis), data=self.data)
+
+    def __deepcopy__(self, memo: Any) -> "ImageSource":
+        """A duplicate of a layer that carries it has no need of other pixels."""
+        return self
+
+
+def levels_of(layer: Layer) -> list[Any]:
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def finest_level_that_fits(layer: Image) -> int:
+    levels, budget = levels_of(layer), available_memory() / 2
+    for level, data in enumerate(levels):
+        pixels = math.prod(data.shape[: layer.ndim])
+        if math.prod(data.shape) * np.dtype(data.dtype).itemsize + pixels * _WORKING_BYTES <= budget:
+            return level
+    return len(levels) - 1
+
+
+def image_source(
+    layer: Image, level: int | None, channel_axis: ChannelAxis, window: tuple[slice, ...] = ()
+) -> ImageSource:
+    """Of a whole level, or of a `window` that has a start and a step for each of the layer's axes."""
+    if not isinstance(layer, Image):
+        raise InputError(f"image_layer must be a napari Image layer, not {type(layer).__name__}.")
+    levels = levels_of(layer)
+    level = finest_level_that_fits(layer) if level is None else level
+    if not isinstance(level, int | np.integer) or not 0 <= level < len(levels):
+        raise InputError(f"level must be from 0 to {len(levels) - 1} for this layer, not {level!r}.")
+    data, factors = levels[level], np.array(layer.downsample_factors[level], float)
+    corner = np.zeros(layer.ndim)
+    if window:
+        starts, steps = np.array([(part.start, part.step) for part in window]).T
+        data, corner, factors = data[window], (starts - (steps - 1) / 2) * factors, factors * steps
+    shape = list(data.shape[: layer.ndim])
+    axes, spacing = list(range(layer.ndim)), _spacing(layer, factors)
+    placement = image_placement = _placement(layer, factors, corner, axes)
+
+    if layer.rgb:
+        if channel_axis not in ("auto", -1, layer.ndim):
+            raise InputError(
+                "The layer is shown as RGB, so its last axis holds the channels. Set channel_axis to auto."
+            )
+        channel_axis = "auto"
+    elif channel_axis in ("auto", None):
+        channel_axis = None
+    elif layer.ndim < 3 or channel_axis not in range(-layer.ndim, layer.ndim):
+        raise InputError(f"channel_axis={channel_axis!r} does not fit a layer of shape {tuple(shape)}.")
+    else:
+        if (axis := int(channel_axis) % layer.ndim) == 0:
+            del axes[0], shape[0]
+        else:  # napari lines axes up from the last, so an inner one must stay: as one slice, as thick as all channels
+            factors[axis], shape[axis] = factors[axis] * shape[axis], 1
+        del spacing[axis]
+        placement = _placement(layer, factors, corner, axes)
+    where = tuple(shape), placement, image_placement, tuple(spacing)
+    return ImageSource(layer.name, layer.unique_id, data, level, channel_axis, *where, layer)
+
+
+def _spacing(layer: Image, factors: Any) -> list[float]:
+    """Lengths in micrometres, and infinity along an axis whose label or unit says that it is time."""
+    return [
+        math.inf
+        if label.lower() in _TIME_LABELS or unit.is_compatible_with("s")
+        else abs(float(step)) * ((1 * unit).to("um").magnitude if unit.is_compatible_with("um") else 1)
+        for step, unit, label in zip(layer.scale * factors, layer.units, layer.axis_labels, strict=True)
+    ]
+
+
+def _placement(layer: Image, factors: Any, corner: Any, axes: list[int]) -> dict[str, Any]:
+    """Arguments for a layer on these `axes`, each of whose pixels covers `factors` of the image's, from `corner` on."""
+    physical = CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim)
+    physical.translate = physical(corner + (factors - 1) / 2)
+    physical.scale = np.asarray(layer.scale) * factors
+    physical = physical.set_slice(axes)
+    return {
+        "scale": physical.scale,
+        "translate": physical.translate,
+        "rotate": physical.rotate,
+        "shear": physical.shear,
+        "affine": np.array(layer.affine.set_slice(axes).affine_matrix),
+        "units": tuple(layer.units[axis] for axis in axes),
+        "axis_labels": tuple(layer.axis_labels[axis] for axis in axes),
+    }
+
+
+def pixel_size_of(source: ImageSource) -> dict[str, float] | None:
+    """In micrometres, if the last two axes have units of length."""
+    units, scale, affine = (source.placement[key] for key in ("units", "scale", "affine"))
+    if not all(unit.is_compatible_with("um") for unit in units[-2:]):
+        return None
+    stretch = math.sqrt(abs(np.linalg.det(affine[-3:-1, -3:-1])))
+    sides = (
+        abs(step) * stretch * (1 * unit).to("um").magnitude for step, unit in zip(scale[-2:], units[-2:], strict=True)
+    )
+    return dict(zip("YX", map(float, sides), strict=True))

@@ -1,0 +1,30 @@
+"""Open napari on an image file and segment it. `scripts/demo` runs this module."""
+
+import sys
+from pathlib import Path
+
+import napari
+
+from ...algorithms.registry import DEFAULT_METHOD, registry
+from ...core.errors import InputError
+from .image_reader import layer_data
+from .manifest import PLUGIN
+
+
+def open_demo(path: Path) -> napari.Viewer:
+    """It presses the widget's Run, so the window is up, and says so, while the kernels compile."""
+    data, options, _ = layer_data(path)
+    viewer = napari.Viewer()
+    viewer.add_image(data, **{name: value for name, value in options.items() if name != "colormap"})
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, registry()[DEFAULT_METHOD].title)
+    widget.channel_axis.value = 0 if "c" in options["axis_labels"] else "auto"
+    widget.run.native.click()
+    return viewer
+
+
+if __name__ == "__main__":
+    try:
+        open_demo(Path(sys.argv[1]))
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    napari.run()

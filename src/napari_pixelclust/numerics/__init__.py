@@ -1,0 +1,1 @@
+"""Mathematics on weighted points: distances, costs, memberships and coresets."""

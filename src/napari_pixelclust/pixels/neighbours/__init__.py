@@ -1,0 +1,1 @@
+"""Passes that look at a pixel's neighbours."""

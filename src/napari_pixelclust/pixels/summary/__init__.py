@@ -1,0 +1,1 @@
+"""Reduce an image's pixels to weighted samples."""

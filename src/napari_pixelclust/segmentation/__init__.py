@@ -1,0 +1,1 @@
+"""From an image and checked settings to a `Result`."""

@@ -1,0 +1,84 @@
+"""From a scene and painted strokes to a result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..algorithms.registry import Method
+from ..algorithms.shared.steering import steered_fit
+from ..core.arrays import Array, Indices
+from ..core.errors import InputError
+from ..numerics.samples import Samples
+from ..pixels.labelling import relabelled
+from ..pixels.scene import Scene
+from ..pixels.source import Pixels
+from ..runtime.kernel import working_clock
+from .fitting import model_of, notes_on_pixels, problem_of
+from .result import Result
+
+MOST_CLASSES, HIGHEST_CLASS = 64, 65535
+_FITTED_PIXELS = 4000  # of each class
+_USUAL_CLUSTERS = 4
+
+
+def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scribbles: Any) -> Result:
+    """Like `fit_scene`, but the labels are the strokes' numbers. `n_clusters` is None unless the user gave one."""
+    started, asked = working_clock(), settings["n_clusters"]
+    places, painted = _painted(scribbles, scene.pixels.shape)
+    strokes = _strokes(scene.clustered, places, painted)
+    if asked is not None and asked < len(strokes):
+        raise InputError(f"n_clusters is {asked}, but the scribbles have {len(strokes)} classes. Leave it out.")
+    problem, summary, _ = problem_of(scene, _USUAL_CLUSTERS, settings)
+    options = {name: settings[name] for name in method.options}
+    fit, owners = steered_fit(problem, list(strokes.values()), asked, method, options)
+
+    order = np.lexsort((fit.centers.sum(axis=1), owners))
+    model = model_of(scene, method.name, fit, order, np.array(list(strokes))[owners[order]])
+    clusters = model.clusters_of(scene)
+    own = clusters.take(places)
+    astray = (own > 0) & (np.append(0, model.classes)[own] != painted)
+    clusters.put(places[astray], model.nearest_of_class(scene.clustered, places[astray], painted[astray]))
+
+    notes = [*notes_on_pixels(clusters.size - int(np.count_nonzero(clusters)), len(summary.hot)), *fit.notes]
+    if len(strokes) == 1:
+        notes.append("Only one class is painted, so every pixel has it. Paint the others too.")
+    for label in strokes:
+        if (share := astray[painted == label].mean()) > 0.3:
+            notes.append(f"{share:.0%} of the strokes of class {label} look like another class.")
+    labels, seconds = relabelled(clusters.copy(), model.classes), scene.seconds + working_clock() - started
+    settings = {"method": method.name, **settings}
+    return Result(labels, model, tuple(notes), settings, seconds, None, scene.afresh(), summary, len(order), clusters)
+
+
+def _painted(scribbles: Any, shape: tuple[int, ...]) -> tuple[Indices, Array]:
+    """Flat positions, and their classes."""
+    scribbles = np.asarray(scribbles)
+    if scribbles.dtype.kind not in "biu" or scribbles.shape != shape:
+        raise InputError(
+            f"scribbles must be integers of shape {shape}, the image's without its channels, "
+            f"not {scribbles.dtype} of shape {scribbles.shape}."
+        )
+    places = np.flatnonzero(scribbles != 0)
+    painted = scribbles.take(places).astype(np.int64)
+    if len(places) and not 0 < painted.min() <= painted.max() <= HIGHEST_CLASS:
+        raise InputError(f"scribbles must be 0 where unpainted, and elsewhere from 1 to {HIGHEST_CLASS}.")
+    return places, painted
+
+
+def _strokes(pixels: Pixels, places: Indices, painted: Array) -> dict[int, Samples]:
+    """By class, for each that has a pixel that counts."""
+    classes, strokes = np.flatnonzero(np.bincount(painted)), {}
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"The scribbles have {len(classes)} classes, and at most {MOST_CLASSES} can be used.")
+    for label in classes.tolist():
+        own = places[painted == label]
+        for chosen in (own[:: 1 + len(own) // _FITTED_PIXELS], own):  # the few may all lie outside a mask
+            points = pixels.at(chosen)
+            if len(rows := points.T[np.isfinite(points).all(axis=0)]):
+                rows = rows[np.argsort(rows[:, 0], kind="stable")]
+                strokes[label] = Samples.from_rows(rows, np.ones(len(rows)), pixels.eight_bit)
+                break
+    if not strokes:
+        raise InputError("The scribbles have no stroke on a pixel that counts. Paint each class, inside any mask.")
+    return strokes

@@ -1,0 +1,77 @@
+"""Choose the number of clusters, by fitting each of a range on one summary."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple
+
+from ..algorithms.problem import Fit, Problem
+from ..algorithms.registry import Method
+from ..algorithms.safeguards.quantization import GRAINS_APART, grain
+from ..algorithms.safeguards.separation import lie_apart, squared_spacings
+from ..algorithms.shared.search import best_fit
+from ..core.progress import report
+from ..metrics.silhouette import grouped, silhouette
+from ..numerics.coreset import coreset
+from ..numerics.costs import cheapest
+from ..numerics.samples import Samples
+from ..numerics.xie_beni import xie_beni
+
+Criterion = Annotated[
+    Literal["silhouette", "xie_beni"],
+    "How 'auto' chooses the number of clusters: by the highest silhouette, or by the lowest Xie-Beni index. "
+    "A higher number wins if its clusters all lie clearly apart.",
+]
+_POINTS = 2048
+
+
+class Sweep(NamedTuple):
+    """The score of each number of clusters that was tried, and the best number."""
+
+    criterion: str
+    scores: dict[int, float]
+    best: int
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.scores:
+            return ()
+        low, high = min(self.scores), max(self.scores)
+        top = _top(self.scores, self.criterion) or self.best
+        chosen = f"{top} clusters had the best {self.criterion} score among {low} to {high}."
+        if top != self.best:
+            chosen += f" {self.best} were chosen, since that many all lie clearly apart."
+        return (chosen + (" More might score better: see max_clusters." if low < self.best == high else ""),)
+
+
+def sweep_clusters(
+    problem: Problem, method: Method, options: Mapping[str, Any], counts: range, criterion: str
+) -> Sweep:
+    """A method that needs pixel positions cannot run on the summary alone, so the automatic method stands in for it."""
+    samples = coreset(problem.samples, _POINTS)
+    needs_positions = method.is_spatial or any(option.is_array for option in method.options.values())
+    least_gap, most_apart = GRAINS_APART * grain(problem), 0
+    scores: dict[int, float] = {}
+    for count in range(counts.start, min(counts.stop, len(samples) + 1)):
+        report("Choosing the number of clusters", (count - counts.start) / len(counts))
+        trial = replace(problem, samples=samples, n_clusters=count)
+        fit = best_fit(trial) if needs_positions else method.fit(trial, **options)
+        if scores and squared_spacings(fit.centers).min() < least_gap**2:  # single levels would score perfectly
+            break
+        scores[count] = _score(samples, fit, criterion)
+        if len(fit.centers) == count and lie_apart(samples, fit.centers).all():
+            most_apart = count
+    # Both criteria prefer a few groups of classes to the classes, if those groups lie far apart.
+    return Sweep(criterion, scores, max(_top(scores, criterion) or counts.start, most_apart))
+
+
+def _top(scores: Mapping[int, float], criterion: str) -> int | None:
+    sign = -1 if criterion == "silhouette" else 1
+    ranked = sorted((sign * score, count) for count, score in scores.items() if not math.isnan(score))
+    return ranked[0][1] if ranked else None
+
+
+def _score(samples: Samples, fit: Fit, criterion: str) -> float:
+    if criterion == "silhouette":
+        return silhouette(grouped(samples, cheapest(samples.points, fit.centers, fit.distance)))
+    return xie_beni(samples, fit.centers, fit.fuzziness, fit.distance)

@@ -1,0 +1,1 @@
+"""Find the nuclei and the cytoplasm in a Pap smear."""

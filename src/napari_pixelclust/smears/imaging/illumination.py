@@ -1,0 +1,77 @@
+"""From light to optical density, free of uneven lighting and colour casts."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array, Indices
+from ...segmentation.pipeline import segment
+from .objects import blurred
+
+_FITTED_PIXELS = 12_000
+_DARKEST = 0.01
+_MEAN = np.full((1, 3), 1 / 3, np.float32)
+FAINTEST_STAIN = 0.015  # in optical density
+
+
+def grey_of(colour: Array) -> Array:
+    """The mean of the three channels."""
+    return cv2.transform(colour, _MEAN)
+
+
+def greatest_channel(colour: Array) -> Array:
+    red, green, blue = cv2.split(colour)
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def log_light(light: Array) -> Array:
+    return np.asarray(cv2.log(np.maximum(light, np.float32(_DARKEST))) * np.float32(1 / math.log(10)))
+
+
+def glass_lattice(shape: Sequence[int]) -> list[Indices]:
+    """The rows and columns from which the glass is found."""
+    step = max(1, math.isqrt(shape[0] * shape[1] // _FITTED_PIXELS))
+    return [(2 * np.arange(count := max(1, side // step)) + 1) * side // (2 * count) for side in shape[:2]]
+
+
+def glass_level(logs: Array, lit: Array) -> Array:
+    """A small map of what `log_light` would be with no cells: a cubic surface through the glass, then local fixes."""
+    rows, columns = glass_lattice(lit.shape)
+    logs, lit = (plane.take(rows, axis=0).take(columns, axis=1) for plane in (logs, lit))
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in lit.shape), indexing="ij")
+    terms = np.stack([y**i * x**j for i in range(4) for j in range(4 - i)], axis=-1)
+    stiffness = np.diag([1e-9] + [2e-4] * 9)  # keeps the surface level where cells hide all the glass
+
+    glass = lit = lit if lit.any() else ~lit
+    for _ in range(5):
+        known, values = terms[glass], logs[glass]
+        weights = np.linalg.solve(known.T @ known + stiffness * max(len(known), 1), known.T @ values)
+        surface = (terms @ weights).astype(np.float32)
+        darkness = (surface - logs) @ np.full(3, 1 / 3, np.float32)
+        glass = lit & (darkness <= 0.3 * darkness[glass].std() + 0.004)
+    weight = glass.astype(np.float32)
+    reach = math.sqrt(lit.size) / 24
+    return np.asarray(
+        surface + blurred((logs - surface) * weight[..., None], reach) / (blurred(weight, reach) + 0.02)[..., None]
+    )
+
+
+def optical_density(logs: Array, glass: Array) -> Array:
+    return np.asarray(cv2.resize(glass, logs.shape[1::-1], interpolation=cv2.INTER_LINEAR) - logs)
+
+
+def split_from_glass(density: Array, method: str) -> tuple[float, float]:
+    """The density that parts glass from cells, and the cells' typical density: 0 if nothing is stained.
+
+    Densities are capped near that typical one before clustering, or a dark nucleus would take the second cluster.
+    """
+    typical = 2 * FAINTEST_STAIN
+    for _ in range(4):
+        stained = density[density > max(typical / 2, FAINTEST_STAIN)]
+        if not len(stained):
+            return math.inf, 0.0
+        typical = float(np.median(stained))
+    centers = segment(density.clip(0, 1.1 * typical), method, 2, outliers="keep").centers
+    return float(centers.mean()), typical

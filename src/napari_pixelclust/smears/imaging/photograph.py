@@ -1,0 +1,190 @@
+"""A photograph of a smear: which part of it shows the slide, and that part at any size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array, Floats
+from ...core.errors import InputError
+from ...pixels.inputs import as_pixels
+from ...pixels.source import Pixels
+from .illumination import greatest_channel
+from .objects import grown
+
+Box = tuple[slice, slice]
+
+_THUMBNAIL_PIXELS, _OVERVIEW_PIXELS = 60_000, 400_000
+_SURROUND = 0.22  # of the glass's brightness, in the brightest channel
+
+
+@dataclass(frozen=True, eq=False)
+class Photograph:
+    """RGB pixels, and the part of them that is lit.
+
+    Attributes
+    ----------
+    rgb
+        uint8, uint16 or float32, with black where a pixel is transparent or not finite.
+    glass
+        The brightness of the brightest areas, in the units of `rgb`.
+    box
+        Around the lit part: the whole image, unless it has a black surround.
+    """
+
+    rgb: Array
+    glass: float
+    box: Box
+
+    @classmethod
+    def of(cls, image: Any, needs_colour: bool = True) -> "Photograph":
+        rgb = colour_pixels(image, needs_colour)
+        step = max(1, math.isqrt(rgb.shape[0] * rgb.shape[1] // _THUMBNAIL_PIXELS))
+        thumbnail = rgb[::step, ::step].astype(np.float32)
+        brightness = thumbnail.max(axis=2)
+        glass = float(np.percentile(brightness, 99))
+        rows, columns = np.nonzero(brightness > _SURROUND * glass)
+        if glass <= 0 or not len(rows):
+            return cls(rgb, 1.0, (slice(0, None), slice(0, None)))
+        if needs_colour and np.ptp(thumbnail, axis=2).max() <= 0.005 * glass < np.ptp(brightness) / 20:
+            raise InputError("The image is grey in all three channels. Colour is needed to tell the stains apart.")
+        y, x = (slice(max(0, (line.min() - 1) * step), (line.max() + 2) * step) for line in (rows, columns))
+        return cls(rgb, glass, (y, x))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the lit part."""
+        return self.rgb[self.box].shape[:2]
+
+    def part(self, box: Box) -> "Photograph":
+        """The same with a box that is given in pixels of the present one."""
+        y, x = (slice(own.start + new.start, own.start + new.stop) for own, new in zip(self.box, box, strict=True))
+        return replace(self, box=(y, x))
+
+    def window(self, side: int, centre: tuple[float, float] = (0.5, 0.5)) -> "Photograph":
+        """A part of at most this side, around a place given in fractions of the present box."""
+        sides = np.minimum(self.shape, side)
+        top, left = np.clip(np.multiply(centre, self.shape) - side / 2, 0, self.shape - sides).astype(int)
+        return self.part((slice(top, top + sides[0]), slice(left, left + sides[1])))
+
+    def overview(self) -> "Photograph":
+        """The lit part, halved until it is of a usual field's size."""
+        rgb = halved(self.rgb[self.box], overview_halvings(math.prod(self.shape)))
+        return Photograph(rgb, self.glass, np.s_[0 : rgb.shape[0], 0 : rgb.shape[1]])
+
+    def light(self, zoom: float) -> Array:
+        """The lit part in float32, with the glass near 1."""
+        size = [max(2, round(side * zoom)) for side in self.shape[::-1]]
+        rgb = self.rgb[self.box]
+        while min(rgb.shape[1] / size[0], rgb.shape[0] / size[1]) >= 3:  # halving is many times faster than any ratio
+            rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+        return self._scaled(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC))
+
+    def light_on_grid(self, zoom: float) -> Array:
+        """`light` at exactly this zoom, so that no pixel depends on where the image ends."""
+        if min(self.shape) * zoom < 4:
+            return self.light(zoom)
+        halvings = max(0, math.floor(math.log2(1 / (1.5 * zoom))))
+        rgb, zoom = halved(self.rgb[self.box], halvings), zoom * 2**halvings
+        kind = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        return self._scaled(cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=kind))
+
+    def _scaled(self, rgb: Array) -> Array:
+        return np.multiply(rgb, np.float32(1 / self.glass), dtype=np.float32)
+
+    def resized(self, zoom: float) -> tuple[Array, Array, Array]:
+        """`light` with scale bars painted over; its lit pixels; and the bars."""
+        light = self.light(zoom)
+        surround, marks = _surround_and_marks(light)
+        if marks.any():
+            holes = grown(marks, 3).view(np.uint8)
+            light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
+        return light, ~surround, marks
+
+    @property
+    def corner(self) -> Floats:
+        """Of the lit part, in the whole image."""
+        return np.array([part.start for part in self.box], float)
+
+    def full_size(self, labels: Array, zoom: float | None = None) -> Array:
+        """Labels of the resized lit part, on the pixels of the whole image. Give the `zoom` of `light_on_grid`."""
+        labels = labels.astype(np.int32 if labels.max() > 65535 else np.min_scalar_type(labels.max()))
+        out = np.zeros(self.rgb.shape[:2], labels.dtype)
+        if zoom:
+            rows, columns = (((np.arange(side) + 0.5) * zoom).astype(int) for side in self.shape)
+            out[self.box] = labels.take(columns, axis=1, mode="clip").take(rows, axis=0, mode="clip")
+        else:
+            out[self.box] = cv2.resize(labels, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return out
+
+
+def overview_halvings(pixels: int) -> int:
+    return min(8, int(math.log(max(1, pixels / _OVERVIEW_PIXELS), 4)))
+
+
+def halved(image: Array, times: int = 1) -> Array:
+    """Means of two by two pixels. An odd row or column is dropped, or the grid would depend on where the image ends."""
+    for _ in range(times):
+        height, width = (max(1, side // 2) for side in image.shape[:2])
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return image
+
+
+def stretched(small: Array, corner: Floats, sides: Floats, shape: Sequence[int]) -> Array:
+    """The part of a map that has this corner and these sides, which need not be whole pixels, at this shape."""
+    step = sides / shape
+    start = corner + step / 2 - 0.5
+    matrix = np.array([[step[1], 0, start[1]], [0, step[0], start[0]]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(small, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def blackened(pixels: Pixels) -> Array:
+    """The plane, with no axis of channels if it is grey, and black where a pixel does not count."""
+    values, valid = pixels.read((slice(None),))
+    values = (values if valid is None else values * valid[:, None]).reshape(*pixels.shape, -1)
+    return values[..., 0] if pixels.channels == 1 else values
+
+
+def require_channels(channels: int, needs_colour: bool) -> None:
+    if channels != 3 and (needs_colour or channels != 1):
+        needed = "Colour (RGB) is needed to tell the stains apart" if needs_colour else "Give it as grey or as RGB"
+        raise InputError(f"The image has {channels} channel(s). {needed}.")
+
+
+def colour_pixels(image: Any, needs_colour: bool) -> Array:
+    pixels = as_pixels(image)
+    require_channels(pixels.channels, needs_colour)
+    if len(pixels.shape) != 2:
+        raise InputError(f"The image is a stack of shape {pixels.shape}. Give one field at a time.")
+    values = blackened(pixels)
+    if values.dtype not in (np.uint8, np.uint16):
+        values = values.astype(np.float32, copy=False)
+        if not (finite := np.isfinite(values)).all():
+            values = np.where(finite.all(axis=2, keepdims=True) if values.ndim == 3 else finite, values, 0)
+    return values if pixels.channels == 3 else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
+
+
+def _surround_and_marks(light: Array) -> tuple[Array, Array]:
+    """Black areas that reach the edge, and long, thin ones that do not, such as scale bars. No stain is that black."""
+    brightest = greatest_channel(light)
+    black = brightest < _SURROUND
+    if not black.any():
+        return black, black
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(black.view(np.uint8))
+    left, top, width, height, area = boxes.T
+    at_edge = (left == 0) | (top == 0) | (left + width == black.shape[1]) | (top + height == black.shape[0])
+    is_bar = ~at_edge & (np.maximum(width, height) > np.maximum(2.2 * np.sqrt(area), black.shape[1] / 40))
+    marks = black & is_bar.take(labels)
+    for bar in np.flatnonzero(is_bar[1:] & (width > 3 * height)[1:]) + 1:  # its caption lies just above or below
+        around = (
+            slice(max(top[bar] - width[bar] * 2 // 3, 0), top[bar] + height[bar] + width[bar] * 2 // 3),
+            slice(left[bar], left[bar] + width[bar]),
+        )
+        marks[around] |= (light[around].max(axis=2) < 0.55) & (np.ptp(light[around], axis=2) < 0.1)
+    surround = black & at_edge.take(labels)
+    halo = cv2.dilate(surround.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool)  # its edge may be out of focus
+    return halo & (brightest < 2 * _SURROUND) if surround.any() else surround, marks

@@ -1,0 +1,1 @@
+"""Find the cells and the parasites in a thin film."""

@@ -1,0 +1,1 @@
+"""Run an analysis on a slide, tile by tile."""

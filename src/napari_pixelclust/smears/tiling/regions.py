@@ -1,0 +1,252 @@
+"""Cut a slide into regions, and those into overlapping tiles.
+
+What an analysis learns from a field, such as its glass and its usual cell, is learnt once for a region. So a cell is
+judged alike in whichever tile it lies, and as it would be if the region were analysed in one piece.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array, Floats, Indices
+from ...core.errors import InputError
+from ...core.image_file import ImageFile
+from ...pixels.chunked import ChunkedPixels, Tile, Window, is_lazy, tiles_of
+from ...pixels.inputs import as_chunked, data_of
+from ...runtime.threads import Portable, map_items
+from ..imaging.photograph import Photograph, blackened, colour_pixels, halved, overview_halvings, stretched
+
+Answer = TypeVar("Answer")
+
+LEAST_SIDE, _MOST_SIDE = 1024, 4096
+_PROBES, _PROBE_SIDE = 9, 1536
+_ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
+_ON_THE_GRID, _GRAINS_TRIED = 0.04, 12
+_STAINED = 0.94  # of the palest value, in any channel
+_UNSCANNED = 0.02
+
+
+class Cutting(NamedTuple):
+    """How an analysis wants a slide to be cut.
+
+    Attributes
+    ----------
+    zoom
+        By which it resizes.
+    steps
+        The height and width, in the image, of a pixel of the resized whole.
+    grain
+        Tiles start at a multiple of this many resized pixels.
+    core, margin, region_area
+        In pixels of the image.
+    """
+
+    zoom: float
+    steps: Floats
+    grain: int
+    core: float
+    margin: float
+    region_area: float
+
+    @property
+    def side(self) -> int:
+        """Of a core."""
+        return int(np.clip(256 * math.ceil(self.core / 256), LEAST_SIDE, _MOST_SIDE))
+
+
+class Piece(NamedTuple):
+    """A tile: its number on the slide, its core, and the window that adds the overlap."""
+
+    number: int
+    core: Window
+    window: Window
+
+    def in_core(self, y: Any, x: Any, spare: float = 0) -> Any:
+        """For rows and columns of the window."""
+        rows, columns = self.inner
+        in_rows = (y >= rows.start - spare) & (y < rows.stop + spare)
+        return in_rows & (x >= columns.start - spare) & (x < columns.stop + spare)
+
+    @property
+    def inner(self) -> Window:
+        """The core, within the window."""
+        return _within(self.core, self.window)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Neighbouring tiles, those of them that are not bare glass, and a small picture of them all."""
+
+    pixels: ChunkedPixels
+    where: Window
+    cutting: Cutting
+    pieces: Sequence[Piece]
+    stained: Sequence[Piece]
+    overview: Array
+
+    def map(self, work: Callable[[Piece], Answer]) -> list[Answer]:
+        return map_items(work, Portable(self.stained), "Analysing tiles")
+
+    def photograph(self, piece: Piece, glass: float) -> Photograph:
+        """With its glass at this brightness. Black borders stay, or it would leave the slide's grid."""
+        rgb = colour_pixels(_field(self.pixels, piece.window), needs_colour=False)
+        return Photograph(rgb, glass, (slice(0, rgb.shape[0]), slice(0, rgb.shape[1])))
+
+    def part_of(self, small: Array, piece: Piece, covered: Window | None = None) -> Array:
+        """A map of the region, or of this part of its overview, as it lies over the resized tile."""
+        corner, sides = _corner(self.where), _sides(self.where)
+        if covered:
+            step = sides / self.overview.shape[:2]
+            corner, sides = corner + step * _corner(covered), step * self.overview[covered].shape[:2]
+        scale = small.shape[:2] / sides
+        return stretched(
+            small, scale * (_corner(piece.window) - corner), scale * _sides(piece.window), self._resized(piece.window)
+        )
+
+    def sample(self, make: Callable[[Piece], Array], lattice: Callable[[Sequence[int]], Sequence[Indices]]) -> Array:
+        """The rows and columns that `lattice` takes from the resized region, whose tiles `make` gives."""
+        steps = self.cutting.steps
+        firsts = np.round(_corner(self.where) / steps).astype(int)
+        places = [first + own for first, own in zip(firsts, lattice(self._resized(self.where)), strict=True)]
+
+        def of_piece(piece: Piece) -> Array:
+            own = []
+            for along, step, core, window, all_ in zip(places, steps, *piece[1:], self.where, strict=True):
+                middles = ((along + 0.5) * step).clip(all_.start, all_.stop - 1)
+                own.append(along[(middles >= core.start) & (middles < core.stop)] - round(window.start / step))
+            return np.asarray(make(piece).take(own[0], axis=0, mode="clip").take(own[1], axis=1, mode="clip"))
+
+        return _put_together(self.pieces, map_items(of_piece, Portable(self.pieces), "Surveying"))
+
+    def _resized(self, window: Window) -> list[int]:
+        return [max(2, round(side * self.cutting.zoom)) for side in _sides(window)]
+
+
+class Slide:
+    """One plane, which is read in parts."""
+
+    def __init__(self, image: Any) -> None:
+        self.pixels = as_chunked(image if hasattr(data_of(image), "dtype") else np.asarray(image))
+        self.is_lazy = is_lazy(data_of(image))
+        if len(self.pixels.shape) != 2:
+            raise InputError(f"The image is a stack of shape {self.pixels.shape}. Give one field at a time.")
+
+    def diameter(self, find: Callable[[Array], float | None]) -> float:
+        """The median over a few well-filled tiles, so that all are judged at one size. NaN if the slide is bare."""
+        pixels, probes = self.pixels, self._probes()
+        sizes = map_items(lambda tile: find(_field(pixels, tile.where)), probes, "Finding the size of cells")
+        return float(np.median([size for size in sizes if size] or math.nan))
+
+    def regions(self, cutting: Cutting) -> list[list[Piece]]:
+        """The tiles of each. An image that can be analysed in one piece is one region."""
+        shape, side, area = self.pixels.shape, cutting.side, cutting.region_area
+        margin, tiles = min(math.ceil(cutting.margin), side), tiles_of(shape, (side, side))
+        numbers = np.arange(len(tiles)).reshape(-(-shape[0] // side), -1)
+        cuts = [1, 1] if self.pixels.size <= area else np.ceil(np.divide(shape, max(math.sqrt(area), side)))
+        groups = [own for band in np.array_split(numbers, cuts[0]) for own in np.array_split(band, cuts[1], axis=1)]
+        pieces = [
+            Piece(
+                number,
+                core,
+                tuple(
+                    _widened(*along, margin, cutting.grain) for along in zip(core, shape, cutting.steps, strict=True)
+                ),
+            )
+            for number, (core, _) in enumerate(tiles)
+        ]
+        return [[pieces[number] for number in group.flat] for group in groups]
+
+    def surveyed(self, pieces: Sequence[Piece], cutting: Cutting) -> Region | None:
+        """None if it is bare."""
+        pixels = self.pixels
+        where = tuple(
+            slice(first.start, last.stop) for first, last in zip(pieces[0].core, pieces[-1].core, strict=True)
+        )
+        halvings = overview_halvings(int(_sides(where).prod()))
+
+        def look(piece: Piece) -> tuple[Array, float]:
+            field = _field(pixels, piece.window)
+            return halved(colour_pixels(field[piece.inner], needs_colour=False), halvings), _stained_share(field)
+
+        pictures, shares = zip(*map_items(look, Portable(pieces), "Surveying"), strict=True)
+        stained = list(itertools.compress(pieces, shares))
+        return Region(pixels, where, cutting, pieces, stained, _put_together(pieces, pictures)) if stained else None
+
+    def _probes(self) -> Portable[Tile]:
+        pixels = self.pixels
+        tiles = tiles_of(pixels.shape, pixels.shape if pixels.size <= _ONE_PROBE else (_PROBE_SIDE,) * 2)
+        areas = map_items(
+            lambda tile: _stained_share(_field(pixels, tile.where)) * math.prod(tile.shape), tiles, "Surveying"
+        )
+        if not (stained := np.array(areas)).any():
+            return Portable()
+        filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], 90) / 2)
+        return Portable(tiles[n] for n in np.unique(filled[np.linspace(0, len(filled) - 1, _PROBES).astype(int)]))
+
+
+def _corner(window: Window) -> Floats:
+    return np.array([part.start for part in window], float)
+
+
+def _sides(window: Window) -> Floats:
+    return np.array([part.stop - part.start for part in window], float)
+
+
+def _within(inner: Window, outer: Window) -> Window:
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+
+
+def _put_together(pieces: Sequence[Piece], parts: Sequence[Array]) -> Array:
+    rows = itertools.groupby(zip(pieces, parts, strict=True), lambda pair: pair[0].core[0].start)
+    return np.vstack([np.hstack([part for _, part in row]) for _, row in rows])
+
+
+def _widened(core: slice, side: int, step: float, margin: int, resized_grain: int) -> slice:
+    """Its ends are pixel borders both of the image and of the resized whole, so that a cell is sampled alike."""
+    grain = resized_grain * step
+
+    def border(first: int, direction: int) -> int:
+        places = ((first + direction * np.arange(_GRAINS_TRIED)) * grain).clip(0, side)
+        return round(float(places[np.maximum(np.abs(places - places.round()) / step, _ON_THE_GRID).argmin()]))
+
+    return slice(border(int((core.start - margin) // grain), -1), border(math.ceil((core.stop + margin) / grain), 1))
+
+
+def _field(pixels: ChunkedPixels, window: Window) -> Array:
+    """Black where a pixel does not count."""
+    return blackened(pixels.window(window))
+
+
+def _stained_share(field: Array) -> float:
+    """Of the field, how much is darker than its palest parts, without being black."""
+    rows, columns = (max(1, side // 4) for side in field.shape[:2])
+    small = cv2.resize(
+        field if field.dtype == np.uint8 else np.nan_to_num(field.astype(np.float32)),
+        (columns, rows),
+        interpolation=cv2.INTER_AREA,
+    )
+    small = small.reshape(rows * columns, -1)
+    lit = np.flatnonzero(small[:, 0] > 0)
+    if not len(lit):
+        return 0.0
+    palest = np.percentile(small[lit[:: 1 + len(lit) // 8192]], 99, axis=0)
+    planes = list(zip(small.T, palest, strict=True))
+    darker = np.logical_or.reduce([plane < _STAINED * pale for plane, pale in planes])
+    scanned = np.logical_or.reduce([plane > _UNSCANNED * pale for plane, pale in planes])
+    return float(np.mean(darker & scanned))
+
+
+def as_one_plane(image: Any) -> Any:
+    """A file without its axes of length 1 in depth and time, which OME-Zarr often has."""
+    if not isinstance(image, ImageFile):
+        return image
+    single = [axis in "TZI" and side == 1 for axis, side in zip(image.axes, image.data.shape, strict=False)]
+    if not any(single):
+        return image
+    axes = "".join(axis for axis, is_single in zip(image.axes, single, strict=True) if not is_single)
+    return replace(image, data=image.data[tuple(0 if one else slice(None) for one in single)], axes=axes, coarser=())

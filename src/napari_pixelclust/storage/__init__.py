@@ -1,0 +1,1 @@
+"""Atomic writes, and the versioned JSON in which users' work is stored."""

@@ -1,0 +1,117 @@
+"""What to do to an image, in a form that can be saved and applied to the next. docs/annotation.md has the format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from os import PathLike
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
+from ..core.errors import InputError, require_known
+from ..core.image_file import ImageFile
+from ..pixels.inputs import as_chunked, is_slide
+from ..segmentation.corrections import result_of
+from ..segmentation.model import Model
+from ..segmentation.pipeline import checked_settings, segment
+from ..segmentation.result import Result
+from ..segmentation.slides import require_whole, slide_of, why_not_in_tiles
+from ..smears.analysis import ANALYSES
+from ..storage.stored import Label, Stored, plain, read_stored, refusing, write_stored
+
+
+class _RecipeFile(Stored):
+    KIND: ClassVar[str] = "recipe"
+    VERSION: ClassVar[int] = 1
+
+    made_with: str = ""
+    versions: dict[str, str] | None = Field(None, exclude=True)  # of the libraries, which a batch adds
+    task: str
+    options: dict[str, Any] = Field(default_factory=dict)
+    model: dict[str, Any] | None = None
+    class_names: dict[Label, str] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A method or an analysis, with its options.
+
+    Attributes
+    ----------
+    task
+        A name from `methods`, "cervical" or "malaria".
+    options
+        The keyword arguments of `segment` or of the analysis, without those that belong to one image.
+    model
+        If there is one, images are labelled by it. Otherwise each gets a fit of its own.
+    class_names
+        By label.
+    """
+
+    task: str = DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    model: Model | None = None
+    class_names: Mapping[int, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_known(self.task, [*registry(), *ANALYSES], "task")
+        if self.task in ANALYSES and self.model:
+            raise InputError(f"The {self.task} analysis takes no model.")
+        self.settings()
+
+    @classmethod
+    def of(cls, result: Result, class_names: Mapping[int, str] | None = None) -> "Recipe":
+        """With the result's model."""
+        method = find_method(result.settings["method"])
+        own = ("method", *(name for name, option in method.options.items() if option.is_array))
+        options = {name: value for name, value in result.settings.items() if name not in own}
+        return cls(method.name, options, result.model, dict(class_names or {}))
+
+    def settings(self) -> dict[str, Any]:
+        """Every option, checked, with the defaults filled in."""
+        if self.task in ANALYSES:
+            return ANALYSES[self.task].checked(self.options)
+        options = dict(self.options)
+        channel_axis = options.pop("channel_axis", "auto")
+        return checked_settings(find_method(self.task), options) | {"channel_axis": channel_axis}
+
+    def apply(self, image: Any, **of_this_image: Any) -> Any:
+        """A `Result`, `Smear` or `Film`. Further arguments, such as `mask` or `pixel_size`, go before the recipe's."""
+        if self.task in ANALYSES:
+            return ANALYSES[self.task].run(image, {**self.options, **of_this_image})
+        if not self.model:
+            return segment(image, self.task, **{**self.options, **of_this_image})
+        settings = {"method": self.task, **self.settings(), "features": self.model.features}
+        if settings["channel_axis"] is None and isinstance(image, ImageFile) and image.axes.endswith("S"):
+            settings["channel_axis"] = "auto"  # or a grey model would take a photograph for a volume
+        where = {name: settings[name] for name in ("channel_axis", "stack")} | of_this_image
+        settings["channel_axis"] = where["channel_axis"]
+        if is_slide(image):
+            if not (reason := why_not_in_tiles(find_method(self.model.method), self.model.steps, {})):
+                return slide_of(self.model, self.model.scene_of(image, **where, in_tiles=True), settings)
+            require_whole(as_chunked(image, **where), reason)
+        return result_of(self.model, self.model.scene_of(image, **where), settings)
+
+    def content(self) -> dict[str, Any]:
+        """As it is stored."""
+        model, made_with = self.model and self.model.content(), version("napari-pixelclust")
+        return _RecipeFile.content(
+            made_with=made_with, task=self.task, options=plain(self.options), model=model, class_names=self.class_names
+        )
+
+    @classmethod
+    def from_content(cls, content: Any) -> "Recipe":
+        stored = _RecipeFile.checked(content)
+        model = None if stored.model is None else Model.from_content(stored.model)
+        return cls(stored.task, stored.options, model, stored.class_names)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as JSON, for `load_recipe`."""
+        write_stored(self.content(), path)
+
+
+def load_recipe(path: str | PathLike[str]) -> Recipe:
+    """Read a recipe that `Recipe.save` wrote."""
+    with refusing("recipe", path):
+        return Recipe.from_content(read_stored(path))

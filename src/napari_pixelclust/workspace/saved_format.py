@@ -1,0 +1,126 @@
+"""The document in a saved analysis. docs/annotation.md describes it. A `File` is the name of a TIFF beside it."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from ..storage.stored import Label, Stored, Strict
+
+File = str
+
+
+class Placement(Strict):
+    """As the arguments of a napari layer."""
+
+    scale: list[float]
+    translate: list[float]
+    rotate: list[list[float]]
+    shear: list[float]
+    affine: list[list[float]]
+    units: list[str]
+    axis_labels: list[str]
+
+
+class Look(Strict):
+    """What every layer has."""
+
+    name: str
+    visible: bool
+    opacity: float
+    placement: Placement
+
+
+class Table(Strict):
+    """Columns with their NumPy types. An empty value is null."""
+
+    dtypes: dict[str, Literal["bool", "int64", "float64", "str"]]
+    columns: dict[str, list[Any]]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Table":
+        kinds: dict[str, Any] = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
+        dtypes = {str(name): kinds.get(column.dtype.kind, "str") for name, column in frame.items()}
+        return cls(
+            dtypes=dtypes, columns={name: [without_nan(value) for value in frame[name].tolist()] for name in dtypes}
+        )
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame({name: pd.Series(self.columns[name], dtype=dtype) for name, dtype in self.dtypes.items()})
+
+
+class ImageEntry(Look):
+    """The other entries refer to it by its place among the images."""
+
+    data: File
+    rgb: bool
+    contrast_limits: list[float] | None
+
+
+class LabelsEntry(Look):
+    """Scribbles, if it names its image, and otherwise any Labels layer."""
+
+    kind: Literal["labels"] = "labels"
+    data: File
+    class_names: dict[Label, str]
+    scribbles_of: int | None
+    channel_axis: int | Literal["auto"] | None
+
+
+class ShapesEntry(Look):
+    """Such as the region of a run."""
+
+    kind: Literal["shapes"] = "shapes"
+    vertices: list[list[list[float]]]
+    shape_types: list[str]
+
+
+class RunEntry(Look):
+    """A clustering: each pixel's automatic cluster, and its label after corrections."""
+
+    kind: Literal["clustering"] = "clustering"
+    image: int = Field(ge=0)
+    recipe: dict[str, Any]
+    from_recipe: bool
+    clusters: File
+    labels: File
+    inputs: dict[str, File]
+    notes: list[str]
+    seconds: float
+    sweep: tuple[str, dict[int, float | None], int] | None
+
+
+class SmearEntry(Strict):
+    """An analysis: its automatic result, and its label images and verdicts after corrections. `looks` are by role."""
+
+    kind: Literal["smear"] = "smear"
+    image: int = Field(ge=0)
+    analysis: str
+    settings: dict[str, Any]
+    automatic: dict[str, File]
+    tables: dict[str, Table]
+    summary: dict[str, Any]
+    corrected: dict[str, File]
+    verdicts: dict[int, str]
+    colour_by: str
+    looks: dict[str, Look]
+
+
+class SavedAnalysis(Stored):
+    """The images, and the layers over them from the bottom up."""
+
+    KIND: ClassVar[str] = "analysis"
+    VERSION: ClassVar[int] = 1
+
+    images: list[ImageEntry]
+    layers: list[Annotated[LabelsEntry | ShapesEntry | RunEntry | SmearEntry, Field(discriminator="kind")]]
+
+
+def without_nan(value: Any) -> Any:
+    """JSON has none."""
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def with_nan(value: Any) -> Any:
+    return math.nan if value is None else value

@@ -1,0 +1,251 @@
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import ndimage
+from skimage import draw, measure
+
+import napari_pixelclust as pc
+from napari_pixelclust.sample_data.slide import Slide
+from napari_pixelclust.smears.analysis import analysis_methods
+from napari_pixelclust.smears.cervical.detection.outlines import RAYS, pixels_in, shapes_of
+from napari_pixelclust.smears.cervical.detection.seeds import find_seeds
+from napari_pixelclust.smears.cervical.measurements import solidity
+
+RATIO, FRACTION = "nucleus_to_cytoplasm_ratio", "nucleus_fraction_of_cell"
+
+
+@pytest.fixture(scope="module")
+def smear(pap):
+    return pc.analyze_cervical(pap.image)
+
+
+def dice(a, b):
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
+
+
+def epithelial(smear):
+    return smear.table[smear.table["kind"] == "epithelial"]
+
+
+def true_cells_at(table, pap, zoom=1):
+    return pap.cells[(table["y"] / zoom).astype(int), (table["x"] / zoom).astype(int)]
+
+
+def painted(shape, cells):
+    """Each cell is a place, its radius, and the places and radii of its nuclei."""
+    slide = Slide(shape, 0)
+    for place, radius, nuclei in cells:
+        slide.stain(slide.blob(np.array(place), radius, 0.05), (0.22, 0.13, 0.09), 1.0, 1)
+        for middle, nuclear_radius in nuclei:
+            slide.stain(slide.blob(np.array(middle), nuclear_radius, 0.04), (0.5, 0.55, 0.32), 1.0, 2)
+    return slide.photograph((240, 240, 236), 1.0)
+
+
+def test_it_finds_every_cell_and_tells_the_kinds_apart(smear, pap):
+    assert sorted(true_cells_at(epithelial(smear), pap)) == list(range(1, pap.cells.max() + 1))
+    leukocytes, count = ndimage.label((pap.classes == 2) & (pap.cells == 0))
+    found = smear.table.query("kind == 'inflammatory'")
+    hits = leukocytes[found["y"].round().astype(int), found["x"].round().astype(int)]
+    assert hits.all()
+    assert (
+        len(set(hits)) == len(hits) >= 0.7 * count
+    )  # at half the usual diameter, they are the smallest that is sought
+    assert dice(smear.classes == 2, pap.classes == 2) > 0.9
+    assert dice(smear.classes == 1, pap.classes == 1) > 0.96
+
+
+def test_the_ratios_of_free_cells_are_the_true_ones(smear, pap):
+    free = epithelial(smear).query("not border_guessed")
+    assert len(free) >= 5
+    for (_, row), cell in zip(free.iterrows(), true_cells_at(free, pap), strict=True):
+        _, cytoplasm, nucleus = np.bincount(pap.classes[pap.cells == cell], minlength=3)
+        assert row[RATIO] == pytest.approx(nucleus / cytoplasm, rel=0.25)
+    assert smear.summary[f"median_{RATIO}"] == pytest.approx(free[RATIO].median())
+    assert smear.summary[f"p90_{FRACTION}"] == pytest.approx(free[FRACTION].quantile(0.9))
+    assert smear.summary["p95_nucleus_area_px"] == pytest.approx(epithelial(smear)["nucleus_area_px"].quantile(0.95))
+
+
+def test_the_table_agrees_with_scikit_image(smear, pap):
+    names = ("label", "centroid", "area", "eccentricity", "equivalent_diameter_area", "intensity_mean", "intensity_std")
+    density = -np.log10(pap.image / np.array([244, 243, 238])).mean(axis=2)
+    theirs, ours = pd.DataFrame(measure.regionprops_table(smear.nuclei, density, names)), smear.table
+    exact = {"y": "centroid-0", "x": "centroid-1", "nucleus_area_px": "area", "nucleus_diameter_px": names[4]}
+    np.testing.assert_allclose(ours[list(exact)], theirs[list(exact.values())])
+    np.testing.assert_allclose(ours["eccentricity"], theirs["eccentricity"], atol=0.02)
+    np.testing.assert_allclose(ours["mean_optical_density"], theirs["intensity_mean"], atol=0.025)
+    np.testing.assert_allclose(
+        ours["chromatin_variation"], theirs["intensity_std"] / theirs["intensity_mean"], rtol=0.08
+    )
+    cytoplasm = np.bincount(smear.cells[smear.classes == 1], minlength=len(ours) + 1)[ours["label"]]
+    np.testing.assert_array_equal(ours["cytoplasm_area_px"], cytoplasm)
+    np.testing.assert_allclose(ours[FRACTION], theirs["area"] / (theirs["area"] + cytoplasm))
+    np.testing.assert_array_equal(smear.nuclei, smear.cells * (smear.classes == 2))
+
+
+def test_enlarged_nuclei_are_ranked_first(smear, pap):
+    enlarged = set(range(3, pap.cells.max() + 1, 6))
+    assert set(true_cells_at(smear.table.nsmallest(len(enlarged), "review_rank"), pap)) == enlarged
+
+
+@pytest.mark.parametrize("zoom", [0.45, 2.5])
+def test_it_finds_the_size(smear, pap, zoom):
+    image = cv2.resize(pap.image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+    assert sorted(true_cells_at(epithelial(pc.analyze_cervical(image)), pap, zoom)) == list(
+        range(1, pap.cells.max() + 1)
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY),
+        lambda image: image.astype(">u2") * 16,
+        lambda image: image.astype(np.uint32) << 20,
+        lambda image: image.mean(axis=2) / 255,
+        lambda image: np.dstack([image, np.full(image.shape[:2], 255, np.uint8)]),
+        lambda image: image * np.linspace(0.6, 1, image.shape[1])[:, None] * (1, 0.9, 0.7),
+    ],
+    ids=["grey", "12-bit", "32-bit", "float grey", "alpha", "uneven yellow light"],
+)
+def test_other_encodings_and_lamps_give_the_same_cells(smear, pap, change):
+    other = pc.analyze_cervical(change(pap.image))
+    assert other.summary["epithelial_cells"] == smear.summary["epithelial_cells"]
+    assert dice(other.classes > 0, smear.classes > 0) > 0.97
+
+
+def test_guessed_borders_are_flagged_and_stay_out_of_the_summary():
+    cells = [((y, x), 60, [((y, x), 9)]) for y, x in ((100, 100), (30, 400), (300, 200), (300, 290))]
+    smear = pc.analyze_cervical(painted((420, 520), cells).image)
+    table = smear.table.sort_values("x")
+    assert table["touches_border"].tolist() == [False, False, False, True]
+    assert table["in_clump"].tolist() == [False, True, True, False]
+    assert smear.summary["cells_with_a_ratio"] == 1
+    assert smear.summary[f"p95_{RATIO}"] == table[RATIO].iloc[0] == pytest.approx(81 / (3600 - 81), rel=0.2)
+
+
+def test_touching_nuclei_are_split():
+    others = [((y, x), 60, [((y, x), 10)]) for y, x in ((80, 80), (80, 320), (320, 80))]
+    smear = pc.analyze_cervical(
+        painted((400, 400), [*others, ((290, 290), 70, [((290, 280), 11), ((290, 301), 11)])]).image
+    )
+    assert smear.nuclei[290, 280] not in (0, smear.nuclei[290, 301])
+    assert smear.summary["epithelial_cells"] == 5
+
+
+def test_a_black_surround_is_a_border_and_no_cell(pap):
+    y, x = np.indices(pap.image.shape[:2])
+    lit = np.hypot(y - 384, x - 512) < 370
+    smear = pc.analyze_cervical(pap.image * lit[..., None])
+    assert not smear.classes[~ndimage.binary_dilation(lit, iterations=3)].any()
+    cells = epithelial(smear)
+    is_cut = np.isin(true_cells_at(cells, pap), pap.cells[~lit])
+    assert 0 < is_cut.sum() < len(cells)
+    assert cells["touches_border"][is_cut].all()
+    assert not cells["touches_border"].all()
+
+
+@pytest.mark.parametrize(("cell", "margin"), [(1, 2), (2, 25), (3, 2), (3, 25)])
+def test_a_cropped_cell(pap, cell, margin):
+    box = tuple(
+        slice(max(part.start - margin, 0), part.stop + margin) for part in ndimage.find_objects(pap.cells)[cell - 1]
+    )
+    true, smear = pap.classes[box] * (pap.cells[box] == cell), pc.analyze_cervical(pap.image[box], single_cell=True)
+    assert dice(smear.classes == 2, true == 2) > 0.88
+    assert dice(smear.classes == 1, true == 1) > 0.88
+    assert (smear.summary["cells_with_a_ratio"], smear.notes) == (1, ())
+    assert "single_cell" in pc.analyze_cervical(pap.image[box]).notes[-1]
+
+
+@pytest.mark.parametrize("single_cell", [False, True])
+@pytest.mark.parametrize("noise", [0, 2, 6])
+def test_bare_glass(smear, rng, single_cell, noise):
+    glass = (np.linspace(200, 225, 300)[:, None] + rng.normal(0, noise, (240, 300, 3))).astype(np.uint8)
+    empty = pc.analyze_cervical(glass, single_cell=single_cell)
+    assert (len(empty.table), empty.classes.any(), empty.notes) == (0, False, ("No nuclei were found.",))
+    assert (list(empty.table), list(empty.summary)) == (list(smear.table), list(smear.summary))
+    assert np.isnan(empty.summary[f"median_{RATIO}"])
+
+
+def test_a_pixel_size_changes_units_and_shapes(smear, pap):
+    table = pc.analyze_cervical(pc.ImageFile(pap.image, "YXS", {"Y": 0.5, "X": 0.25})).table
+    np.testing.assert_allclose(table["nucleus_area_um2"], smear.table["nucleus_area_px"] / 8)
+    np.testing.assert_allclose(table["nucleus_diameter_um"], smear.table["nucleus_diameter_px"] / 8**0.5)
+    np.testing.assert_allclose(table[RATIO], smear.table[RATIO])
+    assert table["eccentricity"].median() == pytest.approx(0.75**0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("method", analysis_methods())
+def test_every_method_that_is_offered_serves(pap, method):
+    smear = pc.analyze_cervical(pap.image[:330, 560:], method=method)
+    assert sorted(true_cells_at(epithelial(smear).assign(x=lambda table: table["x"] + 560), pap)) == sorted(
+        set(np.unique((pap.cells * (pap.classes == 2))[:330, 560:])) - {0}
+    )
+
+
+def test_the_method_and_the_diameter_are_used(smear, pap):
+    other = pc.analyze_cervical(pap.image, method="fcm", nucleus_diameter=20)
+    assert other.summary["usual_nucleus_diameter_px"] == 20
+    assert other.summary["epithelial_cells"] == smear.summary["epithelial_cells"]
+    assert not np.array_equal(other.nuclei, pc.analyze_cervical(pap.image, nucleus_diameter=20).nuclei)
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "words"),
+    [
+        (np.zeros((5, 40, 40)), {}, "stack"),
+        (np.zeros((40, 40)), {"nucleus_diameter": 0}, "nucleus_diameter"),
+        (np.zeros((40, 40)), {"method": "kmean"}, "kmeans"),
+        (np.zeros((40, 40)), {"pixel_size": -1}, "pixel_size"),
+        (np.full((2000, 2000), 200, np.uint8), {"nucleus_diameter": 4}, "in parts"),
+    ],
+)
+def test_refusals(image, options, words):
+    with pytest.raises(pc.InputError, match=words):
+        pc.analyze_cervical(image, **options)
+
+
+@given(
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.sampled_from([1, 3]),
+    st.integers(0, 4),
+    st.booleans(),
+    st.integers(0, 99),
+)
+def test_any_small_image_gives_a_consistent_result(height, width, channels, blur, single_cell, seed):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(height, width, channels)), (blur, blur, 1))
+    image = (128 + 90 * noise / (noise.std() or 1)).clip(0, 255).astype(np.uint8)
+    smear = pc.analyze_cervical(image if channels == 3 else image[..., 0], single_cell=single_cell)
+    assert smear.classes.shape == (height, width)
+    assert set(smear.table["label"]) == set(np.unique(smear.cells)) - {0} == set(np.unique(smear.nuclei)) - {0}
+    assert smear.table[FRACTION].between(0, 1).all()
+
+
+@given(arrays(float, RAYS, elements=st.floats(6, 14)), st.floats(-5, 30), st.floats(-5, 30))
+def test_outlines_are_drawn_and_measured_as_scikit_image_does(radii, y, x):
+    turn = np.arange(RAYS) * 2 * np.pi / RAYS
+    outline = np.column_stack([y + 0.0137 + radii * np.sin(turn), x + 0.0171 + radii * np.cos(turn)]).astype(np.float32)
+    expected = np.flatnonzero(draw.polygon2mask((25, 28), outline))
+    assert len(np.setxor1d(pixels_in(outline, (25, 28)), expected)) <= 1
+    moments, shape = cv2.moments(outline), shapes_of(outline[None])
+    expected = abs(moments["m00"]), moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    assert (shape.area[0], shape.y[0], shape.x[0]) == pytest.approx(expected, abs=1e-2)
+
+
+def test_seeds_are_the_components_of_each_level():
+    plane = np.zeros((60, 80), np.float32)
+    plane[draw.ellipse(30, 40, 14, 20)] = 0.2
+    plane[draw.disk((28, 35), 5)] = 0.6
+    seeds = find_seeds(plane, (np.arange(256) // 20).astype(np.uint8), 4, 50)
+    np.testing.assert_allclose(seeds[:, :4], [[28, 35, 4.7, 4.7], [30, 40, 20, 14]], atol=0.25)
+
+
+def test_solidity():
+    shape = np.ones((5, 5), bool)
+    assert solidity(shape) == 1
+    shape[:3, 2] = False
+    assert solidity(shape) == 22 / 25
