@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from benchmarks.common import table_row
 from napari_pixelclust.smears.cervical.analysis import analyze_with
-from napari_pixelclust.smears.cervical.detection.classifiers import Scorers, shipped_scorers
+from napari_pixelclust.smears.cervical.detection.classifiers import Classifiers, shipped_classifiers
 from napari_pixelclust.smears.imaging.units import area_unit
 from training.cervical_data import CELL_SET, FIELD_SETS, FOLDS, read_sets
 from training.fit_cervical_crops import crop_examples, fit_crop_scorers
@@ -54,11 +54,11 @@ def field_tallies(labelled, smear):
     return row
 
 
-def scored(way, images, scorers):
+def scored(way, images, classifiers):
     rows = []
     for labelled in images:
         single = labelled.set == CELL_SET
-        smear = analyze_with(scorers, labelled.image, single, None, area_unit(labelled.image, None), "auto")
+        smear = analyze_with(classifiers, labelled.image, single, None, area_unit(labelled.image, None), "auto")
         rows.append({"way": way, "set": labelled.set, **(cell_tallies if single else field_tallies)(labelled, smear)})
     return rows
 
@@ -82,15 +82,17 @@ def held_out(images):
     fields, crops = field_examples(images), crop_examples(images)
 
     def without_fold(fold):
-        scorers = Scorers(
+        classifiers = Classifiers(
             *fit_field_scorers([each for each in fields if each[0].labelled.fold != fold]),
             *fit_crop_scorers([each for each in crops if each[0].fold != fold]),
         )
-        return scored("Cross-validated", [each for each in images if each.fold == fold], scorers)
+        return scored("Cross-validated", [each for each in images if each.fold == fold], classifiers)
 
     def without_set(name):
-        scorers = Scorers(*fit_field_scorers([each for each in fields if each[0].labelled.set != name]), *[None] * 3)
-        return scored("Set left out", [each for each in images if each.set == name], scorers)
+        classifiers = Classifiers(
+            *fit_field_scorers([each for each in fields if each[0].labelled.set != name]), *[None] * 3
+        )
+        return scored("Set left out", [each for each in images if each.set == name], classifiers)
 
     jobs = [*map(delayed(without_fold), range(FOLDS)), *map(delayed(without_set), FIELD_SETS)]
     return [row for rows in Parallel(n_jobs=-1, prefer="threads")(jobs) for row in rows]
@@ -103,7 +105,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     images = read_sets(arguments.data, (CELL_SET, *FIELD_SETS))
     table = pd.DataFrame(
-        scored("As shipped", images, shipped_scorers()) + ([] if arguments.quick else held_out(images))
+        scored("As shipped", images, shipped_classifiers()) + ([] if arguments.quick else held_out(images))
     )
     columns = pd.DataFrame({way: figures(rows) for way, rows in table.groupby("way")})
     table_row("Figure", *columns, header=True)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import napari_pixelclust as pc
 from benchmarks.common import table_row
-from napari_pixelclust.smears.imaging.classifier import load_scorer
+from napari_pixelclust.smears.imaging.classifier import load_classifier
 from napari_pixelclust.smears.imaging.photograph import Photograph
 from napari_pixelclust.smears.imaging.units import area_unit
 from napari_pixelclust.smears.malaria.classes import PARASITE
@@ -38,10 +38,13 @@ def tallies(labelled, film):
     return row
 
 
-def scored(labelled, scorers):
+def scored(labelled, classifiers):
     single = labelled.set == CUT_OUT_SET
     found = examine(Photograph.of(labelled.image()), single, None, "auto")
-    films = {way: conclude(found, scorer, single, area_unit(None, None), "auto") for way, scorer in scorers.items()}
+    films = {
+        way: conclude(found, classifier, single, area_unit(None, None), "auto")
+        for way, classifier in classifiers.items()
+    }
     return [{"set": labelled.set, "way": way, **tallies(labelled, film)} for way, film in films.items()]
 
 
@@ -86,7 +89,10 @@ if __name__ == "__main__":
     jobs = (
         delayed(scored)(
             labelled,
-            {"As shipped": load_scorer(CUT_OUT_WEIGHTS if labelled.set == CUT_OUT_SET else FIELD_WEIGHTS), **others},
+            {
+                "As shipped": load_classifier(CUT_OUT_WEIGHTS if labelled.set == CUT_OUT_SET else FIELD_WEIGHTS),
+                **others,
+            },
         )
         for labelled, others in zip(images, held_out, strict=True)
     )

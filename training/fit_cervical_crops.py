@@ -34,17 +34,17 @@ def candidate_rows(classes, candidates):
     covered = [true.take(pixels_in(outline, true.shape)) for outline in candidates.outlines]
     overlaps = np.array([under.sum() / (len(under) + true.sum() - under.sum()) for under in covered])
     truth = ((overlaps - 0.4) / (overlaps.max(initial=0.7) - 0.4)).clip(0, 1) ** 2
-    return pd.DataFrame(candidates.measures).assign(
+    return pd.DataFrame(candidates.features).assign(
         truth=truth, weight=np.where(overlaps > 0.3, 1, 0.5) / len(truth) ** 0.5
     )
 
 
-def pixel_rows(measures, true, shape, interest, random):
+def pixel_rows(features, true, shape, interest, random):
     """A sample, drawn in proportion to `interest`."""
     truth = cv2.resize(true.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA).ravel().clip(0, 1)
     chances = interest.ravel().astype(float) + 1e-9
     drawn = random.choice(len(truth), PIXELS_A_CROP, p=chances / chances.sum())
-    return pd.DataFrame({name: column[drawn] for name, column in measures.items()}).assign(
+    return pd.DataFrame({name: column[drawn] for name, column in features.items()}).assign(
         truth=truth[drawn], weight=1.0
     )
 
@@ -57,15 +57,15 @@ def fitted(rows, hidden, decay):
 def fit_crop_scorers(examples):
     random = np.random.default_rng(0)
     outline = fitted([candidate_rows(classes, candidates) for _, classes, _, candidates in examples], 8, 3e-4)
-    closes = [close_up(field, found.outlines, outline(found.measures)) for _, _, field, found in examples]
+    closes = [close_up(field, found.outlines, outline(found.features)) for _, _, field, found in examples]
     rows = [
         pixel_rows(
-            close.measures, classes[close.window] == 2, close.votes.shape, np.exp(-close.measures["gap"]), random
+            close.features, classes[close.window] == 2, close.votes.shape, np.exp(-close.features["gap"]), random
         )
         for (_, classes, _, _), close in zip(examples, closes, strict=True)
     ]
     nucleus, rows = fitted(rows, 10, 2e-4), []
     for (_, classes, field, _), close in zip(examples, closes, strict=True):
-        shape, measures = cytoplasm_measures(field, nucleus_mask(classes.shape, close, nucleus(close.measures)))
-        rows.append(pixel_rows(measures, np.isin(classes, (1, 2)), shape, measures["from the nucleus"] > 0, random))
+        shape, features = cytoplasm_measures(field, nucleus_mask(classes.shape, close, nucleus(close.features)))
+        rows.append(pixel_rows(features, np.isin(classes, (1, 2)), shape, features["from the nucleus"] > 0, random))
     return outline, nucleus, fitted(rows, 12, 2e-4)

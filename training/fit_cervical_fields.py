@@ -83,14 +83,14 @@ def field_examples(images):
     return Parallel(n_jobs=-1, prefer="threads")(jobs)
 
 
-def with_outlined_marks(examples, scorer):
+def with_outlined_marks(examples, classifier):
     """CRIC has only points, so the likeliest candidate at each becomes its outline, which is model-labelled."""
     labelled, found = examples[0].labelled, examples[0].found.candidates
     outlines = rescaled(found.outlines, *examples[0].to_image)
     shapes, marks = shapes_of(outlines), labelled.marks
     offsets = np.hypot(shapes.y - marks[["y"]].to_numpy(), shapes.x - marks[["x"]].to_numpy())
     expected = np.where(marks[["class"]] == "NILM", CRIC_DIAMETERS["normal"], CRIC_DIAMETERS["abnormal"])
-    merits = scorer(found.measures) - 6 * np.log(shapes.diameter / expected) ** 2 - (offsets / 7) ** 2
+    merits = classifier(found.features) - 6 * np.log(shapes.diameter / expected) ** 2 - (offsets / 7) ** 2
     merits -= 6 * ((offsets < 0.4 * shapes.diameter).sum(axis=0) > 1)  # it holds two nuclei
     chosen = outlines[merits.argmax(axis=1)][merits.max(axis=1) > -9]
     labelled = replace(labelled, nuclei=drawn(chosen, labelled.image.shape[:2], 0.4))
@@ -98,7 +98,7 @@ def with_outlined_marks(examples, scorer):
 
 
 def outline_rows(example, random):
-    outlines, measures = example.found.candidates
+    outlines, features = example.found.candidates
     name, (_, overlaps) = example.labelled.set, example.overlaps(outlines)
     weight = np.full(len(outlines), OUTLINE_WEIGHTS[name], float)
     if name == "cric":  # what is unmarked may be a leukocyte, unless it is far too small or too large
@@ -107,22 +107,22 @@ def outline_rows(example, random):
     if name == "isbi2014":  # and so may what lies on the glass here
         weight *= (
             (overlaps > 0)
-            | (measures["glass around"] < 0.5)
+            | (features["glass around"] < 0.5)
             | (shapes_of(rescaled(outlines, *example.to_image)).diameter > 40)
         )
     if name == "cric":
         weight *= np.where(overlaps > 0, np.where(diameters > 30, 5, 2), 1)
-    dull = (overlaps < 0.3) & (measures["least step"] < 0.1)  # a tenth of them stand for all
+    dull = (overlaps < 0.3) & (features["least step"] < 0.1)  # a tenth of them stand for all
     weight *= np.where(dull, 10 * (random.random(len(dull)) < 0.1), 1)
-    return pd.DataFrame(measures).assign(truth=((overlaps - 0.42) / 0.4).clip(0, 1), weight=weight)[weight > 0]
+    return pd.DataFrame(features).assign(truth=((overlaps - 0.42) / 0.4).clip(0, 1), weight=weight)[weight > 0]
 
 
-def judged_rows(example, scorer):
+def judged_rows(example, classifier):
     """The shortlist, with the truth and weight of being a nucleus, and of being an epithelial one."""
-    best = best_outlines(example.found, scorer)
-    outlines, measures = in_context(example.found.colour, best, usual_nucleus(best))
+    best = best_outlines(example.found, classifier)
+    outlines, features = in_context(example.found.colour, best, usual_nucleus(best))
     labelled, (partners, overlaps) = example.labelled, example.overlaps(outlines)
-    rows, hit = pd.DataFrame(measures), ((overlaps - 0.4) / 0.15).clip(0, 1)
+    rows, hit = pd.DataFrame(features), ((overlaps - 0.4) / 0.15).clip(0, 1)
     if not len(rows):
         return rows
     unmarked, chance = overlaps < 0.05, expit(rows["score"].to_numpy())

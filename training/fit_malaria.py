@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from napari_pixelclust.smears.imaging.objects import blurred
+from napari_pixelclust.smears.imaging.objects import gaussian_blur
 from napari_pixelclust.smears.imaging.photograph import Photograph
 from napari_pixelclust.smears.malaria.detection.detect import CUT_OUT_WEIGHTS, FIELD_WEIGHTS
 from napari_pixelclust.smears.malaria.detection.examination import examine
@@ -48,9 +48,9 @@ def another_laboratory(found, random):
     plain = field.density[..., None] * red_cell / red_cell.mean()
     turn = cv2.Rodrigues(np.full(3, random.normal(0, 0.45) / 3**0.5))[0] * random.lognormal(0, 0.3)
     colour, focus = cv2.transform(field.colour - plain, turn) + plain, random.uniform(-1, 1.2)
-    soft = blurred(colour, max(abs(focus), 0.4))
+    soft = gaussian_blur(colour, max(abs(focus), 0.4))
     colour = soft if focus > 0 else colour + 0.8 * (colour - soft)
-    colour += blurred(random.standard_normal(colour.shape, np.float32), 0.7) * np.float32(random.uniform(0, 0.06))
+    colour += gaussian_blur(random.standard_normal(colour.shape, np.float32), 0.7) * np.float32(random.uniform(0, 0.06))
     typical = field.typical * random.lognormal(0, 0.25)
     return found.restained(replace(field, colour=colour, density=colour.mean(axis=2), typical=typical))
 
@@ -75,7 +75,7 @@ def truth_of_candidates(found, infected, ignored, boxes_on_parasites):
             members = sizes[candidates.hosts] > 0.3 * sizes[1:].max()
         truth[members & (truth == OTHER)] = UNSURE
         if members.any():
-            truth[np.where(members, candidates.measures["stain"], -np.inf).argmax()] = PARASITE
+            truth[np.where(members, candidates.features["stain"], -np.inf).argmax()] = PARASITE
     return truth
 
 
@@ -84,7 +84,7 @@ def examples(image, seed, single_cell, *truth):
     found, random = examine(Photograph.of(image), single_cell, None, "auto"), np.random.default_rng(seed)
     versions = [found, *(another_laboratory(found, random) for _ in range(VARIATIONS))]
     return pd.concat(
-        pd.DataFrame(each.candidates.measures).assign(truth=truth_of_candidates(each, *truth)) for each in versions
+        pd.DataFrame(each.candidates.features).assign(truth=truth_of_candidates(each, *truth)) for each in versions
     )
 
 

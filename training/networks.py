@@ -1,11 +1,11 @@
-"""Fit a `Scorer` to chances instead of classes, which scikit-learn's networks do not take."""
+"""Fit a `Classifier` to chances instead of classes, which scikit-learn's networks do not take."""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from napari_pixelclust.smears.imaging.classifier import Scorer
+from napari_pixelclust.smears.imaging.classifier import Classifier
 
 
 def standardised(rows, names):
@@ -16,7 +16,7 @@ def standardised(rows, names):
 
 def as_scorer(names, mean, spread, weights, biases, outputs):
     weights = weights / spread[:, None]
-    return Scorer(names, weights, biases - mean @ weights, outputs)
+    return Classifier(names, weights, biases - mean @ weights, outputs)
 
 
 def fit_network(rows, names, hidden, decay, steps=200, seed=0):

@@ -43,8 +43,8 @@ def painted_film(seed):
             slide.stain(body, azure, np.exp(-(((body.radius - 0.8) / 0.25) ** 2)), 2)
             slide.stain(slide.blob(slide.near(place, 0.75 * radius), 0.11 * RADIUS, 0.1), chromatin, 1, 2)
         else:
-            grain = (stage == "late") * random.uniform(0, 0.4) * slide.texture(body, 1.5)
-            slide.stain(body, chromatin + random.uniform(0, 1) * azure, 1 + grain, 2)
+            alignment = (stage == "late") * random.uniform(0, 0.4) * slide.texture(body, 1.5)
+            slide.stain(body, chromatin + random.uniform(0, 1) * azure, 1 + alignment, 2)
         boxes.append(box_around(place, radius + 2))
     for place in random.uniform(0, slide.shape, (150, 2)):
         radius = RADIUS * (random.uniform(0.12, 0.35) if random.random() < 0.6 else random.uniform(0.95, 1.5))

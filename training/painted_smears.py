@@ -44,10 +44,10 @@ class PaintedSmear(Slide):
     def nucleus(self, middle, nuclear_radius):
         """Larger ones are paler, with coarser chromatin."""
         nucleus = self.blob(middle, nuclear_radius, self.between(0.05, 0.25))
-        grain = self.between(0.03, 0.02 * nuclear_radius) * self.texture(nucleus, self.between(0.7, 1.6))
+        alignment = self.between(0.03, 0.02 * nuclear_radius) * self.texture(nucleus, self.between(0.7, 1.6))
         rim = self.between(0, 0.5) * (nucleus.radius > 1 - 1.8 / nuclear_radius)
         amount = self.between(0.6, 1.4) * (8 / nuclear_radius) ** 0.4
-        self.stain(nucleus, HAEMATOXYLIN, amount * (1 + grain + rim), 2, len(self.epithelial))
+        self.stain(nucleus, HAEMATOXYLIN, amount * (1 + alignment + rim), 2, len(self.epithelial))
         self.number(nucleus.window, nucleus.inside, True)
 
     def leukocyte(self, place):

@@ -238,7 +238,7 @@ def test_25_blobs_in_thin_stripes(name, rng, width):
     assert agreement(run(image, name, 25), truth) > 0.99
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if registry()[name].most_features])
+@pytest.mark.parametrize("name", [name for name in METHODS if registry()[name].max_features])
 def test_a_photograph_in_grey_stored_as_rgb_under_covariances(name):
     grey = data.camera()[::2, ::2]
     assert agreement(pc.segment(np.dstack([grey] * 3), name), pc.segment(grey, name).labels) > 0.97

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 MAX_ITER = 300
 TOL = 1e-6
-USUAL_M = 2.0
+DEFAULT_M = 2.0
 
 Init = Annotated[
     Literal["best", "spread", "random", "k-means++"] | ArrayLike,

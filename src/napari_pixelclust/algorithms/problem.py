@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Indices
+from ..core.notes import Note
 from ..numerics.coreset import coreset
 from ..numerics.costs import Distance
 from ..numerics.memberships import Fuzziness
@@ -15,7 +16,7 @@ from ..numerics.samples import Samples
 from ..pixels.neighbours.lattice import Lattice
 from ..pixels.source import Pixels
 
-_LEAST_CONDENSED, _POINTS_A_COORDINATE = 4096, 20
+_MIN_CONDENSED, _POINTS_A_COORDINATE = 4096, 20
 
 
 class Image(NamedTuple):
@@ -47,7 +48,7 @@ class Problem:
     @cached_property
     def condensed(self) -> "Problem":
         """With a coreset in place of very many samples. Fuzzy memberships are smooth, so it serves them as well."""
-        size = max(_LEAST_CONDENSED, _POINTS_A_COORDINATE * self.n_clusters * len(self.samples.points))
+        size = max(_MIN_CONDENSED, _POINTS_A_COORDINATE * self.n_clusters * len(self.samples.points))
         worth_it = self.may_condense and len(self.samples) > 3 * size
         return replace(self, samples=coreset(self.samples, size) if worth_it else self.samples)
 
@@ -84,4 +85,4 @@ class Fit:
     distance: Distance | None = None
     context: Mapping[str, float] | None = None
     pinned: tuple[Indices, Indices] | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()

@@ -48,7 +48,7 @@ class Method:
         Whether the number of clusters is "given" by the user, only a "target", the method's "own" finding, or fixed.
     color_features
         What it clusters in a colour photograph, unless the user says otherwise.
-    most_features
+    max_features
         A limit, where the cost grows too fast with their number.
     possibilistic
         Whether its memberships are typicalities.
@@ -58,7 +58,7 @@ class Method:
     title: str
     count: Literal["given", "target", "own"] | int = "given"
     color_features: str = "native"
-    most_features: int | None = None
+    max_features: int | None = None
     possibilistic: bool = False
     spatial: SpatialRule | None = None
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.arrays import Array
 from ..core.errors import FieldTooLargeError
 from ..core.image_file import ImageFile
-from ..io.outputs import Piece, Preview, overlay_of, thumbnail_of, write_labels, write_overlay
+from ..io.outputs import Preview, PreviewPart, overlay_of, thumbnail_of, write_labels, write_overlay
 from ..io.tables import run_row, summary_row, write_csv
 from ..metrics.moments import Moments
 from ..pixels.chunked import Tile, Windows, is_lazy
@@ -95,13 +95,13 @@ def _write_slide(result: SlideResult, axes: str, image: ImageFile, outputs: Outp
 
     work, preview = result.tile_work(), Preview(result.labels.shape)
 
-    def make(tile: Tile) -> tuple[Array, tuple[Moments, Piece | None]]:
+    def make(tile: Tile) -> tuple[Array, tuple[Moments, PreviewPart | None]]:
         pixels, labels, sums = work(tile)
-        return labels, (sums, preview.piece(tile.where, pixels, labels))
+        return labels, (sums, preview.part_in(tile.where, pixels, labels))
 
     extras = write_pyramid(outputs.path(".labels.ome.zarr"), result.labels, make, axes, image.pixel_size)
     result.remember([sums for sums, _ in extras])
-    outputs.add_overlay(preview.overlay([piece for _, piece in extras]))
+    outputs.add_overlay(preview.overlay([part_in for _, part_in in extras]))
 
 
 def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, outputs: Outputs) -> str:
@@ -159,12 +159,12 @@ def _write_analysed_slide(result: Any, analysis: Analysis, image: ImageFile, out
 
         def make(tile: Tile, windows: Windows = Windows(labels), shown: bool = name == "classes") -> Any:  # noqa: B008
             own = windows[tile.where]
-            return own, preview.piece(tile.where, pixels.window(tile.where), own) if shown else None
+            return own, preview.part_in(tile.where, pixels.window(tile.where), own) if shown else None
 
         with using_client(None):  # the labels are here already
-            pieces = write_pyramid(outputs.path(f".{name}.ome.zarr"), labels, make, "YX", image.pixel_size)
+            parts = write_pyramid(outputs.path(f".{name}.ome.zarr"), labels, make, "YX", image.pixel_size)
         if name == "classes":
-            outputs.add_overlay(preview.overlay(pieces))
+            outputs.add_overlay(preview.overlay(parts))
 
 
 def _class_of(row: dict[Any, Any], what: str) -> str:

@@ -14,7 +14,7 @@ from ..storage.atomic import replacing
 STATE = ".pixelclust"
 _FORMAT = {"format": "napari-pixelclust batch record", "version": 1}
 _OPTIONAL = {".objects.csv", ".outlines.geojson"}
-_MOST_HASHED = 1 << 26
+_MAX_HASHED = 1 << 26
 
 
 class Record(NamedTuple):
@@ -32,7 +32,7 @@ def digest(content: Any) -> str:
 
 def identity_of(file: Path) -> str:
     """Its content. Reading a slide would cost a pass, so there it is the sizes and the times of change."""
-    if file.is_file() and file.stat().st_size <= _MOST_HASHED and file.suffix.lower() not in (".mrxs", ".vms", ".vmu"):
+    if file.is_file() and file.stat().st_size <= _MAX_HASHED and file.suffix.lower() not in (".mrxs", ".vms", ".vmu"):
         return hashlib.sha256(file.read_bytes()).hexdigest()
     states = ((path, path.stat()) for path in sorted({file, *_files_in(file), *_files_in(file.with_suffix(""))}))
     return digest([(path.name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for path, state in states])

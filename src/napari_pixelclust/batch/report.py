@@ -16,7 +16,7 @@ from ..storage.stored import plain
 from ..workspace.recipe import Recipe
 
 REPORT = "report.html"
-MOST_THUMBNAILS = 1000
+MAX_THUMBNAILS = 1000
 _FAR = 5  # robust standard deviations from the batch's median
 _FIGURES = {
     "malaria": {"red_cells": "Red cells", "infected_cells": "Infected", "parasitemia_percent": "Parasitaemia, %"},
@@ -26,7 +26,7 @@ _FIGURES = {
         "median_nucleus_to_cytoplasm_ratio": "Median N/C ratio",
     },
 }
-_MOST_SHARES = 6
+_MAX_SHARES = 6
 
 
 class _Field(NamedTuple):
@@ -51,7 +51,7 @@ def write_report(
 
     analysis = ANALYSES.get(recipe.task)
     names = analysis.class_names if analysis else _label_names(recipe, rows)
-    shares = {f"label_{label}_percent": f"{name}, %" for label, name in list(names.items())[:_MOST_SHARES]}
+    shares = {f"label_{label}_percent": f"{name}, %" for label, name in list(names.items())[:_MAX_SHARES]}
     titles = _FIGURES.get(recipe.task) or shares | {"mse": "MSE", "silhouette": "Silhouette"}
     columns = {title: np.array([row.get(key, math.nan) for row in rows], float) for key, title in titles.items()}
     columns = {title: values for title, values in columns.items() if np.isfinite(values).any()}
@@ -74,7 +74,7 @@ def write_report(
         failed=[field for field in fields if field.failure],
         flagged=[field for field in done if field.flags],
         done=done,
-        shown=sorted(done, key=lambda field: not field.flags)[:MOST_THUMBNAILS],
+        shown=sorted(done, key=lambda field: not field.flags)[:MAX_THUMBNAILS],
         legend=[(name, "#" + bytes(np.rint(255 * colors[n - 1]).astype(np.uint8)).hex()) for n, name in names.items()],
         labels_differ=not analysis and not recipe.model,
         folders=_by_folder(rows, pictures) if recipe.task == "malaria" else [],

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RECIPE = "recipe.json"
-MOST_WORKERS = 256
+MAX_WORKERS = 256
 
 
 def run_batch(
@@ -99,8 +99,8 @@ class Batch:
     ) -> None:
         if not isinstance(recipe, Recipe | str | PathLike):
             raise InputError(f"recipe must be a Recipe or the path of one, not {type(recipe).__name__}.")
-        if workers is not None and (type(workers) is not int or not 1 <= workers <= MOST_WORKERS):
-            raise InputError(f"workers must be a whole number from 1 to {MOST_WORKERS}, not {workers!r}.")
+        if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
+            raise InputError(f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r}.")
         if client is not None and not hasattr(client, "nthreads"):
             raise InputError(f"client must be a dask.distributed Client, not {type(client).__name__}.")
         self.out = Path(out_dir).expanduser().absolute()

@@ -18,13 +18,13 @@ from ..numerics.samples import Samples
 from ..pixels.scene import Scene
 from ..pixels.source import Pixels
 from ..pixels.summary.summarize import Summary
-from ..segmentation.fitting import USUAL_CLUSTERS, fit_scene, problem_of
+from ..segmentation.fitting import DEFAULT_CLUSTERS, fit_scene, problem_of
 from ..segmentation.model import Model
 from ..segmentation.pipeline import scene_for
 from ..workspace.recipe import Recipe
 
-_MOST_SAMPLES = 1 << 16
-_MOST_WINDOWS, _WINDOW_PIXELS = 64, 1 << 22
+_MAX_SAMPLES = 1 << 16
+_MAX_WINDOWS, _WINDOW_PIXELS = 64, 1 << 22
 
 
 class Share(NamedTuple):
@@ -52,7 +52,7 @@ class SharedFit:
         self._method = find_method(recipe.task)
         if any(option.is_array and self._settings[name] is not None for name, option in self._method.options.items()):
             raise InputError("Constraints belong to one image, so they cannot steer a shared model.")
-        self._windowed = set(files[:: -(-len(files) // _MOST_WINDOWS)])
+        self._windowed = set(files[:: -(-len(files) // _MAX_WINDOWS)])
         self._side = math.isqrt(_WINDOW_PIXELS // len(self._windowed))
         problems = []
         for file in files:
@@ -77,7 +77,7 @@ class SharedFit:
                 return None
             pixels = replace(scene.clustered, features=like.features, stated_white=like.white)
             asked = self._settings["n_clusters"]
-            count = self._settings["max_clusters"] if asked == "auto" else asked or USUAL_CLUSTERS
+            count = self._settings["max_clusters"] if asked == "auto" else asked or DEFAULT_CLUSTERS
             samples = problem_of(Scene(pixels, pixels, scene.steps), count, self._settings)[1].samples
             return Share(samples, self._window(pixels) if file in self._windowed else None)
         except (InputError, MemoryError):
@@ -89,7 +89,7 @@ class SharedFit:
         for share in filter(None, shares):
             parts.append(share.samples)
             windows += [share.window] if share.window else []
-            if sum(map(len, parts)) > 4 * _MOST_SAMPLES:
+            if sum(map(len, parts)) > 4 * _MAX_SAMPLES:
                 parts = [_merged(parts)]
         if not windows:
             raise InputError("No input has pixels to which a shared model can be fitted.")
@@ -123,5 +123,5 @@ def _merged(parts: Sequence[Samples]) -> Samples:
     points, weights = points[:, order], weights[order]
     firsts = np.flatnonzero(np.append(True, (points[:, 1:] != points[:, :-1]).any(axis=0)))
     return coreset(
-        Samples.from_rows(points.T[firsts], np.add.reduceat(weights, firsts), parts[0].eight_bit), _MOST_SAMPLES
+        Samples.from_rows(points.T[firsts], np.add.reduceat(weights, firsts), parts[0].eight_bit), _MAX_SAMPLES
     )

@@ -22,7 +22,7 @@ Answer = TypeVar("Answer")
 
 _WORTH_PROCESSES = 4.0  # seconds of work left; starting one takes about a second
 _BYTES_A_PROCESS = 1 << 31
-_MOST_CHOSEN = 16
+_MAX_CHOSEN = 16
 _QUEUED = 3  # items for each process, so that none waits while this one is busy with its own
 
 
@@ -46,7 +46,7 @@ def _locally(
     work: Callable[[Item], Answer], items: Sequence[Item], workers: int | None, while_waiting: Callable[[], None]
 ) -> Iterator[tuple[Item, Answer | None]]:
     """The calling process works too, so that the time in which the others start is not lost."""
-    count = workers or min(thread_count(), _MOST_CHOSEN, max(1, available_memory() // _BYTES_A_PROCESS))
+    count = workers or min(thread_count(), _MAX_CHOSEN, max(1, available_memory() // _BYTES_A_PROCESS))
     count = 1 if current_process().daemon else max(1, min(count, len(items)))  # a pool's worker may have no children
     task = partial(_with_threads, work, max(1, thread_count() // count))
     waiting, running, suspects = deque(items), dict[Future[Answer], Item](), list[Item]()

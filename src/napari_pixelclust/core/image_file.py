@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from .notes import Note
+
 
 @dataclass(frozen=True, eq=False)
 class ImageFile:
@@ -27,4 +29,4 @@ class ImageFile:
     axes: str
     pixel_size: dict[str, float] | None = None
     coarser: tuple[Any, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()

@@ -6,9 +6,9 @@ from .errors import InputError
 from .memory import require_memory
 
 LARGE_VALUES = 1 << 27  # pixels times channels, from which an image is read piece by piece
-MOST_PIXELS_AT_ONCE = 1 << 29
-MOST_PIXELS = 1 << 38
-MOST_CHANNELS = 4096
+MAX_PIXELS_AT_ONCE = 1 << 29
+MAX_PIXELS = 1 << 38
+MAX_CHANNELS = 4096
 
 
 def is_large(shape: tuple[int, ...]) -> bool:
@@ -18,20 +18,18 @@ def is_large(shape: tuple[int, ...]) -> bool:
 def require_decodable(pixels: int, bytes_a_pixel: int) -> None:
     """For what a decoder can only give in one piece."""
     remedy = "Save it as a tiled TIFF or as OME-Zarr"
-    if pixels > MOST_PIXELS_AT_ONCE:
+    if pixels > MAX_PIXELS_AT_ONCE:
         raise InputError(
-            f"{pixels:,} pixels would be decoded at once, and the limit is {MOST_PIXELS_AT_ONCE:,}. {remedy}."
+            f"{pixels:,} pixels would be decoded at once, and the limit is {MAX_PIXELS_AT_ONCE:,}. {remedy}."
         )
     require_memory(pixels * bytes_a_pixel, "Decoding it", f"{remedy}.")
 
 
 def require_within_limits(pixels: int, channels: int) -> None:
-    if channels > MOST_CHANNELS:
-        raise InputError(
-            f"The image has {channels:,} channels, and the limit is {MOST_CHANNELS:,}. Check channel_axis."
-        )
-    if pixels > MOST_PIXELS:
+    if channels > MAX_CHANNELS:
+        raise InputError(f"The image has {channels:,} channels, and the limit is {MAX_CHANNELS:,}. Check channel_axis.")
+    if pixels > MAX_PIXELS:
         raise InputError(
             f"The image has {pixels:,} pixels ({pixels * channels / 1e9:,.0f} GB or more), and the limit is "
-            f"{MOST_PIXELS:,}. Use a part or a coarser level."
+            f"{MAX_PIXELS:,}. Use a part or a coarser level."
         )

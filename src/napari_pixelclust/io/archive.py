@@ -13,7 +13,7 @@ import tifffile
 from ..core.arrays import Array
 from ..core.memory import require_memory
 from ..storage.atomic import replacing
-from ..storage.stored import MOST_BYTES, parsed, refusing
+from ..storage.stored import MAX_BYTES, parsed, refusing
 
 DOCUMENT = "analysis.json"
 
@@ -41,8 +41,8 @@ class Archive:
         self._file.writestr(DOCUMENT, json.dumps(content, indent=1), zipfile.ZIP_DEFLATED)
 
     def document(self) -> Any:
-        if self._size(DOCUMENT) > 8 * MOST_BYTES:
-            raise ValueError(f"its {DOCUMENT} is larger than {8 * MOST_BYTES >> 20} MB")
+        if self._size(DOCUMENT) > 8 * MAX_BYTES:
+            raise ValueError(f"its {DOCUMENT} is larger than {8 * MAX_BYTES >> 20} MB")
         return parsed(self._file.read(DOCUMENT))
 
     def _size(self, name: str) -> int:

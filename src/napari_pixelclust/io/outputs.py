@@ -18,7 +18,7 @@ from ..pixels.source import Pixels
 from ..storage.atomic import replacing
 from .palette import label_colors
 
-Piece = tuple[int, int, Array, Array]  # its first row and column, its luminance and its labels
+PreviewPart = tuple[int, int, Array, Array]  # its first row and column, its luminance and its labels
 
 _OVERLAY_SIDE = 2048
 _SHEET_COLUMNS, _TILE_SIDE, _CAPTION, _GAP = 5, 240, 20, 4
@@ -47,7 +47,7 @@ class Preview:
         *self._middle, _, thinned = middle_plane(self._shape, _OVERLAY_SIDE)
         self._step = thinned.step
 
-    def piece(self, where: tuple[slice, ...], pixels: Pixels, labels: Array) -> Piece | None:
+    def part_in(self, where: tuple[slice, ...], pixels: Pixels, labels: Array) -> PreviewPart | None:
         """What a window adds, if it meets the plane."""
         labels, starts = np.atleast_2d(labels), [0] * (2 - len(where)) + [part.start for part in where]
         middle = [place - start for place, start in zip(self._middle, starts, strict=False)]
@@ -60,11 +60,11 @@ class Preview:
         top, left = (-(-start // self._step) for start in starts[-2:])
         return top, left, np.where(np.isfinite(grey), grey, np.nan), labels[plane].copy()
 
-    def overlay(self, pieces: Sequence[Piece | None]) -> Image.Image:
+    def overlay(self, parts: Sequence[PreviewPart | None]) -> Image.Image:
         """The labels' colours over the image in grey."""
         shape = [-(-side // self._step) for side in self._shape[-2:]]
         grey, labels = np.zeros(shape, np.float32), np.zeros(shape, np.uint16)
-        for top, left, part, own in filter(None, pieces):
+        for top, left, part, own in filter(None, parts):
             where = slice(top, top + own.shape[0]), slice(left, left + own.shape[1])
             grey[where], labels[where] = part, own
         return _tinted(grey, labels)
@@ -72,7 +72,7 @@ class Preview:
 
 def overlay_of(pixels: Pixels, labels: Array) -> Image.Image:
     preview = Preview(labels.shape)
-    return preview.overlay([preview.piece(tuple(slice(0, side) for side in labels.shape), pixels, labels)])
+    return preview.overlay([preview.part_in(tuple(slice(0, side) for side in labels.shape), pixels, labels)])
 
 
 def write_overlay(overlay: Image.Image, path: Path) -> None:

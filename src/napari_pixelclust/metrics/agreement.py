@@ -8,7 +8,7 @@ from ..core.arrays import Array, Floats
 from ..core.errors import InputError
 from ..core.image_file import ImageFile
 
-MOST_CLASSES = 256
+MAX_CLASSES = 256
 
 
 class Truth(NamedTuple):
@@ -29,8 +29,8 @@ class Truth(NamedTuple):
         if values.shape != shape:
             raise InputError(f"The truth has shape {values.shape}, but the labels have {shape}.")
         classes = np.unique(values) if values.dtype.kind in "buif" else np.array([np.nan])
-        if not (np.isfinite(classes).all() and (classes == np.rint(classes)).all()) or len(classes) > MOST_CLASSES:
-            raise InputError(f"The truth must hold whole numbers, of at most {MOST_CLASSES} classes.")
+        if not (np.isfinite(classes).all() and (classes == np.rint(classes)).all()) or len(classes) > MAX_CLASSES:
+            raise InputError(f"The truth must hold whole numbers, of at most {MAX_CLASSES} classes.")
         return cls([form.format(int(value)) for value in classes], classes.searchsorted(values).astype(np.uint8))
 
     def scores(self, labels: Array) -> dict[str, float]:

@@ -17,14 +17,14 @@ from ..runtime.kernel import kernel_with_sums
 from ..runtime.threads import map_items
 from .moments import STAGE
 
-MOST_POINTS = 4096  # for more than one feature the cost is their square
+MAX_POINTS = 4096  # for more than one feature the cost is their square
 _SHARES = 2
 
 
 def silhouette_of_nearest(pixels: Pixels, centers: Floats) -> float:
     """The mean over pixels that each belong to their nearest centre."""
     samples = _samples(pixels, len(centers))
-    samples = coreset(samples, MOST_POINTS) if centers.shape[1] > 1 else samples
+    samples = coreset(samples, MAX_POINTS) if centers.shape[1] > 1 else samples
     return silhouette(grouped(samples, nearest(samples.points, centers)[0]), pixels.whole_numbers)
 
 
@@ -32,8 +32,8 @@ def silhouette_of_labels(pixels: Pixels, clusters: Array, live: Indices) -> floa
     """The mean over pixels, whatever gave them their `clusters`. Each of the `live` ones is summarised by itself."""
     clusters, white = clusters.reshape(pixels.array.shape[:-1]), pixels.white
     groups = [_samples(replace(pixels, keep=(clusters == cluster,), stated_white=white), 1) for cluster in live]
-    if len(pixels.feature_names) > 1 and sum(map(len, groups)) > MOST_POINTS:
-        groups = [coreset(group, max(MOST_POINTS // len(groups), 8)) for group in groups]
+    if len(pixels.feature_names) > 1 and sum(map(len, groups)) > MAX_POINTS:
+        groups = [coreset(group, max(MAX_POINTS // len(groups), 8)) for group in groups]
     return silhouette(groups, pixels.whole_numbers)
 
 
@@ -68,7 +68,7 @@ def simplified_silhouettes(points: Floats, centers: Floats, labels: Indices) -> 
 
 def _samples(pixels: Pixels, n_clusters: int) -> Samples:
     """The distinct values if they are few, and otherwise a fine summary."""
-    if len(pixels.feature_names) > 1 and not (table := distinct_values(pixels, MOST_POINTS)).overflowed:
+    if len(pixels.feature_names) > 1 and not (table := distinct_values(pixels, MAX_POINTS)).overflowed:
         return Samples.from_rows(*table.counted())
     return summarise(pixels, n_clusters, detail=4, exact=False, keep_outliers=True).samples
 

@@ -7,7 +7,7 @@ from ..runtime.kernel import kernel, kernel_part, kernel_with_sums
 
 TILE = 512  # points handled at a time, so that their distances stay in the fastest cache
 ROW = 288  # not a power of two, or the rows would compete for the same lines of that cache
-LEAST, SECOND, _SUMS, FEATURES = (row * ROW for row in (0, 1, 2, 6))
+MIN, SECOND, _SUMS, FEATURES = (row * ROW for row in (0, 1, 2, 6))
 _INFINITY = np.float64(np.inf).view(np.uint64)
 
 Four = tuple[float, float, float, float]
@@ -50,7 +50,7 @@ def ranking_room(centers: Floats) -> tuple[Floats, Floats, np.uint64]:
 
 @kernel
 def rank(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
-    """From points in the rows from `FEATURES` on, to their squared distances in the rows `LEAST` and `SECOND`.
+    """From points in the rows from `FEATURES` on, to their squared distances in the rows `MIN` and `SECOND`.
 
     It takes four centres and four features at a time, which stay in registers. All rows lie in one array, at fixed
     distances, so that the compiler knows that they do not overlap. A square's last bits, those of `mask`, make way for
@@ -58,7 +58,7 @@ def rank(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
     """
     bits = work.view(np.uint64)
     for i in range(count):
-        bits[LEAST + i] = bits[SECOND + i] = _INFINITY
+        bits[MIN + i] = bits[SECOND + i] = _INFINITY
     for first in range(0, len(centers), 4):
         for i in range(count):
             work[_SUMS + i] = work[_SUMS + ROW + i] = work[_SUMS + 2 * ROW + i] = work[_SUMS + 3 * ROW + i] = 0.0
@@ -80,8 +80,8 @@ def rank(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
             number, pair = np.uint64(first + own), bits[_SUMS + own * ROW :]
             for i in range(count):
                 one, other = pair[i] & ~mask | number, pair[ROW + i] & ~mask | number + np.uint64(1)
-                low, high, least = min(one, other), max(one, other), bits[LEAST + i]
-                bits[LEAST + i], bits[SECOND + i] = min(least, low), min(bits[SECOND + i], high, max(least, low))
+                low, high, least = min(one, other), max(one, other), bits[MIN + i]
+                bits[MIN + i], bits[SECOND + i] = min(least, low), min(bits[SECOND + i], high, max(least, low))
 
 
 @kernel
@@ -110,7 +110,7 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
             for i in range(length):
                 row[i] = values[i]
         rank(work, length, padded, mask)
-        for ranked, numbers, squares in ((LEAST, labels, errors), (SECOND, rivals, seconds)):
+        for ranked, numbers, squares in ((MIN, labels, errors), (SECOND, rivals, seconds)):
             bits, number, square = work[ranked:].view(np.uint64), numbers[start:], squares[start:].view(np.uint64)
             for i in range(length):
                 number[i], square[i] = np.minimum(np.int64(bits[i] & mask), len(centers) - 1), bits[i] & ~mask

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core.arrays import Array, Indices
 
-_LEAST_PIXELS, BLOCK_PIXELS = 1 << 18, 1 << 20  # each block costs the threads a turn with the GIL
-_MOST_VALUES = 1 << 21  # bounds a block's copy where there are many channels
+_MIN_PIXELS, BLOCK_PIXELS = 1 << 18, 1 << 20  # each block costs the threads a turn with the GIL
+_MAX_VALUES = 1 << 21  # bounds a block's copy where there are many channels
 
 
 class Block(NamedTuple):
@@ -36,7 +36,7 @@ class Block(NamedTuple):
 @functools.lru_cache(maxsize=32)
 def blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
     """Blocks of about equal size, in raster order."""
-    most = max(1, min(max(_LEAST_PIXELS, math.prod(shape) // 7), BLOCK_PIXELS, _MOST_VALUES // channels))
+    most = max(1, min(max(_MIN_PIXELS, math.prod(shape) // 7), BLOCK_PIXELS, _MAX_VALUES // channels))
     axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
     length, inner = shape[axis], math.prod(shape[axis + 1 :])
     parts = math.ceil(length / (most // inner))

@@ -7,7 +7,7 @@ import numpy as np
 from .source import WHITES, Pixels
 
 _PROBES = 512
-_BLACK, _MOST_BLACK = 0.1, 0.02  # of white, and of the pixels
+_BLACK, _MAX_BLACK = 0.1, 0.02  # of white, and of the pixels
 
 
 def is_photograph(pixels: Pixels) -> bool:
@@ -16,7 +16,7 @@ def is_photograph(pixels: Pixels) -> bool:
         return False
     if not pixels.eight_bit and (pixels.white not in WHITES or np.ptp(values.astype(float)) <= pixels.white / 256):
         return False
-    if values.min() < 0 or (values.max(axis=1) < _BLACK * pixels.white).mean() > _MOST_BLACK:
+    if values.min() < 0 or (values.max(axis=1) < _BLACK * pixels.white).mean() > _MAX_BLACK:
         return False
     here, beside = replace(pixels, features="hsv", stated_white=pixels.white).adjacent_pairs(_PROBES)[:, :2]
     # Unrelated pixels differ by twice the variance.

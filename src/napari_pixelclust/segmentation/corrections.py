@@ -9,6 +9,7 @@ import numpy as np
 from ..algorithms.registry import DEFAULT_METHOD, find_method
 from ..core.arrays import Array, Floats
 from ..core.errors import InputError
+from ..core.notes import info
 from ..core.steps import Steps
 from ..pixels.labelling import relabelled
 from ..pixels.scene import Scene
@@ -20,7 +21,7 @@ from .model import Model
 from .pipeline import checked_settings
 from .result import Result
 
-_MOST_NEW_LABELS = 1024
+_MAX_NEW_LABELS = 1024
 
 
 def result_of(model: Model, scene: Scene, settings: Mapping[str, Any], clusters: Array | None = None) -> Result:
@@ -63,7 +64,7 @@ def revised(result: Result, labels: Array) -> Result:
     means = _means(scene.clustered, clusters, len(classes))[1]
     shifts = means - np.vstack([old_means, model.centers[count:]])
     model = replace(model, centers=model.centers + np.nan_to_num(shifts))
-    notes = (*result.notes, f"{len(places):,} pixel(s) were corrected by hand.")
+    notes = (*result.notes, info("corrected", f"{len(places):,} pixel(s) were corrected by hand."))
     asked = result.clusters_asked + len(classes) - count
     return replace(
         result, labels=labels, model=model, notes=notes, scene=scene, clusters_asked=asked, kept_clusters=clusters
@@ -92,8 +93,8 @@ def _inherited(classes: Array, sizes: Floats, sources: Array, given: Array) -> t
     parents = dict(zip(classes[left].tolist(), np.flatnonzero(left).tolist(), strict=True))
     parents |= {int(labels[pair]): max(int(clusters[pair]) - 1, 0) for pair in np.argsort(counts) if labels[pair]}
     new = sorted(parents.keys() - set(inherited.tolist()))
-    if len(new) > _MOST_NEW_LABELS or max(new, default=0) > 65535:
-        raise InputError(f"Up to {_MOST_NEW_LABELS} new labels, of at most 65535, can be measured.")
+    if len(new) > _MAX_NEW_LABELS or max(new, default=0) > 65535:
+        raise InputError(f"Up to {_MAX_NEW_LABELS} new labels, of at most 65535, can be measured.")
     return np.array([*inherited, *new]), np.array([*range(len(classes)), *(parents[label] for label in new)])
 
 

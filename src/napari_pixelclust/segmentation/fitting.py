@@ -13,6 +13,7 @@ from ..algorithms.registry import Method
 from ..algorithms.safeguards.separation import remote_groups
 from ..core.arrays import Array, Floats
 from ..core.errors import InputError
+from ..core.notes import Note, info, warning
 from ..numerics.distances import move_to_means, nearest
 from ..numerics.samples import Samples
 from ..pixels.features import luminance_weights
@@ -26,7 +27,7 @@ from .model import Model
 from .result import Result
 from .select_k import Sweep, sweep_clusters
 
-USUAL_CLUSTERS = 3
+DEFAULT_CLUSTERS = 3
 
 Labeller = Callable[[Scene, str, Fit, Summary], tuple[Model, Any, int, int]]
 
@@ -40,7 +41,7 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any], label: 
         started = working_clock()
         sweep = _sweep(scene, method, settings, options)
         asked, seconds = sweep.best, seconds + working_clock() - started
-    problem, summary, summarising = problem_of(scene, USUAL_CLUSTERS if method.count == "own" else asked, settings)
+    problem, summary, summarising = problem_of(scene, DEFAULT_CLUSTERS if method.count == "own" else asked, settings)
 
     started = working_clock()
     fit = _fit(method, problem, options)
@@ -52,16 +53,31 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any], label: 
 
     notes = [*notes_on_pixels(left_out, len(summary.hot)), *(sweep.notes if sweep else ()), *fit.notes]
     if too_few:
-        notes.append(f"There are fewer distinct values ({found}) than clusters ({asked}): each is a cluster.")
+        notes.append(
+            warning(
+                "few_values", f"There are fewer distinct values ({found}) than clusters ({asked}): each is a cluster."
+            )
+        )
     elif asked not in (None, found):
-        notes.append(f"{method.name} ended with {found} cluster(s), from a target of {asked}.")
+        notes.append(
+            info("other_cluster_count", f"{method.name} ended with {found} cluster(s), from a target of {asked}.")
+        )
     if summary.has_specks and method.keeps_count and (remote := remote_groups(summary.samples, fit.centers)[1]):
-        notes.append(f"{remote:,.0f} pixels lie far from every centre. Raise n_clusters to give them a cluster.")
+        notes.append(
+            warning(
+                "remote_pixels",
+                f"{remote:,.0f} pixels lie far from every centre. Raise n_clusters to give them a cluster.",
+            )
+        )
     if alive < found:
         remedy = " Another init may fill them." if "init" in options and model.is_pointwise else ""
-        notes.append(f"{found - alive} cluster(s) ended with no pixels.{remedy}")
+        notes.append(warning("empty_clusters", f"{found - alive} cluster(s) ended with no pixels.{remedy}"))
     if not fit.converged:
-        notes.append(f"The fit did not converge in {options['max_iter']} iterations. Raise max_iter or tol.")
+        notes.append(
+            warning(
+                "not_converged", f"The fit did not converge in {options['max_iter']} iterations. Raise max_iter or tol."
+            )
+        )
 
     kept = None if model.is_pointwise and not fit.pinned else labels.copy()
     seconds += summarising + working_clock() - started
@@ -77,9 +93,9 @@ def _check_features(method: Method, options: Mapping[str, Any], n_features: int)
             f"The centres in init have {options['init'].shape[1]} feature(s), but the image has {n_features}. "
             "Give init as (clusters, features)."
         )
-    if n_features > (method.most_features or n_features):
+    if n_features > (method.max_features or n_features):
         raise InputError(
-            f"{method.name} takes up to {method.most_features} features, but the image has {n_features}. "
+            f"{method.name} takes up to {method.max_features} features, but the image has {n_features}. "
             "Choose another method, or check channel_axis."
         )
 
@@ -110,14 +126,22 @@ def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
     return Fit(samples.points.T.copy())
 
 
-def notes_on_pixels(left_out: int, hot: int) -> list[str]:
+def notes_on_pixels(left_out: int, hot: int) -> list[Note]:
     notes = []
     if left_out:
-        notes.append(f"{left_out:,} pixel(s) were left out and have label 0: masked, transparent, NaN or infinite.")
+        notes.append(
+            info(
+                "pixels_left_out",
+                f"{left_out:,} pixel(s) were left out and have label 0: masked, transparent, NaN or infinite.",
+            )
+        )
     if hot:
         notes.append(
-            f"{hot:,} hot pixel(s), isolated and far outside the range of the rest, did not steer the "
-            "fit. They have the nearest label; set outliers to 'keep' to fit them too."
+            info(
+                "hot_pixels",
+                f"{hot:,} hot pixel(s), isolated and far outside the range of the rest, did not steer the "
+                "fit. They have the nearest label; set outliers to 'keep' to fit them too.",
+            )
         )
     return notes
 

@@ -18,17 +18,17 @@ from ..pixels.inputs import ChannelAxis, Stack, as_chunked, as_pixels, is_slide
 from ..pixels.photograph import is_photograph
 from ..pixels.scene import Scene
 from ..pixels.source import Pixels
-from .fitting import USUAL_CLUSTERS, fit_scene
+from .fitting import DEFAULT_CLUSTERS, fit_scene
 from .result import Result
 from .scribbles import steer_scene
 from .select_k import Criterion
 from .slides import fit_slide, require_whole, why_not_in_tiles
 
-MOST_CLUSTERS = 1024
+MAX_CLUSTERS = 1024
 SWEEP_OPTIONS = ("criterion", "min_clusters", "max_clusters")
 
 ClusterCount = Annotated[
-    int | Literal["auto"] | None, Ge(1), Le(MOST_CLUSTERS), "The number of clusters, or 'auto' to search for it."
+    int | Literal["auto"] | None, Ge(1), Le(MAX_CLUSTERS), "The number of clusters, or 'auto' to search for it."
 ]
 Fewest = Annotated[int, Ge(2), Le(64), "The fewest clusters that 'auto' tries."]
 Most = Annotated[int, Ge(2), Le(64), "The most clusters that 'auto' tries."]
@@ -159,7 +159,7 @@ def checked_settings(method: Method, given: Mapping[str, Any]) -> dict[str, Any]
             raise InputError(f"{method.name} always makes {method.count} clusters. Leave n_clusters out.")
         settings["n_clusters"] = method.count
     elif not method.sets_own_count:
-        settings["n_clusters"] = settings["n_clusters"] or USUAL_CLUSTERS
+        settings["n_clusters"] = settings["n_clusters"] or DEFAULT_CLUSTERS
     elif settings["n_clusters"] == "auto":
         settings["n_clusters"] = None
     return settings

@@ -9,6 +9,7 @@ import numpy as np
 from ..algorithms.registry import find_method, registry
 from ..core.arrays import Array, Floats, Indices
 from ..core.errors import InputError, require_known
+from ..core.notes import Note
 from ..metrics.catalogue import EXTRAS, METRICS
 from ..metrics.regions import RegionError
 from ..metrics.scores import Scores
@@ -50,7 +51,7 @@ class Result:
 
     labels: Array = field(repr=False)
     model: Model
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     settings: Mapping[str, Any]
     seconds: float
     sweep: Sweep | None

@@ -9,6 +9,7 @@ from ..algorithms.registry import Method
 from ..algorithms.shared.steering import steered_fit
 from ..core.arrays import Array, Indices
 from ..core.errors import InputError
+from ..core.notes import warning
 from ..numerics.samples import Samples
 from ..pixels.labelling import relabelled
 from ..pixels.scene import Scene
@@ -17,9 +18,9 @@ from ..runtime.kernel import working_clock
 from .fitting import model_of, notes_on_pixels, problem_of
 from .result import Result
 
-MOST_CLASSES, HIGHEST_CLASS = 64, 65535
+MAX_CLASSES, HIGHEST_CLASS = 64, 65535
 _FITTED_PIXELS = 4000  # of each class
-_USUAL_CLUSTERS = 4
+_DEFAULT_CLUSTERS = 4
 
 
 def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scribbles: Any) -> Result:
@@ -29,7 +30,7 @@ def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scrib
     strokes = _strokes(scene.clustered, places, painted)
     if asked is not None and asked < len(strokes):
         raise InputError(f"n_clusters is {asked}, but the scribbles have {len(strokes)} classes. Leave it out.")
-    problem, summary, _ = problem_of(scene, _USUAL_CLUSTERS, settings)
+    problem, summary, _ = problem_of(scene, _DEFAULT_CLUSTERS, settings)
     options = {name: settings[name] for name in method.options}
     fit, owners = steered_fit(problem, list(strokes.values()), asked, method, options)
 
@@ -42,10 +43,14 @@ def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scrib
 
     notes = [*notes_on_pixels(clusters.size - int(np.count_nonzero(clusters)), len(summary.hot)), *fit.notes]
     if len(strokes) == 1:
-        notes.append("Only one class is painted, so every pixel has it. Paint the others too.")
+        notes.append(
+            warning("one_class_painted", "Only one class is painted, so every pixel has it. Paint the others too.")
+        )
     for label in strokes:
         if (share := astray[painted == label].mean()) > 0.3:
-            notes.append(f"{share:.0%} of the strokes of class {label} look like another class.")
+            notes.append(
+                warning("strokes_disagree", f"{share:.0%} of the strokes of class {label} look like another class.")
+            )
     labels, seconds = relabelled(clusters.copy(), model.classes), scene.seconds + working_clock() - started
     settings = {"method": method.name, **settings}
     return Result(labels, model, tuple(notes), settings, seconds, None, scene.afresh(), summary, len(order), clusters)
@@ -69,8 +74,8 @@ def _painted(scribbles: Any, shape: tuple[int, ...]) -> tuple[Indices, Array]:
 def _strokes(pixels: Pixels, places: Indices, painted: Array) -> dict[int, Samples]:
     """By class, for each that has a pixel that counts."""
     classes, strokes = np.flatnonzero(np.bincount(painted)), {}
-    if len(classes) > MOST_CLASSES:
-        raise InputError(f"The scribbles have {len(classes)} classes, and at most {MOST_CLASSES} can be used.")
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"The scribbles have {len(classes)} classes, and at most {MAX_CLASSES} can be used.")
     for label in classes.tolist():
         own = places[painted == label]
         for chosen in (own[:: 1 + len(own) // _FITTED_PIXELS], own):  # the few may all lie outside a mask

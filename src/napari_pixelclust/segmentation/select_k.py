@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from ..algorithms.problem import Fit, Problem
 from ..algorithms.registry import Method
-from ..algorithms.safeguards.quantization import GRAINS_APART, grain
+from ..algorithms.safeguards.quantization import MIN_STEPS_APART, quantization_step
 from ..algorithms.safeguards.separation import lie_apart, squared_spacings
 from ..algorithms.shared.search import best_fit
+from ..core.notes import Note, info
 from ..core.progress import report
 from ..metrics.silhouette import grouped, silhouette
 from ..numerics.coreset import coreset
@@ -33,7 +34,7 @@ class Sweep(NamedTuple):
     best: int
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         if not self.scores:
             return ()
         low, high = min(self.scores), max(self.scores)
@@ -41,7 +42,9 @@ class Sweep(NamedTuple):
         chosen = f"{top} clusters had the best {self.criterion} score among {low} to {high}."
         if top != self.best:
             chosen += f" {self.best} were chosen, since that many all lie clearly apart."
-        return (chosen + (" More might score better: see max_clusters." if low < self.best == high else ""),)
+        if low < self.best == high:
+            chosen += " More might score better: see max_clusters."
+        return (info("cluster_count_chosen", chosen),)
 
 
 def sweep_clusters(
@@ -50,7 +53,7 @@ def sweep_clusters(
     """A method that needs pixel positions cannot run on the summary alone, so the automatic method stands in for it."""
     samples = coreset(problem.samples, _POINTS)
     needs_positions = method.is_spatial or any(option.is_array for option in method.options.values())
-    least_gap, most_apart = GRAINS_APART * grain(problem), 0
+    least_gap, most_apart = MIN_STEPS_APART * quantization_step(problem), 0
     scores: dict[int, float] = {}
     for count in range(counts.start, min(counts.stop, len(samples) + 1)):
         report("Choosing the number of clusters", (count - counts.start) / len(counts))

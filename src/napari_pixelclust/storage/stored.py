@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ..core.errors import InputError
 from .atomic import replacing
 
-MOST_BYTES = 64 << 20
+MAX_BYTES = 64 << 20
 
 Label = Annotated[int, Field(ge=1, le=65535)]
 
@@ -65,8 +65,8 @@ def write_stored(content: Mapping[str, Any], path: str | PathLike[str]) -> None:
 
 
 def read_stored(path: str | PathLike[str]) -> Any:
-    if Path(path).stat().st_size > MOST_BYTES:
-        raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB")
     return parsed(Path(path).read_bytes())
 
 

@@ -66,7 +66,7 @@ def test_tiles_share_the_lighting_of_a_mosaic():
 def test_a_slide_of_several_regions_has_each_cell_once(monkeypatch):
     image = pc.synthetic_thin_film((2000, 2300)).image
     whole = pc.analyze_malaria(image)
-    monkeypatch.setattr(malaria_slide, "MOST_CELL_SQUARES", 1500)
+    monkeypatch.setattr(malaria_slide, "MAX_CELL_SQUARES", 1500)
     fractions = []
     with reporting_to(lambda stage, fraction: stage == "Analysing tiles" and fractions.append(fraction)):
         tiled = pc.analyze_malaria(image, tiled=True)

@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 from ...core.arrays import Floats
 from ...numerics.memberships import Fuzziness
 from ...numerics.samples import Samples
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import without_collapse
@@ -23,7 +23,7 @@ Correction = Annotated[float, Ge(0), Le(1), "The strength of the belongingness c
 def afkm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     alpha: Correction = 0.1,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

@@ -1,7 +1,7 @@
 """Fuzzy c-means."""
 
 from ...numerics.memberships import Fuzziness
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit
@@ -9,7 +9,7 @@ from ..safeguards.collapse import fuzzy_fit
 
 @method("Fuzzy c-means (FCM)")
 def fcm(
-    problem: Problem, *, m: Fuzzifier = USUAL_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+    problem: Problem, *, m: Fuzzifier = DEFAULT_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
 ) -> Fit:
     """Every pixel pulls on every centre, by a membership that falls with distance.
 

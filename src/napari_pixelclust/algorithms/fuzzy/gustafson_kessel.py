@@ -10,23 +10,23 @@ from ...numerics.costs import all_costs
 from ...numerics.distances import nearest
 from ...numerics.memberships import Fuzziness
 from ...numerics.samples import Samples
-from ..options import MAX_ITER, TOL, USUAL_M, Elongation, Fuzzifier, Init, MaxIter, Tol, is_best
+from ..options import DEFAULT_M, MAX_ITER, TOL, Elongation, Fuzzifier, Init, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit, without_collapse
 from ..safeguards.separation import classes_left
-from ..shared.ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
+from ..shared.ellipsoids import ELONGATION, MAX_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
 from ..shared.iteration import converge, fuzzy_means
 from ..shared.search import best_fit, search_coreset, start_centers
 
 _ROUGH_STEPS, _ROUGH_TOL = 40, 1e-3
 
 
-@method("Gustafson-Kessel", most_features=MOST_FEATURES)
+@method("Gustafson-Kessel", max_features=MAX_FEATURES)
 def gustafson_kessel(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     elongation: Elongation = ELONGATION,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 from ...core.arrays import Floats
 from ...numerics.costs import Distance
 from ...numerics.memberships import Fuzziness
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import without_collapse
@@ -24,7 +24,7 @@ Power = Annotated[float, Ge(1), Le(8), "The power of each feature's difference: 
 def lp_fcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     p: Power = 1.0,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

@@ -4,7 +4,7 @@ import math
 
 from ...core.arrays import Floats
 from ...numerics.memberships import Fuzziness
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import without_collapse
@@ -16,7 +16,7 @@ _FEWEST_LEVELS = 64
 
 @method("Outlier rejection FCM (ORFCM)")
 def orfcm(
-    problem: Problem, *, m: Fuzzifier = USUAL_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+    problem: Problem, *, m: Fuzzifier = DEFAULT_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
 ) -> Fit:
     """FCM with memberships that fall exponentially with distance, so that far pixels do not pull.
 

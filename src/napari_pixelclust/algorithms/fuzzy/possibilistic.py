@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Gt, Le
 
 from ...core.arrays import Array, Floats, Indices
+from ...core.notes import info, warning
 from ...core.progress import report
 from ...numerics.costs import Distance, all_costs, cheapest
 from ...numerics.distances import nearest, squared_distances, weighted_sum
@@ -16,9 +17,9 @@ from ...numerics.samples import Samples
 from ...runtime.elementary import raise_to
 from ...runtime.kernel import kernel
 from ..options import (
+    DEFAULT_M,
     MAX_ITER,
     TOL,
-    USUAL_M,
     Distinct,
     Elongation,
     Fuzzifier,
@@ -31,9 +32,9 @@ from ..options import (
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit, without_collapse
-from ..safeguards.quantization import grain
+from ..safeguards.quantization import quantization_step
 from ..safeguards.separation import classes_left, lie_apart
-from ..shared.ellipsoids import ELONGATION, MOST_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
+from ..shared.ellipsoids import ELONGATION, MAX_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
 from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, revive
 from ..shared.search import best_fit, search_coreset
 from ..shared.swarm import fly
@@ -42,14 +43,14 @@ from .gustafson_kessel import rough_ellipsoids
 Reach = Annotated[
     float, Gt(0), Le(100), "Typicality is one half at this multiple of a cluster's mean squared distance."
 ]
-_MOST_TAKEN, _MOST_SURE_TAKEN = 0.01, 0.001  # of a cluster's pixels
+_MAX_TAKEN, _MAX_SURE_TAKEN = 0.01, 0.001  # of a cluster's pixels
 
 
 @method("Possibilistic c-means (PCM)", possibilistic=True)
 def pcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     reach: Reach = 1.0,
     distinct: Distinct = True,
     init: Init = "best",
@@ -78,11 +79,11 @@ def pcm(
     return _kept_apart(Fit(start, distance=distance), Fit(centers, True, typical, distance), rested, distinct)
 
 
-@method("PCM with Mahalanobis distance and a PSO start", possibilistic=True, most_features=MOST_FEATURES)
+@method("PCM with Mahalanobis distance and a PSO start", possibilistic=True, max_features=MAX_FEATURES)
 def pso_pcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     reach: Reach = 1.0,
     distinct: Distinct = True,
     elongation: Elongation = ELONGATION,
@@ -149,13 +150,13 @@ def _takes_from_clear_classes(samples: Samples, start: Floats, shapes: Distance,
     """
     before = nearest(samples.points, start)[0]
     taken = samples.weights * (lie_apart(samples, start)[before] & (labels != before))
-    allowed = np.where(cheapest(samples.points, start, shapes) == before, _MOST_SURE_TAKEN, _MOST_TAKEN)
+    allowed = np.where(cheapest(samples.points, start, shapes) == before, _MAX_SURE_TAKEN, _MAX_TAKEN)
     return np.bincount(labels, taken / allowed, len(start)) > np.bincount(labels, samples.weights, len(start))
 
 
 def _rounding(problem: Problem) -> float:
     """The variance of a class on two levels. Without it, a cluster of a coarse image shrinks onto one."""
-    return grain(problem) ** 2 / 4
+    return quantization_step(problem) ** 2 / 4
 
 
 def _radii(samples: Samples, fit: Fit, reach: float, rounding: float) -> Floats:
@@ -187,12 +188,18 @@ def _kept_apart(start: Fit, end: Fit, rested: Array, distinct: bool) -> Fit:
     least_squares = all_costs(start.centers.T.copy(), start.centers) / 4
     while (close := (all_costs(centers.T.copy(), centers) < least_squares).any(axis=1) & ~held).any():
         if not distinct:
-            note = f"{close.sum()} centres drifted towards the same peaks, so their clusters are not distinct."
+            note = warning(
+                "centers_collapsed",
+                f"{close.sum()} centres drifted towards the same peaks, so their clusters are not distinct.",
+            )
             return replace(end, converged=bool(rested.all()), notes=(note,))
         farthest = np.where(close, np.linalg.norm(centers - start.centers, axis=1), -1).argmax()
         centers[farthest], held[farthest] = start.centers[farthest], True
         end.distance.transforms[farthest] = start.distance.transforms[farthest]
-    note = f"{held.sum()} cluster(s) have no peak of their own, and were held at their start to keep them distinct."
+    note = info(
+        "centers_held",
+        f"{held.sum()} cluster(s) have no peak of their own, and were held at their start to keep them distinct.",
+    )
     return replace(end, converged=bool((rested | held).all()), notes=(note,) if held.any() else ())
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.notes import info
 from ...core.progress import report
 from ...numerics.coreset import coreset
 from ...numerics.costs import all_costs
@@ -17,7 +18,7 @@ from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, KeepRare, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..safeguards.quantization import GRAINS_APART, grain
+from ..safeguards.quantization import MIN_STEPS_APART, quantization_step
 from ..safeguards.separation import with_remote_groups
 from ..shared.iteration import STAGE, fuzzy_means
 from ..shared.search import best_fit
@@ -25,7 +26,7 @@ from ..shared.search import best_fit
 _RADII = np.linspace(0.1, 0.5, 9)
 _FUZZIFIERS = np.arange(11, 31) / 10
 _ACCEPT, _FLOORS = 0.5, (0.15, 0.01)  # of the first potential
-_POINTS, _MOST_CENTERS = 512, 32
+_POINTS, _MAX_CENTERS = 512, 32
 _ROUGH_STEPS, _ROUGH_TOL = 50, 1e-3
 
 
@@ -44,11 +45,11 @@ def subtractive_fcm(
     """
     samples, few = problem.samples, coreset(problem.samples, _POINTS)
     squares = all_costs(few.points, few.points.T.copy())
-    diameter, least_gap = np.sqrt(squares.max()), GRAINS_APART * grain(problem)
+    diameter, least_gap = np.sqrt(squares.max()), MIN_STEPS_APART * quantization_step(problem)
     squares /= squares.max()
     radii = np.unique(_RADII.clip(least_gap / diameter))
     found = {tuple(sorted(peaks(squares, few.weights, radius, floor))) for radius in radii for floor in _FLOORS}
-    starts = [few.points.T[list(chosen)] for chosen in sorted(found) if 1 < len(chosen) < _MOST_CENTERS]
+    starts = [few.points.T[list(chosen)] for chosen in sorted(found) if 1 < len(chosen) < _MAX_CENTERS]
     starts = starts or [best_fit(replace(problem, n_clusters=2)).centers]
     for centers in starts:
         fuzzy_means(few, centers, Fuzziness(2.0), _ROUGH_STEPS, _ROUGH_TOL)
@@ -64,7 +65,12 @@ def subtractive_fcm(
     converged = fuzzy_means(
         replace(problem, n_clusters=len(centers)).condensed.samples, centers, Fuzziness(m), max_iter, tol
     )
-    return Fit(centers, converged, Fuzziness(m), notes=(f"It chose {len(centers)} clusters, and m = {m:g}{limit}.",))
+    return Fit(
+        centers,
+        converged,
+        Fuzziness(m),
+        notes=(info("cluster_count_chosen", f"It chose {len(centers)} clusters, and m = {m:g}{limit}."),),
+    )
 
 
 def peaks(squares: Floats, weights: Floats, radius: float, floor: float) -> list[int]:
@@ -73,7 +79,7 @@ def peaks(squares: Floats, weights: Floats, radius: float, floor: float) -> list
     chosen: list[int] = []
     potentials = _potentials(squares, weights, radius)
     first, gaps = potentials.max(), np.full(len(weights), np.inf)
-    while len(chosen) < _MOST_CENTERS:
+    while len(chosen) < _MAX_CENTERS:
         ratios = potentials / first
         allowed = (ratios > _ACCEPT) | ((ratios >= floor) & (gaps / radius + ratios >= 1))
         if not allowed.any():

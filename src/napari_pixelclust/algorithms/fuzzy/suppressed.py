@@ -5,7 +5,7 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from ...numerics.memberships import Fuzziness
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit
@@ -17,7 +17,7 @@ Keep = Annotated[float, Ge(0), Le(1), "The part of its membership that a losing 
 def sfcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     alpha: Keep = 0.5,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -34,7 +34,7 @@ def sfcm(
 def rcfcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     alpha: Keep = 0.5,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

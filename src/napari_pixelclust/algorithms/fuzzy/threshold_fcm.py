@@ -7,13 +7,14 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Array, Floats
+from ...core.notes import warning
 from ...core.progress import report
 from ...numerics.distances import move_to_means
 from ...numerics.memberships import Fuzziness
-from ..options import USUAL_M, Fuzzifier, KeepRare, MinShare
+from ..options import DEFAULT_M, Fuzzifier, KeepRare, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
-from ..safeguards.quantization import GRAINS_APART, grain
+from ..safeguards.quantization import MIN_STEPS_APART, quantization_step
 from ..safeguards.separation import with_remote_groups
 from ..shared.iteration import STAGE
 from ..shared.search import best_fit
@@ -31,7 +32,7 @@ _BRIDGE = 0.6  # a blur of this many steps leaves no valley between adjacent lev
 def threshold_fcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     blur: Blur = 5.0,
     min_share: MinShare = 0.01,
     keep_rare: KeepRare = True,
@@ -44,7 +45,7 @@ def threshold_fcm(
     With `keep_rare`, a group that lies clearly apart has a cluster even if its box is under `min_share`.
     Stain often fades into glass with no valley; the result is then the best two clusters, with a note.
     """
-    samples, step = problem.samples, grain(problem)
+    samples, step = problem.samples, quantization_step(problem)
     least_sigma = max(blur, _BRIDGE * step / samples.extent * (_BINS - 1))
     boxes, decided = np.zeros(len(samples), np.int64), np.ones(len(samples), bool)
     for values, low in zip(samples.points, samples.bounds[0], strict=True):
@@ -60,10 +61,13 @@ def threshold_fcm(
     large = np.count_nonzero((sizes > 0) & (sizes >= min_share * samples.weights.sum()))
     centers = centers[np.argsort(-sizes, kind="stable")[: np.clip(large, 1, _BINS)]]
     if keep_rare:
-        centers = with_remote_groups(samples, centers, max(GRAINS_APART * step, 2 * blur / _BINS * samples.extent))
+        centers = with_remote_groups(samples, centers, max(MIN_STEPS_APART * step, 2 * blur / _BINS * samples.extent))
     if len(centers) > 1:
         return Fit(centers, fuzziness=Fuzziness(m))
-    note = "The histograms have no valley between two classes, so the pixels were parted in two by least squares."
+    note = warning(
+        "no_valley",
+        "The histograms have no valley between two classes, so the pixels were parted in two by least squares.",
+    )
     return Fit(best_fit(replace(problem, n_clusters=2)).centers, fuzziness=Fuzziness(m), notes=(note,))
 
 

@@ -9,13 +9,14 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
+from ...core.notes import info
 from ...core.progress import report
 from ...numerics.coreset import coreset
 from ...numerics.costs import Distance
 from ...numerics.distances import weighted_sum
 from ...numerics.memberships import Fuzziness
 from ...numerics.samples import Samples
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol, is_best
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit
@@ -25,15 +26,15 @@ from ..shared.optimum_1d import optimal_centers
 from ..shared.search import search_coreset, start_centers, try_swaps
 
 Resamples = Annotated[int, Ge(1), Le(100_000), "The number of bootstrap resamples."]
-_LEAST_WEIGHT = 0.01
-_NARROWEST, _MOST_FEATURES = 0.1, 16  # of the features that are searched for clear classes
+_MIN_WEIGHT = 0.01
+_NARROWEST, _MAX_FEATURES = 0.1, 16  # of the features that are searched for clear classes
 _FEW_LEVELS = 16  # between which gaps mean nothing
 _PAIRS, _DESCENTS, _POINTS = 2000, 200, 1024
 
 
 @method("Feature-weighted FCM (WFCM)")
 def wfcm(
-    problem: Problem, *, m: Fuzzifier = USUAL_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+    problem: Problem, *, m: Fuzzifier = DEFAULT_M, init: Init = "best", max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
 ) -> Fit:
     """FCM with feature weights that are learnt so that pairs of pixels look either clearly alike or clearly not.
 
@@ -49,7 +50,7 @@ def wfcm(
 def bootstrap_wfcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     resamples: Resamples = 100,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -71,13 +72,16 @@ def _weighted_fit(
     if len(samples.points) == 1:
         return fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
     weights = weigh(problem)
-    weights = (weights / weights.max()).clip(_LEAST_WEIGHT)
+    weights = (weights / weights.max()).clip(_MIN_WEIGHT)
     weighted = replace(problem, samples=samples.with_points(samples.points * weights[:, None]))
     start = init if isinstance(init, str) else start_centers(problem, init) * weights
     fit = fuzzy_fit(weighted, start, Fuzziness(m), max_iter, tol)
     fit = replace(fit, centers=fit.centers / weights, distance=Distance.scaled(fit.centers, weights))
     if is_best(init) and _hides_a_class(problem, fit.centers):
-        plain, note = fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol), "The weights hid a class, so all are 1."
+        plain, note = (
+            fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol),
+            info("weights_dropped", "The weights hid a class, so all are 1."),
+        )
         return replace(plain, distance=Distance.scaled(plain.centers), notes=(note, *plain.notes))
     return fit
 
@@ -98,7 +102,7 @@ def _learnt_weights(problem: Problem) -> Floats:
 def _noise_scales(pixels: Floats, n_clusters: int) -> Floats:
     """Factors that leave each feature without clear classes half as wide as the widest that has them."""
     spreads, scales = (pixels - pixels[0]).std(axis=0), np.ones(pixels.shape[1])
-    order = np.argsort(-spreads, kind="stable")[:_MOST_FEATURES]
+    order = np.argsort(-spreads, kind="stable")[:_MAX_FEATURES]
     for rank, feature in enumerate(order[spreads[order] > _NARROWEST * spreads.max()]):
         values, counts = np.unique(pixels[:, feature], return_counts=True)
         alone = Samples.from_rows(values[:, None], counts)
@@ -129,7 +133,7 @@ def _least_vague(squares: Floats) -> Floats:
 
     (least, gradient), step = vagueness(weights), 0.1
     for _ in range(_DESCENTS):
-        trial = (weights - step * gradient / (np.abs(gradient).max() or 1)).clip(_LEAST_WEIGHT, 1)
+        trial = (weights - step * gradient / (np.abs(gradient).max() or 1)).clip(_MIN_WEIGHT, 1)
         if (found := vagueness(trial))[0] < least:
             weights, (least, gradient) = trial, found
         elif (step := step / 2) < 1e-4:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.notes import info
 from ...numerics.distances import move_to_means, nearest
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
@@ -37,7 +38,7 @@ def cop_kmeans(
     """
     centers, groups = start_centers(problem, init), linked_groups(problem.image.pixels, must_link, cannot_link)
     if groups is None:
-        notes = ("No must_link or cannot_link pairs were given, so this is plain k-means.",)
+        notes = (info("no_constraints", "No must_link or cannot_link pairs were given, so this is plain k-means."),)
         return Fit(centers, lloyd(problem.samples, centers, max_iter, tol), notes=notes)
     return constrained_fit(problem, groups, centers, max_iter, tol)
 

@@ -13,7 +13,7 @@ from ...numerics.samples import Samples
 from ..options import MAX_ITER, TOL, Init, KeepRare, MaxIter, MinShare, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..safeguards.quantization import GRAINS_APART, grain
+from ..safeguards.quantization import MIN_STEPS_APART, quantization_step
 from ..safeguards.separation import with_remote_groups
 from ..shared.iteration import STAGE
 from ..shared.search import polished, start_centers
@@ -61,7 +61,7 @@ def isodata(
             centers = _merged(centers, sizes, merge_gap * samples.extent)
     centers = _without_small(samples, centers, least_size)[0]
     if keep_rare:
-        centers = with_remote_groups(samples, centers, GRAINS_APART * grain(problem))[: 2 * target]
+        centers = with_remote_groups(samples, centers, MIN_STEPS_APART * quantization_step(problem))[: 2 * target]
     return polished(samples, centers, True, max_iter, tol)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from ...core.arrays import Floats
+from ...core.notes import warning
 from ...core.progress import report
 from ...numerics.coreset import coreset
 from ...numerics.costs import all_costs
@@ -14,7 +15,7 @@ from ...runtime.kernel import kernel_with_sums
 from ..options import MAX_ITER, KeepRare, MaxIter, MinShare
 from ..problem import Fit, Problem
 from ..registry import method
-from ..safeguards.quantization import grain
+from ..safeguards.quantization import quantization_step
 from ..safeguards.separation import with_remote_groups
 from ..shared.iteration import STAGE
 
@@ -22,7 +23,7 @@ Bandwidth = Annotated[
     float, Ge(0.01), Le(1), "The radius of the window, as a fraction of the range. Less finds more clusters."
 ]
 _POINTS, _PROBES = 1024, 300
-_GRAINS = 1.5
+_MIN_RADIUS_IN_STEPS = 1.5
 
 
 @method("Mean shift", count="own")
@@ -43,7 +44,7 @@ def mean_shift(
     `keep_rare`, one that lies clearly apart stays.
     """
     samples, few = problem.samples, coreset(problem.samples, _POINTS)
-    radius = max(bandwidth * samples.extent, _least_radius(problem), _GRAINS * grain(problem))
+    radius = max(bandwidth * samples.extent, _least_radius(problem), _MIN_RADIUS_IN_STEPS * quantization_step(problem))
     cells = np.unique((few.points.T - few.bounds[0]) // radius, axis=0, return_inverse=True)[1].reshape(-1)
     modes = np.zeros((cells.max() + 1, len(few.points)))
     move_to_means(few.points, few.weights, cells, modes)
@@ -57,7 +58,11 @@ def mean_shift(
         modes = modes[chosen]
     if keep_rare:
         modes = with_remote_groups(samples, modes, 2 * radius)
-    notes = ("The density has only one peak. Lower bandwidth or min_share to find more.",) if len(modes) == 1 else ()
+    notes = (
+        (warning("one_peak", "The density has only one peak. Lower bandwidth or min_share to find more."),)
+        if len(modes) == 1
+        else ()
+    )
     return Fit(modes, bool(rested[chosen].all()), notes=notes)
 
 

@@ -1,6 +1,6 @@
 """Adaptive moving k-means, hard and fuzzy."""
 
-from ..options import MAX_ITER, TOL, USUAL_M, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.search import start_centers
@@ -33,7 +33,7 @@ def amkm(
 def afmkm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     alpha: Alpha = ALPHA,
     refine: Refine = True,
     init: Init = "best",

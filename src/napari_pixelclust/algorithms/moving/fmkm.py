@@ -1,6 +1,6 @@
 """Fuzzy moving k-means."""
 
-from ..options import MAX_ITER, TOL, USUAL_M, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from .loop import ALPHA, fuzzy_balance, replace_weakest
@@ -10,7 +10,7 @@ from .loop import ALPHA, fuzzy_balance, replace_weakest
 def fmkm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     alpha: Alpha = ALPHA,
     refine: Refine = True,
     init: Init = "best",

@@ -16,7 +16,7 @@ from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, sq
 from ..shared.search import start_centers
 
 ALPHA = 0.3
-_LEAST_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
+_MIN_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
 _SLOWEST_DECAY = 32  # clusters; the number of transfers grows with its square
 _RELEASED = -1
 
@@ -120,7 +120,7 @@ def balance(
             best, least_error = centers.copy(), error
         fraction *= decay
         fitness = clusters.fitness()
-        if fitness.min() >= fraction * fitness.max() or fraction < _LEAST_ALPHA:
+        if fitness.min() >= fraction * fitness.max() or fraction < _MIN_ALPHA:
             break
     converged = True
     if refine:
@@ -147,7 +147,7 @@ def fuzzy_balance(
 
 def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: float, decay: float) -> None:
     ratios: dict[int, float] = {}  # least over greatest fitness, for each state in the order reached
-    while fraction >= _LEAST_ALPHA:
+    while fraction >= _MIN_ALPHA:
         report(STAGE)
         fitness, sizes = clusters.fitness(), clusters.sizes()
         largest, smallest = int(fitness.argmax()), int(fitness.argmin() if sizes.all() else sizes.argmin())
@@ -156,7 +156,7 @@ def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: f
         state = hash((clusters.labels.tobytes(), clusters.centers.tobytes()))
         if state in ratios:  # transfers go round in a circle, so skip the turns in which they cannot stop
             circle = list(ratios.values())[list(ratios).index(state) :]
-            while fraction * decay ** len(circle) > max(*circle, _LEAST_ALPHA):
+            while fraction * decay ** len(circle) > max(*circle, _MIN_ALPHA):
                 fraction *= decay ** len(circle)
             ratios.clear()
         ratios[state] = fitness[smallest] / fitness[largest]

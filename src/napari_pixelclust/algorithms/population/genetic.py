@@ -16,7 +16,7 @@ from ..shared.swarm import first_population, in_order, squared_errors
 
 Crossover = Annotated[float, Ge(0), Le(1), "The chance that two candidates exchange centres."]
 Mutation = Annotated[float, Ge(0), Le(1), "The chance that a coordinate of a centre is changed at random."]
-_LEAST_MUTATION = 0.1
+_MIN_MUTATION = 0.1
 
 
 @method("Genetic clustering")
@@ -50,7 +50,7 @@ def genetic(
             in_order(candidates[wheel.searchsorted(random.random(population) * wheel[-1])]), crossover, random
         )
         sizes = random.uniform(-1, 1, candidates.shape)
-        changes = (sizes + np.copysign(_LEAST_MUTATION, sizes)) * (random.random(candidates.shape) < mutation)
+        changes = (sizes + np.copysign(_MIN_MUTATION, sizes)) * (random.random(candidates.shape) < mutation)
         candidates = (candidates + changes * (candidates - low)).clip(low, high)
         candidates[0] = best
     return polished(problem.samples, best, refine, max_iter, tol)

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...core.arrays import Floats
+from ...core.notes import info, warning
 from ...numerics.memberships import Fuzziness
 from ...numerics.samples import Samples
-from ..options import USUAL_M, is_best
+from ..options import DEFAULT_M, is_best
 from ..problem import Fit, Problem
 from ..shared.iteration import fuzzy_means
 from ..shared.search import start_centers
@@ -26,7 +27,7 @@ def without_collapse(
     if not is_best(init):
         return run(start.copy(), m)
     fits: dict[tuple[bool, bool], tuple[float, Fit]] = {}  # the first with each kind of fault
-    for tried in (m, *_LOWER_FUZZIFIERS) if m == USUAL_M else (m,):
+    for tried in (m, *_LOWER_FUZZIFIERS) if m == DEFAULT_M else (m,):
         fit = run(start.copy(), tried)
         together = squared_spacings(fit.centers).min() < squared_spacings(start).min() / 16
         faults = bool(classes_left(samples, start, fit.centers).any()), bool(together)
@@ -34,9 +35,18 @@ def without_collapse(
         if not any(faults):
             break
     used, fit = fits[min(fits)]
-    notes = [f"At m = {m:g} centres ran together or left a class, so m = {used:g} was used."] if used != m else []
+    notes = (
+        [info("fuzzifier_lowered", f"At m = {m:g} centres ran together or left a class, so m = {used:g} was used.")]
+        if used != m
+        else []
+    )
     if any(min(fits)):
-        notes.append(f"Centres ran together or left a class. Lower {'n_clusters' if m == USUAL_M else 'm'}.")
+        notes.append(
+            warning(
+                "centers_collapsed",
+                f"Centres ran together or left a class. Lower {'n_clusters' if m == DEFAULT_M else 'm'}.",
+            )
+        )
     return replace(fit, notes=(*fit.notes, *notes))
 
 

@@ -4,18 +4,18 @@ import numpy as np
 
 from ..problem import Problem
 
-GRAINS_APART = 2.0  # classes that are no farther apart than this have no level between them
-_FEWEST_STEPS, _MOST_STEPS = 4, 32  # over the range
+MIN_STEPS_APART = 2.0  # classes that are no farther apart than this have no level between them
+_FEWEST_STEPS, _MAX_STEPS = 4, 32  # over the range
 _PROBES = 512
 _NOISY = 0.1  # the share of adjacent pixels that differ by one step
 
 
-def grain(problem: Problem) -> float:
+def quantization_step(problem: Problem) -> float:
     """That step, if noise moves pixels between the levels. It is 0 for fine levels, and for a few clean classes."""
     samples = problem.samples
     gaps = np.diff(np.sort(samples.points[:, :: 1 + len(samples) // _PROBES], axis=1), axis=1)
     step = float(gaps[gaps > 0].min(initial=np.inf))
-    if not _FEWEST_STEPS * step <= samples.extent <= _MOST_STEPS * step:
+    if not _FEWEST_STEPS * step <= samples.extent <= _MAX_STEPS * step:
         return 0.0
     here, beside = problem.image.pixels.adjacent_pairs(_PROBES)
     by_one_step = (np.abs(np.abs(here - beside) - step) < step / 2).any(axis=0)

@@ -8,10 +8,10 @@ from ...numerics.distances import move_to_means, nearest, nearest_other, two_nea
 from ...numerics.samples import Samples
 
 _DOUBT = 0.1  # of a group's pixels. Each half of a Gaussian has 0.21.
-_LEAST_GAP = 0.1  # of the range
-_LEAST_GAIN = 0.02  # of the squared error
+_MIN_GAP = 0.1  # of the range
+_MIN_GAIN = 0.02  # of the squared error
 _BESIDE = 0.6  # of the squared gap: a sample that is farther from a group is not on the way to it
-_MOST_GROUPS, _MOST_MISSES, _STEPS = 32, 3, 3
+_MAX_GROUPS, _MAX_MISSES, _STEPS = 32, 3, 3
 
 
 def squared_spacings(centers: Floats) -> Floats:
@@ -45,12 +45,12 @@ def class_spread(samples: Samples, centers: Floats) -> float:
 def remote_groups(samples: Samples, centers: Floats, least_gap: float = 0.0) -> tuple[Floats, float]:
     """The means of the groups that lie apart, far from every centre, however rare; and their number of pixels."""
     errors = nearest(samples.points, centers)[1]
-    least_square = max(least_gap, _LEAST_GAP * samples.extent) ** 2
-    least_gain = _LEAST_GAIN * weighted_sum(samples.weights, errors)
+    least_square = max(least_gap, _MIN_GAP * samples.extent) ** 2
+    least_gain = _MIN_GAIN * weighted_sum(samples.weights, errors)
     outer = np.flatnonzero(errors > least_square / 9)  # no other sample is even in a middle third
     points, weights, errors = samples.points.take(outer, axis=1), samples.weights[outer], errors[outer]
     untried, known, pixels, misses = errors > least_square, centers, 0.0, 0
-    while misses < _MOST_MISSES and len(known) - len(centers) < _MOST_GROUPS:
+    while misses < _MAX_MISSES and len(known) - len(centers) < _MAX_GROUPS:
         if weighted_sum(weights, errors * untried) <= least_gain:
             break
         farthest = (errors * untried).argmax()
@@ -65,7 +65,7 @@ def remote_groups(samples: Samples, centers: Floats, least_gap: float = 0.0) -> 
         gain = weighted_sum(weights, (errors - squares) * members)
         if gap > least_square and gain > least_gain and _is_clear(weights[between].sum(), size):
             known, errors, pixels, misses = np.vstack([known, mean]), np.minimum(errors, squares), pixels + size, 0
-            least_gain -= _LEAST_GAIN * gain
+            least_gain -= _MIN_GAIN * gain
         else:
             misses += 1
         untried &= ~members & (errors > least_square)

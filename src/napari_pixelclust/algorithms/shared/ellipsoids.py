@@ -12,7 +12,7 @@ from ...runtime.elementary import raise_to
 from ...runtime.kernel import kernel_with_sums
 from .iteration import move_by
 
-MOST_FEATURES = 32  # the work grows with their square
+MAX_FEATURES = 32  # the work grows with their square
 ELONGATION = 30.0
 
 

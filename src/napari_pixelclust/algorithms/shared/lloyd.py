@@ -7,7 +7,7 @@ shrunk, its drift, so a sample needs no update until the drift passes the `due` 
 import numpy as np
 
 from ...core.arrays import Array, Floats
-from ...numerics.distances import FEATURES, LEAST, ROW, SECOND, own_errors, rank, ranking_room, weighted_sum
+from ...numerics.distances import FEATURES, MIN, ROW, SECOND, own_errors, rank, ranking_room, weighted_sum
 from ...runtime.kernel import kernel, kernel_part
 
 _BATCH = 2048
@@ -39,12 +39,12 @@ def lloyd_steps(
                     work[row + i] = points[feature, ids[first + i]]
             rank(work, length, padded, mask)
             for i in range(length):
-                nearest[i] = min(bits[LEAST + i] & mask, np.uint64(n_clusters - 1))
-                bits[LEAST + i], bits[SECOND + i] = bits[LEAST + i] & ~mask, bits[SECOND + i] & ~mask
+                nearest[i] = min(bits[MIN + i] & mask, np.uint64(n_clusters - 1))
+                bits[MIN + i], bits[SECOND + i] = bits[MIN + i] & ~mask, bits[SECOND + i] & ~mask
             for i in range(length):
-                work[LEAST + i], work[SECOND + i] = np.sqrt(work[LEAST + i]), np.sqrt(work[SECOND + i])
+                work[MIN + i], work[SECOND + i] = np.sqrt(work[MIN + i]), np.sqrt(work[SECOND + i])
             for i in range(length):
-                sample, new, own, other = ids[first + np.uint64(i)], nearest[i], work[LEAST + i], work[SECOND + i]
+                sample, new, own, other = ids[first + np.uint64(i)], nearest[i], work[MIN + i], work[SECOND + i]
                 due[sample] = (drifts[new] + other) * _SAFE - own
                 radii[new], reaches[new] = max(radii[new], own), max(reaches[new], other)
                 old, weight = np.uint64(labels[sample]), weights[sample]

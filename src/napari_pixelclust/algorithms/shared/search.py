@@ -19,12 +19,12 @@ from .optimum_1d import optimal_centers
 from .seeding import draw, draw_centers, seed_centers
 
 STARTS, SWAPS = 8, 7
-_MOST_SWAPPED_CLUSTERS = 32
+_MAX_SWAPPED_CLUSTERS = 32
 _ROUGH_STEPS = 30
 _CLOSE_CALL = 1.03  # the coreset cannot rank solutions whose errors are within this ratio
 _FINALISTS = 3
 _SMALL_IMAGE = 1 << 18  # pixels, below which a fine search would be most of the cost
-_MOST_CLUSTERS_IN_A_FINAL = 12  # with more, the solutions differ too little to pay for polishing several
+_MAX_CLUSTERS_IN_A_FINAL = 12  # with more, the solutions differ too little to pay for polishing several
 
 
 def start_centers(problem: Problem, init: object) -> Floats:
@@ -54,7 +54,7 @@ def polished(samples: Samples, centers: Floats, refine: bool, max_iter: int, tol
 def try_swaps(problem: Problem, few: Samples, centers: Floats, swaps: int = SWAPS) -> Floats:
     """K-means on a coreset, then so many swaps a cluster, each kept if it lowers the error."""
     found = {_rough_error(few, centers): centers}
-    _add_swaps(few, found, problem.random.random(swaps * min(len(centers), _MOST_SWAPPED_CLUSTERS)))
+    _add_swaps(few, found, problem.random.random(swaps * min(len(centers), _MAX_SWAPPED_CLUSTERS)))
     return found[min(found)]
 
 
@@ -85,7 +85,7 @@ def _finalists(problem: Problem, n_init: int) -> list[Floats]:
     least = min(found)
     alike = 0.25 * least / total  # centres within half the typical error lead to the same solution
     finalists: list[Floats] = []
-    most = _FINALISTS if n_clusters <= _MOST_CLUSTERS_IN_A_FINAL else 1
+    most = _FINALISTS if n_clusters <= _MAX_CLUSTERS_IN_A_FINAL else 1
     for error, centers in sorted(found.items()):
         if error > least * _CLOSE_CALL or len(finalists) == most:
             break

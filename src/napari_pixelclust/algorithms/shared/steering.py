@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Indices
+from ...core.notes import Note, warning
 from ...numerics.coreset import coreset, has_distinct_points
 from ...numerics.costs import Distance, all_costs, cheapest
 from ...numerics.distances import nearest
@@ -21,12 +22,12 @@ from ..registry import Method
 from .iteration import squared_error
 from .search import best_fit
 
-MOST_CLUSTERS_A_CLASS = 6
+MAX_CLUSTERS_A_CLASS = 6
 _POINTS_A_CLASS = 128
 _WORTH_A_CLUSTER = 0.004  # in the mean share of a class's strokes that the clusters get wrong
 _TWO_COLOURS = 0.25  # of the squared error is left when a class of two colours gets a second cluster
-_MOST_LOST = 0.1  # of a class's strokes, to anything that the rest of the image says
-_MOST_SHAPED_FEATURES = 16
+_MAX_LOST = 0.1  # of a class's strokes, to anything that the rest of the image says
+_MAX_SHAPED_FEATURES = 16
 _STEPS = 8
 
 
@@ -44,17 +45,22 @@ def steered_fit(
     strokes = [coreset(each, _POINTS_A_CLASS) for each in strokes]
     parts = _clusters_of_strokes(problem, strokes, n_clusters)
     owners = _owners(parts)
-    centers, notes = np.vstack(parts), tuple[str, ...]()
+    centers, notes = np.vstack(parts), tuple[Note, ...]()
     if method.name not in ("auto", "kmeans", "cop_kmeans"):
         if "init" in options and method.keeps_count and has_distinct_points(problem.samples, max(len(centers), 2)):
             balanced = replace(problem, samples=_balanced(problem.samples, centers), n_clusters=len(centers))
             fit = method.fit(balanced, **{**options, "init": centers.copy()})
             heirs = owners[nearest(fit.centers.T.copy(), centers)[0]]
             if (
-                _wrong(strokes, fit.centers, heirs, fit.distance) <= _wrong(strokes, centers, owners) + _MOST_LOST
+                _wrong(strokes, fit.centers, heirs, fit.distance) <= _wrong(strokes, centers, owners) + _MAX_LOST
             ).all():
                 return Steered(fit, heirs)
-        notes = (f"{method.name} cannot be held to these strokes, so the clusters are those of the default method.",)
+        notes = (
+            warning(
+                "method_not_steered",
+                f"{method.name} cannot be held to these strokes, so the clusters are those of the default method.",
+            ),
+        )
     distance = _distance(coreset(problem.samples, 1024), strokes, centers, owners)
     return Steered(Fit(centers, distance=distance, notes=notes), owners)
 
@@ -63,7 +69,7 @@ def _clusters_of_strokes(problem: Problem, strokes: list[Samples], n_clusters: i
     """Start with a cluster a class, and add one where it rights most strokes, or else where a class has two colours."""
 
     def clusters(index: int, count: int) -> Floats | None:
-        own, most = strokes[index], n_clusters or MOST_CLUSTERS_A_CLASS
+        own, most = strokes[index], n_clusters or MAX_CLUSTERS_A_CLASS
         if count == 1:
             return np.average(own.points, axis=1, weights=own.weights)[None]
         if count > most or not has_distinct_points(own, count):
@@ -101,7 +107,7 @@ def _distance(samples: Samples, strokes: list[Samples], centers: Floats, owners:
         totals = costs + offsets[:, None]
         chances = np.exp((totals.min(axis=0) - totals) / 2)
         offsets = -2 * np.log(np.average(chances / chances.sum(axis=0), axis=1, weights=samples.weights) + 1e-5)
-    allowed = _wrong(strokes, centers, owners, plain) + _MOST_LOST
+    allowed = _wrong(strokes, centers, owners, plain) + _MAX_LOST
     trials = (plain._replace(offsets=share * (offsets - offsets.min())) for share in (1, 0.6, 0.3))
     return next((trial for trial in trials if (_wrong(strokes, centers, owners, trial) <= allowed).all()), plain)
 
@@ -116,7 +122,7 @@ def _whitening(strokes: list[Samples], centers: Floats, owners: Indices) -> Floa
     scatter = np.mean(scatters, axis=0)
     gaps = np.where(owners[:, None] != owners, all_costs(centers.T.copy(), centers), np.inf).min(axis=1)
     round_part = np.trace(scatter) / n_features / 2 + np.nan_to_num(np.median(gaps), posinf=0) / 150 or 1.0
-    if n_features > _MOST_SHAPED_FEATURES:
+    if n_features > _MAX_SHAPED_FEATURES:
         return np.asarray((np.diag(scatter)[None] / 2 + round_part) ** -0.5)
     return np.asarray(np.linalg.inv(np.linalg.cholesky(scatter / 2 + round_part * np.eye(n_features))))
 

@@ -12,7 +12,7 @@ from ...runtime.elementary import exponentiate
 from ..options import MAX_ITER, TOL, Beta, Init
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..shared.ellipsoids import MOST_FEATURES, along_axes, move_and_measure
+from ..shared.ellipsoids import MAX_FEATURES, along_axes, move_and_measure
 from ..shared.iteration import lloyd
 from ..shared.search import start_centers
 from .potts import conditional_modes, penalties
@@ -21,7 +21,7 @@ Rounds = Annotated[int, Ge(1), Le(1000), "The most rounds of labelling and estim
 Covariance = Annotated[
     Literal["shared", "own"], "Whether all clusters have the same spread and shape, or each its own."
 ]
-_LEAST_CHANGE = 1e-3  # of the range
+_MIN_CHANGE = 1e-3  # of the range
 
 
 def _clusters(lattice: Lattice, centers: Floats, distance: Distance | None, *, beta: Beta) -> Array:
@@ -33,7 +33,7 @@ def _clusters(lattice: Lattice, centers: Floats, distance: Distance | None, *, b
     return conditional_modes(lattice, costs, len(centers), *_neighbours(lattice, beta))
 
 
-@method("Hidden Markov random field (HMRF-EM)", spatial=SpatialRule(_clusters), most_features=MOST_FEATURES)
+@method("Hidden Markov random field (HMRF-EM)", spatial=SpatialRule(_clusters), max_features=MAX_FEATURES)
 def hmrf_em(
     problem: Problem, *, beta: Beta = 1.0, covariance: Covariance = "shared", rounds: Rounds = 10, init: Init = "best"
 ) -> Fit:
@@ -66,7 +66,7 @@ def hmrf_em(
         chances = energies.min(axis=0) - energies
         exponentiate(chances.reshape(-1))
         move, distance = estimate(chances * (weights / chances.sum(axis=0)))
-        if move < _LEAST_CHANGE * samples.extent:
+        if move < _MIN_CHANGE * samples.extent:
             break
     return Fit(centers, distance=distance, context={"beta": beta})
 

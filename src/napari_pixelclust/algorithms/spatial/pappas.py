@@ -28,7 +28,7 @@ Noise = Annotated[float, Gt(0), "The standard deviation of a feature within a cl
 _CELLS = 3  # along a window's side
 _TURNS, _FULL_SIZE_TURNS, _SETTLED = 10, 3, 1e-3
 _THINNED_PIXELS = 1 << 16
-_LEAST_WINDOW = 7
+_MIN_WINDOW = 7
 
 
 def _clusters(
@@ -40,7 +40,7 @@ def _clusters(
         return thin.clusters
     cells = _Cells.of(lattice.layout, window)
     full = _Adaptation(lattice, centers, beta, noise, cells, thin.means[thin.cells.under(cells, step)])
-    full.shrink_windows(_LEAST_WINDOW * step, window, _FULL_SIZE_TURNS)
+    full.shrink_windows(_MIN_WINDOW * step, window, _FULL_SIZE_TURNS)
     return full.clusters
 
 
@@ -49,7 +49,7 @@ def _on_thinned(lattice: Lattice, centers: Floats, beta: float, window: int, noi
     layout = small.layout
     longest = max((side / near for side, near in zip(layout.shape, layout.nearness, strict=True) if near), default=1)
     thin = _Adaptation(small, centers, beta, noise, _Cells.whole(layout), centers[None].copy())
-    thin.shrink_windows(longest, max(window // step, _LEAST_WINDOW), _TURNS)
+    thin.shrink_windows(longest, max(window // step, _MIN_WINDOW), _TURNS)
     return thin, step
 
 

@@ -11,7 +11,7 @@ from ...core.arrays import Array, Floats
 from ...numerics.costs import Distance
 from ...numerics.memberships import Fuzziness
 from ...pixels.neighbours.lattice import Lattice
-from ..options import MAX_ITER, TOL, USUAL_M, Fuzzifier, Init, MaxIter, Tol
+from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
 from ..safeguards.collapse import without_collapse
@@ -23,7 +23,7 @@ from .stencil import neighbourhoods
 Midpoint = Annotated[float, Ge(0), "The distance to a neighbour at which it counts half."]
 Likeness = Annotated[float, Ge(0), Le(100), "A neighbour counts half at this multiple of the usual contrast."]
 Width = Annotated[float, Gt(0), "How gradually a neighbour counts less with distance."]
-_MOST_CONTRAST = 1.0  # in spreads of a class
+_MAX_CONTRAST = 1.0  # in spreads of a class
 
 
 def _evidence(lattice: Lattice, *, midpoint: float, width: float) -> Floats:
@@ -41,7 +41,7 @@ def _clusters(
 def spatial_fcm(
     problem: Problem,
     *,
-    m: Fuzzifier = USUAL_M,
+    m: Fuzzifier = DEFAULT_M,
     likeness: Likeness = 2.0,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -57,7 +57,7 @@ def spatial_fcm(
     lattice = problem.image.lattice()
     contrasts = lattice.contrasts(lattice.layout.around)
     usual = np.nanmean(contrasts, axis=0) if contrasts.size else np.zeros(1)
-    if usual.mean() > (bound := _MOST_CONTRAST * class_spread(problem.samples, best_fit(problem).centers)):
+    if usual.mean() > (bound := _MAX_CONTRAST * class_spread(problem.samples, best_fit(problem).centers)):
         usual *= bound / usual.mean()
     width = max((np.percentile(usual, 95) - usual.mean()) / math.log(4), 1e-6 * problem.samples.extent)
     context = {"midpoint": likeness * float(usual.mean()), "width": float(width)}

@@ -13,7 +13,7 @@ from ...io.palette import label_colors
 from ...metrics.density import Density
 from ...segmentation.select_k import Sweep
 
-_MOST_NUMBERED = 12
+_MAX_NUMBERED = 12
 
 
 class ThemedPlot(FigureCanvasQTAgg):
@@ -103,7 +103,7 @@ def _map(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str)
 
 
 def _mark_centers(axes: Axes, places: Floats, colors: Floats, classes: Array, ink: str) -> None:
-    numbered = len(places) <= _MOST_NUMBERED
+    numbered = len(places) <= _MAX_NUMBERED
     axes.scatter(places[:, 0], places[:, 1], 110 if numbered else 16, colors, edgecolors=ink, linewidths=0.8, zorder=3)
     for label, color, (x, y) in zip(classes, colors, places if numbered else (), strict=False):
         shade = "black" if color @ (0.3, 0.6, 0.1) > 0.45 else "white"

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Layer, Shapes
 
 from ...core.arrays import Array
 from ...core.errors import require_known
+from ...core.notes import info
 from ...io.archive import Archive, reading
 from ...segmentation.corrections import result_of
 from ...segmentation.select_k import Sweep
@@ -93,7 +94,11 @@ def _run(archive: Archive, entry: RunEntry, images: list[Image]) -> list[Layer]:
     scene = model.scene_of(source.data, mask=inputs.get("mask"), **where)
     clusters = _label_image(archive, entry.clusters, scene.pixels.shape, len(model.centers))
 
-    result = replace(result_of(model, scene, settings, clusters), notes=tuple(entry.notes), seconds=entry.seconds)
+    result = replace(
+        result_of(model, scene, settings, clusters),
+        notes=tuple(info("stored", text) for text in entry.notes),
+        seconds=entry.seconds,
+    )
     if entry.sweep:
         criterion, scores, best = entry.sweep
         result = replace(result, sweep=Sweep(criterion, {k: with_nan(score) for k, score in scores.items()}, best))

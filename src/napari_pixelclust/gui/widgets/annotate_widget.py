@@ -29,7 +29,7 @@ from .preview_widget import PreviewWidget
 from .region_growing import grow_at
 
 _OPTIONS = {"features": "native", "illumination": False, "smoothing": 0.0, "min_region": 0}
-_MOST_PAINTED_PIXELS = 40_000_000  # napari's brush lags on a larger layer
+_MAX_PAINTED_PIXELS = 40_000_000  # napari's brush lags on a larger layer
 
 
 class AnnotateWidget(PreviewWidget):
@@ -107,7 +107,7 @@ class AnnotateWidget(PreviewWidget):
         super()._describe_image()
         if layer := self._image.value:
             sizes = [math.prod(data.shape[: layer.ndim]) for data in levels_of(layer)]
-            small = next((level for level, size in enumerate(sizes) if size <= _MOST_PAINTED_PIXELS), len(sizes) - 1)
+            small = next((level for level, size in enumerate(sizes) if size <= _MAX_PAINTED_PIXELS), len(sizes) - 1)
             self._level.value = max(self._level.value, small)
         self._find_scribbles_soon()
 

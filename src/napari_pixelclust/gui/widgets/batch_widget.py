@@ -12,7 +12,7 @@ from qtpy.QtGui import QDesktopServices
 
 from ...algorithms.registry import DEFAULT_METHOD, registry
 from ...batch.report import REPORT
-from ...batch.running import MOST_WORKERS, Batch
+from ...batch.running import MAX_WORKERS, Batch
 from ...core.errors import InputError
 from ...core.options import Option
 from ...segmentation.pipeline import COMMON_OPTIONS, checked_settings
@@ -22,7 +22,7 @@ from ..controls.options import control_for, tooltip
 from ..controls.run_bar import RunBar
 
 _FOLDER = FileDialogMode.EXISTING_DIRECTORY
-_Workers = Annotated[int | Literal["auto"], Ge(1), Le(MOST_WORKERS), "The number of processes."]
+_Workers = Annotated[int | Literal["auto"], Ge(1), Le(MAX_WORKERS), "The number of processes."]
 _SAVED = "(a saved recipe)"
 _SWITCHES = {
     "shared": ("One model for all images", "Then a label means the same in each.", False),

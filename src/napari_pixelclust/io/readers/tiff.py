@@ -12,6 +12,7 @@ import tifffile
 from ...core.arrays import Array
 from ...core.image_file import ImageFile
 from ...core.limits import is_large, require_decodable, require_within_limits
+from ...core.notes import warning
 from .conventions import ORIENTATION_TAG, pixel_size_from, upright
 from .stored_array import StoredArray
 from .tiff_levels import open_level
@@ -45,7 +46,11 @@ def read(path: Path) -> ImageFile:
         if (position := series.axes.find("R")) >= 0 and not is_stack:  # stage positions are separate images
             images, axes = series.shape[position], axes[:position] + axes[position + 1 :]
             levels = [level[(slice(None),) * position + (0,)] for level in levels]
-        notes = (f"The file holds {images} images, and the first was read.",) if images > 1 else ()
+        notes = (
+            (warning("images_not_read", f"The file holds {images} images, and the first was read."),)
+            if images > 1
+            else ()
+        )
         shown = [_as_shown(level, axes, page, file.is_imagej) for level in levels]
         (data, axes), coarser = shown[0], tuple(level for level, _ in shown[1:])
         size = _pixel_size(file, page)

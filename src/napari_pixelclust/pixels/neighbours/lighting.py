@@ -62,8 +62,8 @@ def _robust_fit(terms: Floats, ratios: Floats) -> Floats:
         if not (scale := 5 * np.partition(misses, rank := len(misses) * 3 // 10)[rank]):
             break
         normal, target = _normal_equations(terms, ratios, 1 / (1 + (misses / scale) ** 2) ** 2)
-        stiffness = 1e-3 * np.trace(normal) / len(normal) * np.eye(len(normal))
-        fitted = np.linalg.solve(normal + stiffness, target)
+        ridge = 1e-3 * np.trace(normal) / len(normal) * np.eye(len(normal))
+        fitted = np.linalg.solve(normal + ridge, target)
     return fitted
 
 

@@ -21,12 +21,12 @@ from .distinct import ValueCounts
 from .histogram import STAGE
 from .window import RUN, STEPS, CellWindow, plan_window
 
-MOST_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
+MAX_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
 
 _U, _U32 = np.uint64, np.uint32
 _TILE = 1024
-MOST_STRIDE = 16
-_PICKS = np.random.default_rng(0).integers(MOST_STRIDE, size=_TILE, dtype=np.uint8)  # off any regular pattern
+MAX_STRIDE = 16
+_PICKS = np.random.default_rng(0).integers(MAX_STRIDE, size=_TILE, dtype=np.uint8)  # off any regular pattern
 _FULL = _U(1023 << 48)  # a word of this many pixels is set aside, before one of its fields can overflow
 
 

@@ -24,7 +24,7 @@ from .histogram import STAGE
 _TILE = 1024
 _FARTHEST = 1e290  # stands for a distance that overflowed
 _COMMON_COLOURS = 4
-_MOST_PARTS = 128
+_MAX_PARTS = 128
 _GOLDEN = np.uint32(0x9E3779B9)  # multiples of the golden ratio spread evenly over any stretch of positions
 
 
@@ -57,7 +57,7 @@ def sample_pixels(pixels: Pixels, pilot: Array, usable: float, size: int) -> Sam
             if valid is not None:
                 ids, distances = ids[valid[ids]], distances[valid[ids]]
             parts.append(_Taken(values.take(ids, axis=0), distances, _chances(ids + start), bar))
-            if len(parts) > _MOST_PARTS or sum(len(part.rows) for part in parts) > 4 * size:
+            if len(parts) > _MAX_PARTS or sum(len(part.rows) for part in parts) > 4 * size:
                 parts = [_thinned(parts, rate, 2 * size)]
                 bar = parts[0].bar
         return parts

@@ -12,7 +12,7 @@ from ...numerics.samples import Samples
 from ..chunked import tiles_of
 from ..source import Pixels, kept
 from .distinct import ValueCounts, distinct_values
-from .grid import MOST_FEATURES, MOST_STRIDE, grid_samples
+from .grid import MAX_FEATURES, MAX_STRIDE, grid_samples
 from .histogram import histogram
 from .hot_pixels import find_hot_pixels
 from .sampling import sample_pixels
@@ -23,7 +23,7 @@ _PILOT = 2048
 _LONERS = {1: 640, 2: 352, 3: 352}
 _CAPACITY = 16383
 _SAMPLE = 12288
-_LEAST_COUNTED = 1 << 18
+_MIN_COUNTED = 1 << 18
 _FEW = 512
 _WINDOW = 512
 
@@ -65,7 +65,7 @@ def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_
 def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
     """Of every pixel that counts. There may be none."""
     n_features = len(pixels.feature_names)
-    if 1 < n_features <= MOST_FEATURES and pixels.array.itemsize > 1:
+    if 1 < n_features <= MAX_FEATURES and pixels.array.itemsize > 1:
         detail *= 3  # deeper data can have long tails, which the pilot hardly sees but which decide the fit
     capacity = int(_CAPACITY * detail)
     if n_features == 1 and pixels.whole_numbers:
@@ -87,12 +87,12 @@ def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
         # A mask or a flat background hid the variety from the pilot, so judge by the values just found as well.
         values = _first_values(pixels, capacity) if pixels.is_large else values
         pilot = np.concatenate([pilot[::2], values[:: 2 * len(values) // pilot_size].astype(pilot.dtype)])
-    if n_features > MOST_FEATURES:
+    if n_features > MAX_FEATURES:
         samples = sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
         return _as_samples(samples.points.T, samples.weights, pixels) if pixels.is_large else samples
     most_strays = max(capacity, 4 * _CAPACITY) if pixels.is_large else capacity  # too many cost another pass
-    groups = 1 if pixels.is_large else usable / (_LEAST_COUNTED * detail)
-    stride = min(MOST_STRIDE, 2 ** int(math.log2(groups))) if groups >= 4 else 1
+    groups = 1 if pixels.is_large else usable / (_MIN_COUNTED * detail)
+    stride = min(MAX_STRIDE, 2 ** int(math.log2(groups))) if groups >= 4 else 1
     return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, detail < 4, stride), pixels)
 
 

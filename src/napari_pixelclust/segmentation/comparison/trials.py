@@ -14,7 +14,7 @@ from ...core.progress import report
 from ...metrics.agreement import Truth
 from ...pixels.inputs import ChannelAxis
 from ..fitting import fit_scene
-from ..pipeline import COMMON_OPTIONS, MOST_CLUSTERS, checked_settings, scene_for
+from ..pipeline import COMMON_OPTIONS, MAX_CLUSTERS, checked_settings, scene_for
 from .thumbnails import Thumbnails
 
 THESIS_METHODS = ("kmeans", "fcm", "mkm", "amkm", "afmkm", "afkm", "okm", "emkm1", "emkm2", "orfcm")
@@ -77,8 +77,8 @@ def cluster_counts(text: str) -> list[int | str]:
             counts.append(part)
             continue
         ends = [int(end) for end in part.split("-")] if re.fullmatch(r"\d{1,4}(-\d{1,4})?", part) else [0]
-        if not 1 <= ends[0] <= ends[-1] <= MOST_CLUSTERS:
-            raise InputError(f"n_clusters must be like 3, or 3,5, or 3-6, from 1 to {MOST_CLUSTERS}, not {text!r}.")
+        if not 1 <= ends[0] <= ends[-1] <= MAX_CLUSTERS:
+            raise InputError(f"n_clusters must be like 3, or 3,5, or 3-6, from 1 to {MAX_CLUSTERS}, not {text!r}.")
         counts += range(ends[0], ends[-1] + 1)
     return counts
 

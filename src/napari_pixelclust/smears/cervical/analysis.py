@@ -13,7 +13,7 @@ from ..analysis import CERVICAL, NucleusDiameter, OneCell
 from ..imaging.units import AreaUnit, PixelSize, area_unit
 from ..tiling.regions import as_one_plane
 from .classes import Smear
-from .detection.classifiers import Scorers, shipped_scorers
+from .detection.classifiers import Classifiers, shipped_classifiers
 from .detection.crop_cytoplasm import cell_mask, cytoplasm_measures
 from .detection.crop_nucleus import close_up, crop_candidates, nucleus_mask
 from .detection.cytoplasm import darkest_channel, stain_threshold, stained_area
@@ -56,37 +56,39 @@ def analyze_cervical(
     unit, image = area_unit(image, pixel_size), as_one_plane(image)
     if (tiled or is_slide(image)) and not single_cell:
         return smear_in_tiles(image, settings["nucleus_diameter"], unit, method)
-    return analyze_with(shipped_scorers(), image, settings["single_cell"], settings["nucleus_diameter"], unit, method)
+    return analyze_with(
+        shipped_classifiers(), image, settings["single_cell"], settings["nucleus_diameter"], unit, method
+    )
 
 
 def analyze_with(
-    scorers: Scorers, image: Any, single_cell: bool, nucleus_diameter: float | None, unit: AreaUnit, method: str
+    classifiers: Classifiers, image: Any, single_cell: bool, nucleus_diameter: float | None, unit: AreaUnit, method: str
 ) -> Smear:
     """Apart from `analyze_cervical` so that cross-validation can bring its own scorers."""
     field = Field.of(image, single_cell)
-    found = (_one_cell if single_cell else _all_cells)(field, scorers, nucleus_diameter, method)
+    found = (_one_cell if single_cell else _all_cells)(field, classifiers, nucleus_diameter, method)
     return smear_of(field, found, unit, single_cell)
 
 
-def _one_cell(field: Field, scorers: Scorers, diameter: float | None, method: str) -> Found | None:
+def _one_cell(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:
     candidates = crop_candidates(field, method, diameter)
-    scores = scorers.crop_outline(candidates.measures)
+    scores = classifiers.crop_outline(candidates.features)
     if scores.max(initial=-np.inf) < _NO_CELL:
         return None
     close = close_up(field, candidates.outlines, scores)
-    nucleus = nucleus_mask(field.photograph.shape, close, scorers.crop_nucleus(close.measures))
-    shape, measures = cytoplasm_measures(field, nucleus)
-    cell = cell_mask(nucleus, shape, scorers.crop_cell(measures))
+    nucleus = nucleus_mask(field.photograph.shape, close, classifiers.crop_nucleus(close.features))
+    shape, features = cytoplasm_measures(field, nucleus)
+    cell = cell_mask(nucleus, shape, classifiers.crop_cell(features))
     nuclei, cells = (field.photograph.full_size(mask.view(np.uint8)) for mask in (nucleus, cell))
     return Found(cells, nuclei, cells, np.array([True]), expit([scores.max()]), 2 * math.sqrt(nucleus.sum() / math.pi))
 
 
-def _all_cells(field: Field, scorers: Scorers, diameter: float | None, method: str) -> Found | None:
+def _all_cells(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:
     report("Finding the size of nuclei", 0.1)
-    if not (diameter := diameter or find_diameter(field, scorers.outline, method)):
+    if not (diameter := diameter or find_diameter(field, classifiers.outline, method)):
         return None
     examination = examine(field, diameter, method)
-    colour, best = examination.colour, best_outlines(examination, scorers.outline)
+    colour, best = examination.colour, best_outlines(examination, classifiers.outline)
     darkest = darkest_channel(colour)
     stained = stained_area(darkest, stain_threshold(darkest, method))
-    return cells_of(field, colour, stained, in_context(colour, best, usual_nucleus(best)), scorers, diameter)
+    return cells_of(field, colour, stained, in_context(colour, best, usual_nucleus(best)), classifiers, diameter)

@@ -6,15 +6,15 @@ import pandas as pd
 from scipy import ndimage
 
 from ...core.arrays import Array, Floats
-from ..imaging.objects import MEAN, SPREAD, describe, grown
+from ..imaging.objects import MEAN, SPREAD, dilate, regionprops
 from ..imaging.units import AreaUnit
 from .classes import EPITHELIAL
 from .detection.field import Field
 from .detection.seeds import ellipse_of
 from .summary import FRACTION, RATIO
 
-_MOST_SHARED_BORDER = 0.15
-_LEAST_CELL_SOLIDITY = 0.8  # below it, a neighbour whose nucleus was not found is likely to be included
+_MAX_SHARED_BORDER = 0.15
+_MIN_CELL_SOLIDITY = 0.8  # below it, a neighbour whose nucleus was not found is likely to be included
 
 
 def cell_table(
@@ -34,7 +34,7 @@ def cell_table(
     down, across = (y - middle_y[owners]) * unit.sides[0], (x - middle_x[owners]) * unit.sides[1]
     yy, xx = (mean_of(offsets**2) + side**2 / 12 for offsets, side in zip((down, across), unit.sides, strict=True))
     major, minor, _ = ellipse_of(yy[labels], xx[labels], mean_of(down * across)[labels])
-    density = describe(owners.astype(np.int32), field.optical_density_at(y, x), count)[:, labels]
+    density = regionprops(owners.astype(np.int32), field.optical_density_at(y, x), count)[:, labels]
 
     cell_sizes, solidities, at_edge, in_clump = _borders(field, classes, nuclei, cells, labels)
     area, cytoplasm = sizes[labels] * unit.pixel_area, (cell_sizes - sizes[labels]).clip(0) * unit.pixel_area
@@ -83,9 +83,9 @@ def _borders(field: Field, classes: Array, nuclei: Array, cells: Array, labels: 
             [1],
             cv2.FILLED,
         )
-        beside = grown(body.view(bool), 1) & (body == 0)
-        shared = np.count_nonzero(classes[window][beside]) > _MOST_SHARED_BORDER * np.count_nonzero(beside)
-        in_clump = shared or solidity(body.view(bool)) < _LEAST_CELL_SOLIDITY
+        beside = dilate(body.view(bool), 1) & (body == 0)
+        shared = np.count_nonzero(classes[window][beside]) > _MAX_SHARED_BORDER * np.count_nonzero(beside)
+        in_clump = shared or solidity(body.view(bool)) < _MIN_CELL_SOLIDITY
         row[:] = np.count_nonzero(cell), solidity(nuclei[window] == label), (outside[window] & cell).any(), in_clump
     return rows[:, 0].astype(int), rows[:, 1], rows[:, 2] > 0, rows[:, 3] > 0
 

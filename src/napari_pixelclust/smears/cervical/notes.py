@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .detection.field import Field
-from .detection.size import LEAST_DIAMETER, MOST_DIAMETER
+from .detection.size import MAX_DIAMETER, MIN_DIAMETER
 
 NO_NUCLEI = "No nuclei were found."
 _FEW_CELLS = 10
@@ -28,6 +28,6 @@ def notes_on(summary: Mapping[str, Any], field: Field, single_cell: bool) -> lis
 
 
 def notes_on_size(diameter: float) -> list[str]:
-    if diameter < 0.85 * LEAST_DIAMETER or diameter > 1.15 * MOST_DIAMETER:
-        return [f"Nuclei are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."]
+    if diameter < 0.85 * MIN_DIAMETER or diameter > 1.15 * MAX_DIAMETER:
+        return [f"Nuclei are {diameter:.0f} pixels across, outside the tested {MIN_DIAMETER} to {MAX_DIAMETER}."]
     return []

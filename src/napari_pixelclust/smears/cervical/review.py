@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ...core.arrays import Array, Indices
 from ...core.errors import InputError
-from ..imaging.objects import depth
+from ..imaging.objects import distance_transform
 from ..review import REJECTED, Review, State, Window, around
 from .analysis import analyze_cervical
 from .classes import CLASS_NAMES, CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
@@ -95,7 +95,7 @@ class SmearReview(Review):
         own = nuclei == label
         hosts = np.unique(cells[ndimage.binary_dilation(cells == label, iterations=2)])
         rivals = np.isin(nuclei, hosts[hosts > 0]) & ~own
-        nearer = depth(~own) < depth(~rivals)
+        nearer = distance_transform(~own) < distance_transform(~rivals)
         pieces, _ = ndimage.label(own | (classes == CYTOPLASM) & np.isin(cells, hosts) & nearer & (distances < reach))
         cells[np.isin(pieces, pieces[own])] = label
 

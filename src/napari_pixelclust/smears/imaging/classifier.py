@@ -10,11 +10,11 @@ import numpy as np
 
 from ...core.arrays import Floats
 
-Measures = dict[str, Floats]
+Features = dict[str, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer:
+class Classifier:
     """Column 0 of `weights` (measures, 1 + hidden) and of `biases` is the linear term. Scores are log odds."""
 
     names: list[str]
@@ -22,8 +22,8 @@ class Scorer:
     biases: Floats
     outputs: Floats
 
-    def __call__(self, measures: Mapping[str, Floats]) -> Floats:
-        sums = np.einsum("mc,mh->ch", np.array([measures[name] for name in self.names]), self.weights) + self.biases
+    def __call__(self, features: Mapping[str, Floats]) -> Floats:
+        sums = np.einsum("mc,mh->ch", np.array([features[name] for name in self.names]), self.weights) + self.biases
         return np.asarray(sums[:, 0] + (np.maximum(sums[:, 1:], 0) * self.outputs).sum(axis=1))
 
     def save(self, path: Path) -> None:
@@ -34,7 +34,7 @@ class Scorer:
 
 
 @functools.cache
-def load_scorer(path: Path) -> Scorer:
+def load_classifier(path: Path) -> Classifier:
     rows = json.loads(path.read_bytes())
     biases, outputs = np.array(rows.pop("biases")), np.array(rows.pop("outputs"))
-    return Scorer(list(rows), np.array(list(rows.values())), biases, outputs)
+    return Classifier(list(rows), np.array(list(rows.values())), biases, outputs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, Indices
 from ...segmentation.pipeline import segment
-from .objects import blurred
+from .objects import gaussian_blur
 
 _FITTED_PIXELS = 12_000
 _DARKEST = 0.01
@@ -42,19 +42,20 @@ def glass_level(logs: Array, lit: Array) -> Array:
     logs, lit = (plane.take(rows, axis=0).take(columns, axis=1) for plane in (logs, lit))
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in lit.shape), indexing="ij")
     terms = np.stack([y**i * x**j for i in range(4) for j in range(4 - i)], axis=-1)
-    stiffness = np.diag([1e-9] + [2e-4] * 9)  # keeps the surface level where cells hide all the glass
+    ridge = np.diag([1e-9] + [2e-4] * 9)  # keeps the surface level where cells hide all the glass
 
     glass = lit = lit if lit.any() else ~lit
     for _ in range(5):
         known, values = terms[glass], logs[glass]
-        weights = np.linalg.solve(known.T @ known + stiffness * max(len(known), 1), known.T @ values)
+        weights = np.linalg.solve(known.T @ known + ridge * max(len(known), 1), known.T @ values)
         surface = (terms @ weights).astype(np.float32)
         darkness = (surface - logs) @ np.full(3, 1 / 3, np.float32)
         glass = lit & (darkness <= 0.3 * darkness[glass].std() + 0.004)
     weight = glass.astype(np.float32)
     reach = math.sqrt(lit.size) / 24
     return np.asarray(
-        surface + blurred((logs - surface) * weight[..., None], reach) / (blurred(weight, reach) + 0.02)[..., None]
+        surface
+        + gaussian_blur((logs - surface) * weight[..., None], reach) / (gaussian_blur(weight, reach) + 0.02)[..., None]
     )
 
 

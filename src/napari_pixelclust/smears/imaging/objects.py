@@ -6,7 +6,7 @@ import numpy as np
 from ...core.arrays import Array, Floats
 from ...runtime.kernel import kernel
 
-COUNT, MEAN, SPREAD, LEAST, MOST, WHERE = range(6)  # the rows of `describe`
+COUNT, MEAN, SPREAD, MIN, MAX, WHERE = range(6)  # the rows of `regionprops`
 
 
 def disk(radius: float) -> Array:
@@ -14,25 +14,25 @@ def disk(radius: float) -> Array:
     return np.asarray(y * y + x * x <= radius * radius + 0.5).astype(np.uint8)
 
 
-def blurred(image: Array, sigma: float) -> Array:
+def gaussian_blur(image: Array, sigma: float) -> Array:
     width = 2 * int(3 * sigma) + 1
     return cv2.GaussianBlur(image, (width, width), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
-def grown(mask: Array, radius: float) -> Array:
+def dilate(mask: Array, radius: float) -> Array:
     return cv2.dilate(mask.view(np.uint8), disk(radius)).view(bool)
 
 
-def shrunk(mask: Array, radius: float) -> Array:
+def erode(mask: Array, radius: float) -> Array:
     return cv2.erode(mask.view(np.uint8), disk(radius)).view(bool)
 
 
-def depth(mask: Array) -> Array:
+def distance_transform(mask: Array) -> Array:
     """Each pixel's distance from the outside of the mask. The image's edge does not count."""
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
 
 
-def components(mask: Array) -> tuple[Array, Array]:
+def label_components(mask: Array) -> tuple[Array, Array]:
     """Labels of the areas that are connected by sides, and the size of each label, 0 included."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     return labels, _sizes(labels.reshape(-1), count)  # several times faster than OpenCV's statistics
@@ -64,26 +64,26 @@ def _end_of_run(labels: Array, start: int) -> int:
 
 
 @kernel
-def describe(labels: Array, values: Array, count: int) -> Floats:
+def regionprops(labels: Array, values: Array, count: int) -> Floats:
     """For labels 0 to `count`: the number, mean, deviation, least and greatest of their values, and where that is."""
     table, labels, values, start = np.zeros((6, count + 1)), labels.reshape(-1), values.reshape(-1), 0
     while start < len(labels):
         label, stop = labels[start], _end_of_run(labels, start)
         if label:
             if table[COUNT, label] == 0:
-                table[LEAST, label], table[MOST, label], table[WHERE, label] = values[start], values[start], start
+                table[MIN, label], table[MAX, label], table[WHERE, label] = values[start], values[start], start
             total, squares, least, most = (
                 table[MEAN, label],
                 table[SPREAD, label],
-                table[LEAST, label],
-                table[MOST, label],
+                table[MIN, label],
+                table[MAX, label],
             )
             for i in range(start, stop):
                 value = values[np.uint64(i)]
                 total, squares, least = total + value, squares + value * value, value if value < least else least
                 if value > most:
                     most, table[WHERE, label] = value, i
-            table[MEAN, label], table[SPREAD, label], table[LEAST, label], table[MOST, label] = (
+            table[MEAN, label], table[SPREAD, label], table[MIN, label], table[MAX, label] = (
                 total,
                 squares,
                 least,
@@ -114,7 +114,7 @@ def share_out(islands: Array, seeds: Array, radii: Floats, reach: float) -> Arra
 
 
 @kernel
-def spaced_out(places: Array, taken: Array, width: int, distance: float) -> Array:
+def non_max_suppression(places: Array, taken: Array, width: int, distance: float) -> Array:
     """Go through flat positions in order, and add to `taken` each that is `distance` from all taken so far."""
     kept, found = np.concatenate((taken, places)), len(taken)
     rows, columns = kept // width, kept % width
@@ -127,20 +127,20 @@ def spaced_out(places: Array, taken: Array, width: int, distance: float) -> Arra
     return kept[:found]
 
 
-def greatest(labels: Array, values: Floats, count: int) -> Floats:
+def label_maximum(labels: Array, values: Floats, count: int) -> Floats:
     """For labels 0 to `count`, the greatest of their values, or minus infinity."""
     found = np.full(count + 1, -np.inf)
     np.maximum.at(found, labels, values)
     return found
 
 
-def filled(mask: Array) -> Array:
+def fill_holes(mask: Array) -> Array:
     """With its holes closed."""
-    gaps, _ = components(np.pad(~mask, 1, constant_values=True))
+    gaps, _ = label_components(np.pad(~mask, 1, constant_values=True))
     return np.asarray(gaps[1:-1, 1:-1] != gaps[0, 0])
 
 
-def renumbered(labels: Array, keep: Array) -> Array:
+def relabel(labels: Array, keep: Array) -> Array:
     """Only the labels where `keep` is true, counted from 1 again. Its first entry, for 0, is ignored."""
     keep = np.append(False, keep[1:])
     return np.asarray((np.cumsum(keep) * keep).astype(np.int32).take(labels))

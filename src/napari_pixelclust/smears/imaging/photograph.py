@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...pixels.inputs import as_pixels
 from ...pixels.source import Pixels
 from .illumination import greatest_channel
-from .objects import grown
+from .objects import dilate
 
 Box = tuple[slice, slice]
 
@@ -100,7 +100,7 @@ class Photograph:
         light = self.light(zoom)
         surround, marks = _surround_and_marks(light)
         if marks.any():
-            holes = grown(marks, 3).view(np.uint8)
+            holes = dilate(marks, 3).view(np.uint8)
             light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
         return light, ~surround, marks
 

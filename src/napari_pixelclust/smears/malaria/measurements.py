@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ...core.arrays import Array, Floats
-from ..imaging.objects import greatest
+from ..imaging.objects import label_maximum
 
 WHOLE_ENOUGH = 0.44  # of a diameter, from a cell's centre to the edge
 
@@ -25,7 +25,7 @@ def cell_table(cells: pd.DataFrame, parasites: pd.DataFrame, doubts: Floats, is_
     area, hosts = str(cells.columns[-1]), parasites["cell"].to_numpy()
     counts = np.bincount(hosts, minlength=len(cells) + 1)[1:]
     areas = np.bincount(hosts, parasites[area], len(cells) + 1)[1:]
-    sure = greatest(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
+    sure = label_maximum(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
     columns = {
         "infected": counts > 0,
         "confidence": np.where(counts > 0, sure, expit(-doubts)),

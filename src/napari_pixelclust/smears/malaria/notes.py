@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from ..imaging.objects import grown, shrunk
+from ..imaging.objects import dilate, erode
 from .detection.examination import Examination
-from .detection.field import LEAST_DIAMETER, MOST_DIAMETER
+from .detection.field import MAX_DIAMETER, MIN_DIAMETER
 
 NO_CELLS = "No red cells were found, so the parasitaemia is undefined."
 _FEW_CELLS = 100
@@ -22,8 +22,8 @@ def notes_on_count(counted: int) -> list[str]:
 
 
 def notes_on_size(diameter: float) -> list[str]:
-    if diameter < 0.9 * LEAST_DIAMETER or diameter > 1.1 * MOST_DIAMETER:
-        return [f"Red cells are {diameter:.0f} pixels across, outside the tested {LEAST_DIAMETER} to {MOST_DIAMETER}."]
+    if diameter < 0.9 * MIN_DIAMETER or diameter > 1.1 * MAX_DIAMETER:
+        return [f"Red cells are {diameter:.0f} pixels across, outside the tested {MIN_DIAMETER} to {MAX_DIAMETER}."]
     return []
 
 
@@ -40,6 +40,6 @@ def flaws_of(found: Examination) -> dict[str, str]:
 
 def sharpness(found: Examination) -> float:
     covered = found.cells > 0
-    outlines = np.flatnonzero(covered & ~shrunk(covered, 1) & ~grown(~found.field.lit, 2))
+    outlines = np.flatnonzero(covered & ~erode(covered, 1) & ~dilate(~found.field.lit, 2))
     down, across = (cv2.Sobel(found.field.density, cv2.CV_32F, dx, 1 - dx, scale=1 / 8).take(outlines) for dx in (0, 1))
     return float(np.percentile(np.hypot(down, across), 75)) if len(outlines) else np.inf

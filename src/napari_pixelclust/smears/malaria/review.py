@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...core.arrays import Array, Indices
 from ...core.errors import InputError
-from ..imaging.objects import components, sizes_and_centres
+from ..imaging.objects import label_components, sizes_and_centres
 from ..imaging.units import object_table
 from ..review import REJECTED, Review, State, Window, around
 from .classes import CLASS_NAMES, PARASITE, RED_CELL, WHITE, Film
@@ -107,5 +107,5 @@ class FilmReview(Review):
     def _white_bodies(self, classes: Array) -> int:
         """Those too large for a platelet."""
         step = max(1, int(self.diameter / 12))
-        sizes = components(classes[::step, ::step] == WHITE)[1][1:] * step**2
+        sizes = label_components(classes[::step, ::step] == WHITE)[1][1:] * step**2
         return int((sizes > 0.6 * math.pi * self.diameter**2 / 4).sum())

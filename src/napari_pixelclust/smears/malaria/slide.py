@@ -11,10 +11,10 @@ from ..imaging.illumination import glass_lattice
 from ..imaging.photograph import Photograph, require_channels
 from ..imaging.units import AreaUnit
 from ..tiling.mosaic import Owned, Tiling, analyze_in_tiles
-from ..tiling.regions import Cutting, Piece, Region, Slide
+from ..tiling.regions import Region, Slide, SlideTile, TileSpec
 from .classes import Film
 from .detection.detect import film_of, no_cells
-from .detection.examination import MOST_CELL_SQUARES, examine
+from .detection.examination import MAX_CELL_SQUARES, examine
 from .detection.field import DIAMETER, Standards, find_diameter, logs_at
 from .notes import notes_on_count, notes_on_size
 from .summary import summary_of
@@ -25,7 +25,7 @@ def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: st
     require_channels(slide.pixels.channels, needs_colour=True)
     diameter = diameter or slide.diameter(lambda field: find_diameter(Photograph.of(field), method))
     tiling = Tiling(
-        partial(_cutting, slide.pixels.shape),
+        partial(_tile_spec, slide.pixels.shape),
         partial(_prepared, diameter, unit, method),
         _owned,
         no_cells((1, 1), unit),
@@ -40,24 +40,24 @@ def film_in_tiles(image: Any, diameter: float | None, unit: AreaUnit, method: st
     return Film(classes, objects[0], objects[1], cells, parasites, summary)
 
 
-def _cutting(shape: tuple[int, ...], diameter: float) -> Cutting:
-    zoom, grain = DIAMETER / diameter, 6  # cells are sought on every second pixel, and on every third
+def _tile_spec(shape: tuple[int, ...], diameter: float) -> TileSpec:
+    zoom, alignment = DIAMETER / diameter, 6  # cells are sought on every second pixel, and on every third
     steps = np.divide(shape, [max(2, round(side * zoom)) for side in shape])
-    return Cutting(zoom, steps, grain, 32 * diameter, 3 * diameter, MOST_CELL_SQUARES * diameter**2)
+    return TileSpec(zoom, steps, alignment, 32 * diameter, 3 * diameter, MAX_CELL_SQUARES * diameter**2)
 
 
-def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[Piece], Film]:
+def _prepared(diameter: float, unit: AreaUnit, method: str, region: Region) -> Callable[[SlideTile], Film]:
     brightest = Photograph.of(region.overview).glass
 
-    def logs_and_lit(piece: Piece) -> Array:
-        return np.dstack(logs_at(region.photograph(piece, brightest), region.cutting.zoom)[:2])
+    def logs_and_lit(tile: SlideTile) -> Array:
+        return np.dstack(logs_at(region.photograph(tile, brightest), region.spec.zoom)[:2])
 
     sample = region.sample(logs_and_lit, glass_lattice)
     standards = Standards.of(np.ascontiguousarray(sample[..., :3]), sample[..., 3] > 0, method)
 
-    def analyze(piece: Piece) -> Film:
-        photograph = region.photograph(piece, brightest)
-        own = standards._replace(glass=region.part_of(standards.glass, piece))
+    def analyze(tile: SlideTile) -> Film:
+        photograph = region.photograph(tile, brightest)
+        own = standards._replace(glass=region.part_of(standards.glass, tile))
         return film_of(photograph, examine(photograph, False, diameter, method, own), False, unit, method)
 
     return analyze

@@ -19,7 +19,7 @@ from ...core.progress import current_listener, reporting_to
 from ...pixels.chunked import Window
 from ...runtime.kernel import COMPILING
 from ...segmentation.slides import lazy_array
-from .regions import LEAST_SIDE, Cutting, Piece, Region, Slide
+from .regions import MIN_SIDE, Region, Slide, SlideTile, TileSpec
 
 _SLACK, _SAME = 0.1, 0.35  # in diameters: how far beyond its core a tile claims, and how near two claims are one
 
@@ -51,8 +51,8 @@ class Tiling:
         A result with no objects, which gives empty tables their columns.
     """
 
-    cutting: Callable[[float], Cutting]
-    prepare: Callable[[Region], Callable[[Piece], Any]]
+    spec: Callable[[float], TileSpec]
+    prepare: Callable[[Region], Callable[[SlideTile], Any]]
     owned: Callable[[Any, Callable[..., Any]], Owned]
     nothing: Any
 
@@ -81,14 +81,14 @@ class Tiled(NamedTuple):
 
 def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
     """The labels are Dask arrays if the image is lazy."""
-    cutting = None if math.isnan(diameter) else tiling.cutting(diameter)
-    shape, side = slide.pixels.shape, cutting.side if cutting else LEAST_SIDE
+    spec = None if math.isnan(diameter) else tiling.spec(diameter)
+    shape, side = slide.pixels.shape, spec.side if spec else MIN_SIDE
     down, across = (-(-length // side) for length in shape)
     parts, refusals = dict[int, _Part](), list[str]()
-    regions = slide.regions(cutting) if cutting else []
-    for done, pieces in enumerate(regions):
+    regions = slide.regions(spec) if spec else []
+    for done, slide_tiles in enumerate(regions):
         with _reporting_as(done / len(regions)):
-            if not (region := cutting and slide.surveyed(pieces, cutting)):
+            if not (region := spec and slide.surveyed(slide_tiles, spec)):
                 continue
             try:
                 parts |= region.map(partial(_analysed, tiling.prepare(region), tiling.owned, _SLACK * diameter))
@@ -103,7 +103,7 @@ def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
     notes += [f"{count:,} tile(s) are {flaw}." for flaw, count in flaws.items()]
 
     rows = {number: parts[number].owned.tables for number in sorted(parts)}
-    template = tiling.owned(tiling.nothing, Piece(0, *[(slice(0, 0),) * 2] * 2).in_core).tables
+    template = tiling.owned(tiling.nothing, SlideTile(0, *[(slice(0, 0),) * 2] * 2).in_core).tables
     (tables, numbers), labels = _joined(rows, template, _SAME * np.nan_to_num(diameter)), {}
     for name in ("classes", *template):
         packed = {number: part.labels[name] for number, part in parts.items()}
@@ -120,10 +120,13 @@ def _reporting_as(fraction: float) -> AbstractContextManager[None]:
 
 
 def _analysed(
-    analyze: Callable[[Piece], Any], owned: Callable[[Any, Callable[..., Any]], Owned], slack: float, piece: Piece
+    analyze: Callable[[SlideTile], Any],
+    owned: Callable[[Any, Callable[..., Any]], Owned],
+    slack: float,
+    tile: SlideTile,
 ) -> tuple[int, _Part]:
-    result = analyze(piece)
-    return piece.number, _part(result, owned(result, partial(piece.in_core, spare=slack)), piece)
+    result = analyze(tile)
+    return tile.number, _part(result, owned(result, partial(tile.in_core, spare=slack)), tile)
 
 
 def _joined(
@@ -156,11 +159,11 @@ def _joined(
     return tables, numbers
 
 
-def _part(result: Any, owned: Owned, piece: Piece) -> _Part:
-    top, left = (part.start for part in piece.window)
+def _part(result: Any, owned: Owned, tile: SlideTile) -> _Part:
+    top, left = (part.start for part in tile.window)
 
     def packed(labels: Array, beyond: Indices) -> _Packed:
-        return _Packed(bytes(imagecodecs.zstd_encode(labels[piece.inner].tobytes(), 1)), labels.dtype, beyond)
+        return _Packed(bytes(imagecodecs.zstd_encode(labels[tile.inner].tobytes(), 1)), labels.dtype, beyond)
 
     labels = {"classes": packed(result.classes, np.empty((3, 0), np.int64))}
     for name, table in owned.tables.items():
@@ -169,7 +172,7 @@ def _part(result: Any, owned: Owned, piece: Piece) -> _Part:
         numbers[table["label"].to_numpy(int)] = np.arange(1, len(table) + 1)
         own = numbers.take(own)
         outside = own > 0
-        outside[piece.inner] = False
+        outside[tile.inner] = False
         y, x = np.divmod(np.flatnonzero(outside), own.shape[1])
         labels[name] = packed(own, np.array([y + top, x + left, own[y, x]], np.int32))
     tables = {name: table.assign(y=table["y"] + top, x=table["x"] + left) for name, table in owned.tables.items()}

@@ -23,15 +23,15 @@ from ..imaging.photograph import Photograph, blackened, colour_pixels, halved, o
 
 Answer = TypeVar("Answer")
 
-LEAST_SIDE, _MOST_SIDE = 1024, 4096
+MIN_SIDE, _MAX_SIDE = 1024, 4096
 _PROBES, _PROBE_SIDE = 9, 1536
 _ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
-_ON_THE_GRID, _GRAINS_TRIED = 0.04, 12
+_ON_THE_GRID, _ALIGNMENTS_TRIED = 0.04, 12
 _STAINED = 0.94  # of the palest value, in any channel
 _UNSCANNED = 0.02
 
 
-class Cutting(NamedTuple):
+class TileSpec(NamedTuple):
     """How an analysis wants a slide to be cut.
 
     Attributes
@@ -48,7 +48,7 @@ class Cutting(NamedTuple):
 
     zoom: float
     steps: Floats
-    grain: int
+    alignment: int
     core: float
     margin: float
     region_area: float
@@ -56,10 +56,10 @@ class Cutting(NamedTuple):
     @property
     def side(self) -> int:
         """Of a core."""
-        return int(np.clip(256 * math.ceil(self.core / 256), LEAST_SIDE, _MOST_SIDE))
+        return int(np.clip(256 * math.ceil(self.core / 256), MIN_SIDE, _MAX_SIDE))
 
 
-class Piece(NamedTuple):
+class SlideTile(NamedTuple):
     """A tile: its number on the slide, its core, and the window that adds the overlap."""
 
     number: int
@@ -84,20 +84,20 @@ class Region:
 
     pixels: ChunkedPixels
     where: Window
-    cutting: Cutting
-    pieces: Sequence[Piece]
-    stained: Sequence[Piece]
+    spec: TileSpec
+    slide_tiles: Sequence[SlideTile]
+    stained: Sequence[SlideTile]
     overview: Array
 
-    def map(self, work: Callable[[Piece], Answer]) -> list[Answer]:
+    def map(self, work: Callable[[SlideTile], Answer]) -> list[Answer]:
         return map_items(work, Portable(self.stained), "Analysing tiles")
 
-    def photograph(self, piece: Piece, glass: float) -> Photograph:
+    def photograph(self, tile: SlideTile, glass: float) -> Photograph:
         """With its glass at this brightness. Black borders stay, or it would leave the slide's grid."""
-        rgb = colour_pixels(_field(self.pixels, piece.window), needs_colour=False)
+        rgb = colour_pixels(_field(self.pixels, tile.window), needs_colour=False)
         return Photograph(rgb, glass, (slice(0, rgb.shape[0]), slice(0, rgb.shape[1])))
 
-    def part_of(self, small: Array, piece: Piece, covered: Window | None = None) -> Array:
+    def part_of(self, small: Array, tile: SlideTile, covered: Window | None = None) -> Array:
         """A map of the region, or of this part of its overview, as it lies over the resized tile."""
         corner, sides = _corner(self.where), _sides(self.where)
         if covered:
@@ -105,26 +105,28 @@ class Region:
             corner, sides = corner + step * _corner(covered), step * self.overview[covered].shape[:2]
         scale = small.shape[:2] / sides
         return stretched(
-            small, scale * (_corner(piece.window) - corner), scale * _sides(piece.window), self._resized(piece.window)
+            small, scale * (_corner(tile.window) - corner), scale * _sides(tile.window), self._resized(tile.window)
         )
 
-    def sample(self, make: Callable[[Piece], Array], lattice: Callable[[Sequence[int]], Sequence[Indices]]) -> Array:
+    def sample(
+        self, make: Callable[[SlideTile], Array], lattice: Callable[[Sequence[int]], Sequence[Indices]]
+    ) -> Array:
         """The rows and columns that `lattice` takes from the resized region, whose tiles `make` gives."""
-        steps = self.cutting.steps
+        steps = self.spec.steps
         firsts = np.round(_corner(self.where) / steps).astype(int)
         places = [first + own for first, own in zip(firsts, lattice(self._resized(self.where)), strict=True)]
 
-        def of_piece(piece: Piece) -> Array:
+        def of_tile(tile: SlideTile) -> Array:
             own = []
-            for along, step, core, window, all_ in zip(places, steps, *piece[1:], self.where, strict=True):
+            for along, step, core, window, all_ in zip(places, steps, *tile[1:], self.where, strict=True):
                 middles = ((along + 0.5) * step).clip(all_.start, all_.stop - 1)
                 own.append(along[(middles >= core.start) & (middles < core.stop)] - round(window.start / step))
-            return np.asarray(make(piece).take(own[0], axis=0, mode="clip").take(own[1], axis=1, mode="clip"))
+            return np.asarray(make(tile).take(own[0], axis=0, mode="clip").take(own[1], axis=1, mode="clip"))
 
-        return _put_together(self.pieces, map_items(of_piece, Portable(self.pieces), "Surveying"))
+        return _put_together(self.slide_tiles, map_items(of_tile, Portable(self.slide_tiles), "Surveying"))
 
     def _resized(self, window: Window) -> list[int]:
-        return [max(2, round(side * self.cutting.zoom)) for side in _sides(window)]
+        return [max(2, round(side * self.spec.zoom)) for side in _sides(window)]
 
 
 class Slide:
@@ -142,40 +144,40 @@ class Slide:
         sizes = map_items(lambda tile: find(_field(pixels, tile.where)), probes, "Finding the size of cells")
         return float(np.median([size for size in sizes if size] or math.nan))
 
-    def regions(self, cutting: Cutting) -> list[list[Piece]]:
+    def regions(self, spec: TileSpec) -> list[list[SlideTile]]:
         """The tiles of each. An image that can be analysed in one piece is one region."""
-        shape, side, area = self.pixels.shape, cutting.side, cutting.region_area
-        margin, tiles = min(math.ceil(cutting.margin), side), tiles_of(shape, (side, side))
+        shape, side, area = self.pixels.shape, spec.side, spec.region_area
+        margin, tiles = min(math.ceil(spec.margin), side), tiles_of(shape, (side, side))
         numbers = np.arange(len(tiles)).reshape(-(-shape[0] // side), -1)
         cuts = [1, 1] if self.pixels.size <= area else np.ceil(np.divide(shape, max(math.sqrt(area), side)))
         groups = [own for band in np.array_split(numbers, cuts[0]) for own in np.array_split(band, cuts[1], axis=1)]
-        pieces = [
-            Piece(
+        slide_tiles = [
+            SlideTile(
                 number,
                 core,
-                tuple(
-                    _widened(*along, margin, cutting.grain) for along in zip(core, shape, cutting.steps, strict=True)
-                ),
+                tuple(_widened(*along, margin, spec.alignment) for along in zip(core, shape, spec.steps, strict=True)),
             )
             for number, (core, _) in enumerate(tiles)
         ]
-        return [[pieces[number] for number in group.flat] for group in groups]
+        return [[slide_tiles[number] for number in group.flat] for group in groups]
 
-    def surveyed(self, pieces: Sequence[Piece], cutting: Cutting) -> Region | None:
+    def surveyed(self, slide_tiles: Sequence[SlideTile], spec: TileSpec) -> Region | None:
         """None if it is bare."""
         pixels = self.pixels
         where = tuple(
-            slice(first.start, last.stop) for first, last in zip(pieces[0].core, pieces[-1].core, strict=True)
+            slice(first.start, last.stop) for first, last in zip(slide_tiles[0].core, slide_tiles[-1].core, strict=True)
         )
         halvings = overview_halvings(int(_sides(where).prod()))
 
-        def look(piece: Piece) -> tuple[Array, float]:
-            field = _field(pixels, piece.window)
-            return halved(colour_pixels(field[piece.inner], needs_colour=False), halvings), _stained_share(field)
+        def look(tile: SlideTile) -> tuple[Array, float]:
+            field = _field(pixels, tile.window)
+            return halved(colour_pixels(field[tile.inner], needs_colour=False), halvings), _stained_share(field)
 
-        pictures, shares = zip(*map_items(look, Portable(pieces), "Surveying"), strict=True)
-        stained = list(itertools.compress(pieces, shares))
-        return Region(pixels, where, cutting, pieces, stained, _put_together(pieces, pictures)) if stained else None
+        pictures, shares = zip(*map_items(look, Portable(slide_tiles), "Surveying"), strict=True)
+        stained = list(itertools.compress(slide_tiles, shares))
+        return (
+            Region(pixels, where, spec, slide_tiles, stained, _put_together(slide_tiles, pictures)) if stained else None
+        )
 
     def _probes(self) -> Portable[Tile]:
         pixels = self.pixels
@@ -201,20 +203,22 @@ def _within(inner: Window, outer: Window) -> Window:
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
 
 
-def _put_together(pieces: Sequence[Piece], parts: Sequence[Array]) -> Array:
-    rows = itertools.groupby(zip(pieces, parts, strict=True), lambda pair: pair[0].core[0].start)
+def _put_together(slide_tiles: Sequence[SlideTile], parts: Sequence[Array]) -> Array:
+    rows = itertools.groupby(zip(slide_tiles, parts, strict=True), lambda pair: pair[0].core[0].start)
     return np.vstack([np.hstack([part for _, part in row]) for _, row in rows])
 
 
-def _widened(core: slice, side: int, step: float, margin: int, resized_grain: int) -> slice:
+def _widened(core: slice, side: int, step: float, margin: int, resized_alignment: int) -> slice:
     """Its ends are pixel borders both of the image and of the resized whole, so that a cell is sampled alike."""
-    grain = resized_grain * step
+    alignment = resized_alignment * step
 
     def border(first: int, direction: int) -> int:
-        places = ((first + direction * np.arange(_GRAINS_TRIED)) * grain).clip(0, side)
+        places = ((first + direction * np.arange(_ALIGNMENTS_TRIED)) * alignment).clip(0, side)
         return round(float(places[np.maximum(np.abs(places - places.round()) / step, _ON_THE_GRID).argmin()]))
 
-    return slice(border(int((core.start - margin) // grain), -1), border(math.ceil((core.stop + margin) / grain), 1))
+    return slice(
+        border(int((core.start - margin) // alignment), -1), border(math.ceil((core.stop + margin) / alignment), 1)
+    )
 
 
 def _field(pixels: ChunkedPixels, window: Window) -> Array:

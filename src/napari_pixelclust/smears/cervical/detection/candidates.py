@@ -8,9 +8,9 @@ import numpy as np
 
 from ....core.arrays import Array, Floats, Indices
 from ....runtime.threads import map_items
-from ...imaging.classifier import Measures
+from ...imaging.classifier import Features
 from ...imaging.illumination import grey_of
-from ...imaging.objects import blurred
+from ...imaging.objects import gaussian_blur
 from ...imaging.photograph import halved
 from .features import measures_of
 from .outlines import drawn, rescaled, shapes_of, snapped
@@ -18,22 +18,22 @@ from .seeds import darkness_levels, find_seeds
 
 _SMALLEST_SEED = 3.8  # below it, most are noise
 _HOPELESS = -3.0
-_MOST_SHARED = 0.25  # of the smaller of two nuclei
+_MAX_SHARED = 0.25  # of the smaller of two nuclei
 
 
 class Candidates(NamedTuple):
     """Their outlines, and a column for each measure."""
 
     outlines: Array
-    measures: Measures
+    features: Features
 
     def where(self, keep: Array) -> "Candidates":
-        return Candidates(self.outlines[keep], {name: column[keep] for name, column in self.measures.items()})
+        return Candidates(self.outlines[keep], {name: column[keep] for name, column in self.features.items()})
 
     @staticmethod
     def joined(parts: Sequence["Candidates"]) -> "Candidates":
-        measures = {name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures}
-        return Candidates(np.concatenate([part.outlines for part in parts]), measures)
+        features = {name: np.concatenate([part.features[name] for part in parts]) for name in parts[0].features}
+        return Candidates(np.concatenate([part.outlines for part in parts]), features)
 
 
 def planes_of(colour: Array) -> list[Array]:
@@ -60,14 +60,14 @@ def find_candidates(
         kind, octave = task
         image, grey, plane = images[octave], planes[octave][0], planes[octave][: kind + 1][-1]
         found = _candidates_in(image, grey, plane, levels[kind], *spans[octave])
-        return Candidates(rescaled(found.outlines, 2**octave), found.measures)
+        return Candidates(rescaled(found.outlines, 2**octave), found.features)
 
     tasks = [(kind, octave) for kind in range(len(levels)) for octave in range(len(spans))]
     return Candidates.joined(map_items(search, tasks, "Finding nuclei"))
 
 
 def _candidates_in(colour: Array, grey: Array, plane: Array, levels: Array, least: float, most: float) -> Candidates:
-    smooth = blurred(plane, 0.7)
+    smooth = gaussian_blur(plane, 0.7)
     seeds = find_seeds(smooth, levels, max(0.8 * least, _SMALLEST_SEED), most)
     first = shapes_of(snapped(smooth, seeds))
     # Nested seeds end on the same edge, so one of each place and size goes on.
@@ -78,14 +78,14 @@ def _candidates_in(colour: Array, grey: Array, plane: Array, levels: Array, leas
     kept = kept[first.diameter[kept] > 0.8 * least]
     outlines = snapped(smooth, np.column_stack(first)[kept])
     shapes = shapes_of(outlines)
-    measures = measures_of(colour, grey, plane, outlines, shapes)
-    measures["pixels across"] = np.log(shapes.diameter)
-    measures["settled"] = np.sqrt(np.abs(np.log(shapes.area / first.area[kept])))
-    return Candidates(outlines, measures).where(shapes.diameter >= least)
+    features = measures_of(colour, grey, plane, outlines, shapes)
+    features["pixels across"] = np.log(shapes.diameter)
+    features["settled"] = np.sqrt(np.abs(np.log(shapes.area / first.area[kept])))
+    return Candidates(outlines, features).where(shapes.diameter >= least)
 
 
 def best_apart(outlines: Array, scores: Floats, shape: tuple[int, ...]) -> Indices:
     """The best outline, the best of those that keep clear of it, and so on, while they stand any chance."""
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > _HOPELESS)]
-    labels = drawn(outlines[order], shape[:2], _MOST_SHARED)
+    labels = drawn(outlines[order], shape[:2], _MAX_SHARED)
     return order[np.bincount(labels.reshape(-1), minlength=len(order) + 1)[1:] > 0]

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ...imaging.classifier import Scorer, load_scorer
+from ...imaging.classifier import Classifier, load_classifier
 
 WEIGHTS = Path(__file__).with_name("weights")
 
 
-class Scorers(NamedTuple):
+class Classifiers(NamedTuple):
     """Each gives the log odds of one answer.
 
     Attributes
@@ -23,13 +23,13 @@ class Scorers(NamedTuple):
         A pixel of a crop lies in that nucleus, and in that cell.
     """
 
-    outline: Scorer
-    nucleus: Scorer
-    epithelial: Scorer
-    crop_outline: Scorer
-    crop_nucleus: Scorer
-    crop_cell: Scorer
+    outline: Classifier
+    nucleus: Classifier
+    epithelial: Classifier
+    crop_outline: Classifier
+    crop_nucleus: Classifier
+    crop_cell: Classifier
 
 
-def shipped_scorers() -> Scorers:
-    return Scorers(*(load_scorer(WEIGHTS / f"{name}.json") for name in Scorers._fields))
+def shipped_classifiers() -> Classifiers:
+    return Classifiers(*(load_classifier(WEIGHTS / f"{name}.json") for name in Classifiers._fields))

@@ -14,7 +14,7 @@ from ..measurements import cell_table
 from ..notes import notes_on
 from ..summary import summary_of
 from .candidates import Candidates
-from .classifiers import Scorers
+from .classifiers import Classifiers
 from .cytoplasm import share_cytoplasm
 from .field import Field
 from .nuclei import judged_nuclei, standard_zoom
@@ -33,10 +33,10 @@ class Found(NamedTuple):
 
 
 def cells_of(
-    field: Field, colour: Array, stained: Array, shortlist: Candidates, scorers: Scorers, diameter: float
+    field: Field, colour: Array, stained: Array, shortlist: Candidates, classifiers: Classifiers, diameter: float
 ) -> Found | None:
     """`colour`, `stained` and the outlines are at the standard size."""
-    outlines, is_epithelial, confidence = judged_nuclei(colour, shortlist, scorers)
+    outlines, is_epithelial, confidence = judged_nuclei(colour, shortlist, classifiers)
     if not len(outlines):
         return None
     report("Finding cytoplasm", 0.7)

@@ -4,18 +4,18 @@ import numpy as np
 
 from ....core.arrays import Array, Floats
 from ....runtime.kernel import kernel_with_sums
-from ...imaging.classifier import Measures
+from ...imaging.classifier import Features
 from .outlines import RAYS, Shapes, value_at
 
 _RINGS = (0.2, 0.5, 0.78, 1.25, 1.6, 2.2, 3.2, 4.6)  # times the outline
 _CORE, _MIDDLE, _RIM, _BESIDE, _NEAR, _AROUND, _FAR, _FARTHEST = range(len(_RINGS))
-_MEAN, _SPREAD, _LEAST, _MOST, _ROUGHNESS, _GLASS, _RED, _BLUE, _WAIST = range(9)
+_MEAN, _SPREAD, _MIN, _MAX, _ROUGHNESS, _GLASS, _RED, _BLUE, _WAIST = range(9)
 GLASS_DARKNESS = 0.035
 _ACROSS = np.sin(np.arange(RAYS) * (2 * np.pi / RAYS)) ** 16  # the rays along the short axis, against all the others
 _ACROSS = _ACROSS / _ACROSS.sum() - 1 / RAYS
 
 
-def measures_of(colour: Array, grey: Array, plane: Array, outlines: Array, shapes: Shapes) -> Measures:
+def measures_of(colour: Array, grey: Array, plane: Array, outlines: Array, shapes: Shapes) -> Features:
     """`plane` is the darkness in which the outlines were found, and `grey` the mean of `colour`."""
     rings = _ring_statistics(colour, grey, outlines, shapes.y, shapes.x).transpose(2, 1, 0)
     step, least, low, middle, steepness, weak_edge, uneven_edge, wobble, dents = _edge_statistics(
@@ -31,7 +31,7 @@ def measures_of(colour: Array, grey: Array, plane: Array, outlines: Array, shape
     def log(values: Floats) -> Floats:
         return np.asarray(np.log(values.clip(0) + 0.01))
 
-    measures = {
+    features = {
         "darkness": inside[_MEAN],
         "contrast": np.log(contrast),
         "step": np.log(step),
@@ -51,24 +51,24 @@ def measures_of(colour: Array, grey: Array, plane: Array, outlines: Array, shape
         "spread inside": log(inside[_SPREAD]),
         "uneven inside": share(3 * inside[_SPREAD]),
         "grain": log(3 * inside[_ROUGHNESS]),
-        "darkest inside": share(rings[_MOST, :_BESIDE].max(axis=0) - inside[_MEAN]),
-        "palest inside": share(inside[_MEAN] - rings[_LEAST, :_RIM].min(axis=0)),
+        "darkest inside": share(rings[_MAX, :_BESIDE].max(axis=0) - inside[_MEAN]),
+        "palest inside": share(inside[_MEAN] - rings[_MIN, :_RIM].min(axis=0)),
         "slope outside": share(mean[_BESIDE] - mean[_NEAR]),
         "grain outside": log(rings[_ROUGHNESS, _NEAR]),
     }
     for name, ring in {"beside": _BESIDE, "near": _NEAR, "around": _AROUND, "far": _FAR}.items():
-        measures[f"uneven {name}"] = share(2 * rings[_SPREAD, ring])
+        features[f"uneven {name}"] = share(2 * rings[_SPREAD, ring])
     for name, ring in {"near": _NEAR, "around": _AROUND}.items():
-        measures[f"darkest {name}"] = share(rings[_MOST, ring] - inside[_MEAN])
+        features[f"darkest {name}"] = share(rings[_MAX, ring] - inside[_MEAN])
     for name, ring in {"near": _NEAR, "around": _AROUND, "farthest": _FARTHEST}.items():
-        measures[f"darkness {name}"] = log(mean[ring] + 0.02)
-        measures[f"glass {name}"] = rings[_GLASS, ring]
-    measures["palest around"] = log(rings[_LEAST, _AROUND] + 0.02)
-    measures["gap beside"] = share(mean[_NEAR] - rings[_LEAST, _BESIDE], mean[_NEAR].clip(0) + 0.03)
+        features[f"darkness {name}"] = log(mean[ring] + 0.02)
+        features[f"glass {name}"] = rings[_GLASS, ring]
+    features["palest around"] = log(rings[_MIN, _AROUND] + 0.02)
+    features["gap beside"] = share(mean[_NEAR] - rings[_MIN, _BESIDE], mean[_NEAR].clip(0) + 0.03)
     for name, tint in {"red": _RED, "blue": _BLUE}.items():
-        measures[f"{name} inside"] = share(inside[tint], inside[_MEAN].clip(0) + 0.05)
-        measures[f"{name} step"] = share(inside[tint] - rings[tint, _BESIDE:_AROUND].mean(axis=0))
-    return measures
+        features[f"{name} inside"] = share(inside[tint], inside[_MEAN].clip(0) + 0.05)
+        features[f"{name} step"] = share(inside[tint] - rings[tint, _BESIDE:_AROUND].mean(axis=0))
+    return features
 
 
 @kernel_with_sums

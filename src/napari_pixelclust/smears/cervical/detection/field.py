@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ...imaging.illumination import glass_level, log_light
-from ...imaging.objects import blurred, components, grown, shrunk
+from ...imaging.objects import dilate, erode, gaussian_blur, label_components
 from ...imaging.photograph import Photograph, stretched
 
 _MAP_PIXELS, _CROP_MAP_PIXELS = 48_000, 4_000
@@ -39,15 +39,15 @@ class Field:
         glass = 10 ** glass_level(log_light(light), lit)
         # Beside a sheet of cells the surface can swing above any glass, which would then pass for pale cytoplasm.
         reach = np.ones((2 * (max(glass.shape) // 4) + 1,) * 2, np.uint8)
-        palest = cv2.dilate(cv2.resize(blurred(light, 1.5), glass.shape[1::-1]), reach)
+        palest = cv2.dilate(cv2.resize(gaussian_blur(light, 1.5), glass.shape[1::-1]), reach)
         return cls(photograph, np.clip(palest, 0.88 * glass, glass), lit)
 
     @classmethod
     def of_tile(cls, photograph: Photograph, glass: Array, lit: Array, diameter: float) -> "Field":
         """With its region's maps. Black that is far larger than a nucleus was not scanned, wherever it lies."""
-        black, areas = components(photograph.light(min(1, 2 / diameter)).max(axis=2) < _UNSCANNED)
+        black, areas = label_components(photograph.light(min(1, 2 / diameter)).max(axis=2) < _UNSCANNED)
         areas[0] = 0
-        unscanned = grown((areas > _LARGEST_BLACK).take(black), 1.5).view(np.uint8)
+        unscanned = dilate((areas > _LARGEST_BLACK).take(black), 1.5).view(np.uint8)
         return cls(photograph, glass, lit & (cv2.resize(unscanned, lit.shape[::-1]) == 0))
 
     def transmitted(self, zoom: float, window: Photograph | None = None) -> Array:
@@ -78,7 +78,7 @@ class Field:
         """The pixels of the whole image that are on its edge, or in or beside a black surround."""
         outside = np.ones(self.photograph.rgb.shape[:2], bool)
         box = outside[self.photograph.box]
-        lit = shrunk(self.lit, 1).view(np.uint8)
+        lit = erode(self.lit, 1).view(np.uint8)
         box[1:-1, 1:-1] = not lit.all() and cv2.resize(lit, box.shape[::-1])[1:-1, 1:-1] == 0
         return outside
 
@@ -102,9 +102,9 @@ def darkness_of(transmitted: Array) -> Array:
 def _lit(light: Array) -> Array:
     """A nucleus can be as black as a surround, but it does not run along the edge."""
     brightest = light.max(axis=2)
-    black, _ = components(brightest < _BLACK)
+    black, _ = label_components(brightest < _BLACK)
     rim = np.concatenate([black[0], black[-1], black[:, 0], black[:, -1]])
     is_surround = np.bincount(rim, minlength=black.max() + 1) > 0.09 * len(rim)
     is_surround[0] = False
     surround = is_surround.take(black)
-    return shrunk(~(grown(surround, 8) & (brightest < 3 * _BLACK)), 1) if surround.any() else ~surround
+    return erode(~(dilate(surround, 8) & (brightest < 3 * _BLACK)), 1) if surround.any() else ~surround

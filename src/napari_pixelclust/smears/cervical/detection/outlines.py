@@ -13,7 +13,7 @@ RAYS = 32
 _RADII = 20  # tried along each ray
 _NEAREST, _FARTHEST = 0.55, 1.7  # times the seed's radius
 _BENDING = 0.09
-_MOST_MOVE, _STAY = 3, 0.6
+_MAX_MOVE, _STAY = 3, 0.6
 _EDGE_HEIGHT = 0.38  # darkness is a logarithm, so half of the light lies below half of its height
 
 
@@ -110,7 +110,7 @@ def snapped(plane: Array, seeds: Floats) -> Array:
 def at_half_height(plane: Array, outlines: Array) -> Array:
     """Move each point along its ray to where darkness is about midway. Snapping is too stiff to follow a notch."""
     shapes, steps = shapes_of(outlines), np.linspace(-1, 1, 31)
-    middles, reach = np.stack(shapes[:2], axis=1)[:, None], np.minimum(0.5, 2 * _MOST_MOVE / shapes.diameter)[:, None]
+    middles, reach = np.stack(shapes[:2], axis=1)[:, None], np.minimum(0.5, 2 * _MAX_MOVE / shapes.diameter)[:, None]
     places = middles[:, :, None] + (outlines - middles)[:, :, None] * (1 + reach * steps)[:, None, :, None]
     values = ndimage.map_coordinates(plane, np.moveaxis(places, -1, 0), order=1, mode="nearest")
     inside, outside = (values[..., part].mean(axis=(1, 2), keepdims=True) for part in (slice(9), slice(21, None)))

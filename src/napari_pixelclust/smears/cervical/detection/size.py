@@ -8,18 +8,18 @@ import numpy as np
 from scipy.special import expit
 
 from ....core.arrays import Array
-from ...imaging.classifier import Scorer
+from ...imaging.classifier import Classifier
 from ...imaging.illumination import grey_of
-from ...imaging.objects import blurred
+from ...imaging.objects import gaussian_blur
 from .candidates import best_apart, find_candidates
 from .field import Field, darkness_of
 from .outlines import shapes_of
 
-LEAST_DIAMETER, MOST_DIAMETER = 8, 120
+MIN_DIAMETER, MAX_DIAMETER = 8, 120
 _WINDOW = 300
 
 
-def find_diameter(field: Field, scorer: Scorer, method: str) -> float | None:
+def find_diameter(field: Field, classifier: Classifier, method: str) -> float | None:
     """In the photograph's pixels; None if nothing looks like a nucleus.
 
     It errs on the small side, which costs only time: too large a size would lose the smallest nuclei.
@@ -27,7 +27,7 @@ def find_diameter(field: Field, scorer: Scorer, method: str) -> float | None:
     diameters, weights = [], []
     for zoom, colour, span in _windows(field):
         candidates = find_candidates(colour, method, [span])
-        scores = scorer(candidates.measures)
+        scores = classifier(candidates.features)
         kept = best_apart(candidates.outlines, scores, colour.shape[:2])
         diameters.append(shapes_of(candidates.outlines[kept]).diameter / zoom)
         covered = colour.shape[0] * colour.shape[1] / zoom**2
@@ -41,9 +41,9 @@ def _windows(field: Field) -> Iterator[tuple[float, Array, tuple[float, float]]]
     """At each halving, the part that is richest in dark spots, and the diameters to seek in it."""
     photograph = field.photograph
     small = grey_of(darkness_of(field.transmitted(min(1, 250 / math.sqrt(math.prod(photograph.shape))))))
-    spots = np.maximum(small - blurred(small, 3), 0) ** 2
+    spots = np.maximum(small - gaussian_blur(small, 3), 0) ** 2
     zoom = 1.0
-    while zoom == 1 or (8 / zoom < 1.2 * MOST_DIAMETER and min(photograph.shape) * zoom > 16):
+    while zoom == 1 or (8 / zoom < 1.2 * MAX_DIAMETER and min(photograph.shape) * zoom > 16):
         side = round(_WINDOW / zoom)
         reach = max(1, min(round(side * len(small) / photograph.shape[0]), max(small.shape)))
         x, y = cv2.minMaxLoc(cv2.blur(spots, (reach, reach), borderType=cv2.BORDER_CONSTANT))[3]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.arrays import Array, Floats
 from ....runtime.kernel import kernel
-from ...imaging.objects import blurred
+from ...imaging.objects import gaussian_blur
 
 
 class Edges(NamedTuple):
@@ -20,7 +20,7 @@ class Edges(NamedTuple):
 
 def edges_of(density: Array, usable: Array) -> Edges:
     """`density` is relative to a typical cell's."""
-    smooth = blurred(density.clip(0, 1.6), 0.8)
+    smooth = gaussian_blur(density.clip(0, 1.6), 0.8)
     down, across = (cv2.Sobel(smooth, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (0, 1))
     steepness = cv2.magnitude(down, across)
     ids = np.flatnonzero((steepness > 0.04) & usable)
@@ -51,7 +51,7 @@ def common_radius(edges: Edges, shape: tuple[int, int], least: float, most: floa
     sharpness = np.zeros(len(radii))
     for index, radius in enumerate(radii):
         votes = _votes(*edges, radius, radius / 4, shape)
-        peaks = np.maximum(blurred(votes, 0.7) - blurred(votes, 1.6), 0)
+        peaks = np.maximum(gaussian_blur(votes, 0.7) - gaussian_blur(votes, 1.6), 0)
         sharpness[index] = np.sum(peaks * peaks) / radius
     best = int(sharpness[1:-1].argmax()) + 1
     before, at, after = sharpness[best - 1 : best + 2]
@@ -63,4 +63,4 @@ def centre_votes(edges: Edges, shape: tuple[int, int], radius: float) -> Array:
     """About 1 in the middle of a lone, round cell."""
     sigma = 0.2 * radius
     votes = sum(_votes(*edges, radius * factor, 1.0, shape) for factor in (0.8, 1.0, 1.2))
-    return blurred(np.asarray(votes)[: shape[0], : shape[1]] * np.float32(sigma**2 / radius / 1.5), sigma)
+    return gaussian_blur(np.asarray(votes)[: shape[0], : shape[1]] * np.float32(sigma**2 / radius / 1.5), sigma)

@@ -8,8 +8,17 @@ from scipy.special import expit
 
 from ....core.arrays import Array
 from ....core.progress import report
-from ...imaging.classifier import Scorer, load_scorer
-from ...imaging.objects import LEAST, MEAN, depth, describe, greatest, grown, renumbered, sizes_and_centres
+from ...imaging.classifier import Classifier, load_classifier
+from ...imaging.objects import (
+    MEAN,
+    MIN,
+    dilate,
+    distance_transform,
+    label_maximum,
+    regionprops,
+    relabel,
+    sizes_and_centres,
+)
 from ...imaging.photograph import Photograph
 from ...imaging.units import AreaUnit, object_table
 from ..classes import PARASITE, WHITE, Film
@@ -27,20 +36,22 @@ FIELD_WEIGHTS, CUT_OUT_WEIGHTS = (Path(__file__).with_name(f"{name}_weights.json
 def film_of(photograph: Photograph, found: Examination | None, single_cell: bool, unit: AreaUnit, method: str) -> Film:
     if found is None:
         return no_cells(photograph.rgb.shape[:2], unit)
-    return conclude(found, load_scorer(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, unit, method)
+    return conclude(
+        found, load_classifier(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, unit, method
+    )
 
 
-def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUnit, method: str) -> Film:
+def conclude(found: Examination, classifier: Classifier, single_cell: bool, unit: AreaUnit, method: str) -> Film:
     """Apart from `analyze_malaria` so that cross-validation can bring its own scorer."""
     report("Finding parasites", 0.8)
     cells, candidates, nuclei, n_cells = found.cells, found.candidates, found.nuclei, int(found.cells.max())
-    scores = scorer(candidates.measures)
+    scores = classifier(candidates.features)
     scores = scores if single_cell else with_prevalence(scores, candidates.hosts)
     places = candidates.places[scores > 0]
     parasites = outline_parasites(
-        found.stain, places, found.field.lit if found.cut_out else grown(cells > 0, 3), method
+        found.stain, places, found.field.lit if found.cut_out else dilate(cells > 0, 3), method
     )
-    parasite_scores = greatest(parasites.take(places), scores[scores > 0], int(parasites.max()))
+    parasite_scores = label_maximum(parasites.take(places), scores[scores > 0], int(parasites.max()))
     hosts = hosts_of(parasites, cells)
     cells = np.where(parasites > 0, hosts.take(parasites), cells)
 
@@ -52,7 +63,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
     is_red[hosts] = True
     is_red &= np.bincount(cells.reshape(-1), minlength=n_cells + 1) > 0
     is_red[0] = False
-    cells = renumbered(cells, is_red) * ~white
+    cells = relabel(cells, is_red) * ~white
 
     classes = (cells > 0).astype(np.uint8)
     classes[white | platelets(found.field, found.stain, (cells == 0) & found.field.lit)] = WHITE
@@ -61,7 +72,7 @@ def conclude(found: Examination, scorer: Scorer, single_cell: bool, unit: AreaUn
 
     parasite_table = object_table(parasites, len(hosts) - 1, unit)
     parasite_table = parasite_table.assign(cell=np.cumsum(is_red)[hosts[1:]], confidence=expit(parasite_scores[1:]))
-    doubts = greatest(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
+    doubts = label_maximum(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
     table = cell_table(object_table(cells, int(is_red.sum()), unit), parasite_table, doubts, is_cut[is_red])
     counted = table if single_cell else table[~table["touches_border"]]
     summary = summary_of(len(counted), int(counted["infected"].sum()), int(is_white.sum()))
@@ -86,11 +97,11 @@ def no_cells(shape: tuple[int, ...], unit: AreaUnit) -> Film:
 
 def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
     """Of the image or of the eyepiece. A cell that only grazes it, and so is nearly whole, is not cut."""
-    inward = depth(np.pad(grown(lit, SOFT_EDGE), 1))[1:-1, 1:-1].copy()
+    inward = distance_transform(np.pad(dilate(lit, SOFT_EDGE), 1))[1:-1, 1:-1].copy()
     _, y, x = sizes_and_centres(cells, count)
     at_centre = inward[y.round().astype(int), x.round().astype(int)]
     return np.asarray(
-        (describe(cells, inward, count)[LEAST] < 1.5 + SOFT_EDGE * (not lit.all()))
+        (regionprops(cells, inward, count)[MIN] < 1.5 + SOFT_EDGE * (not lit.all()))
         & (at_centre < WHOLE_ENOUGH * DIAMETER)
     )
 
@@ -98,7 +109,7 @@ def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:
 def _are_red_cells(cells: Array, white: Array, found: Examination, is_cut: Array) -> Array:
     """Not a piece of a white cell, not a large platelet, and not a speck."""
     count = len(is_cut) - 1
-    sizes, white_share = describe(cells, white.astype(np.float32), count)[:2]
-    stains = describe(cells, found.stain.amount, count)[MEAN]
+    sizes, white_share = regionprops(cells, white.astype(np.float32), count)[:2]
+    stains = regionprops(cells, found.stain.amount, count)[MEAN]
     areas = sizes * (1 - white_share) / CELL_AREA
     return np.asarray((white_share < 0.45) & ((areas > 0.3) | is_cut) & ((areas > 0.6) | (stains < 0.7)))

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.errors import FieldTooLargeError
 from ....core.progress import report
-from ...imaging.objects import grown, renumbered, sizes_and_centres
+from ...imaging.objects import dilate, relabel, sizes_and_centres
 from ...imaging.photograph import Photograph
 from .cells import find_cells
 from .features import Candidates, find_candidates
@@ -16,7 +16,7 @@ from .field import DIAMETER, Field, Standards, field_at, find_diameter, single_c
 from .stain import Stain, stain_of
 from .white_cells import Nuclei, find_nuclei
 
-MOST_CELL_SQUARES = 12_000  # the field's area over a red cell's diameter squared; memory grows with it
+MAX_CELL_SQUARES = 12_000  # the field's area over a red cell's diameter squared; memory grows with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ def examine(
     else:
         if not (diameter := diameter or find_diameter(photograph, method)):
             return None
-        if not standards and math.prod(photograph.shape) > MOST_CELL_SQUARES * diameter**2:
+        if not standards and math.prod(photograph.shape) > MAX_CELL_SQUARES * diameter**2:
             raise FieldTooLargeError(
-                f"With red cells of {diameter:.0f} pixels, the image has room for over {MOST_CELL_SQUARES:,} of them. "
+                f"With red cells of {diameter:.0f} pixels, the image has room for over {MAX_CELL_SQUARES:,} of them. "
                 "Analyse it in parts, with tiled=True or as a batch, or set cell_diameter if that size is wrong."
             )
         report("Finding cells", 0.3)
@@ -66,7 +66,7 @@ def _with_stain(photograph: Photograph, diameter: float, field: Field, cut_out: 
     nuclei, candidates = find_nuclei(field, stain), find_candidates(field, cells, stain)
     if not cut_out:
         in_white_cell = nuclei.too_large_for_a_parasite[nuclei.labels.take(candidates.places)]
-        on_mark = grown(field.marks, 7).take(candidates.places) if field.marks.any() else False
+        on_mark = dilate(field.marks, 7).take(candidates.places) if field.marks.any() else False
         candidates = candidates.where(~(in_white_cell | on_mark))
     return Examination(photograph, diameter, field, cut_out, cells, stain, nuclei, candidates)
 
@@ -74,4 +74,4 @@ def _with_stain(photograph: Photograph, diameter: float, field: Field, cut_out: 
 def _middle_one(cells: Array) -> Array:
     _, y, x = sizes_and_centres(cells, int(cells.max()))
     offsets = np.hypot(y - cells.shape[0] / 2, x - cells.shape[1] / 2)
-    return renumbered(cells, np.arange(len(offsets)) == offsets[1:].argmin() + 1)
+    return relabel(cells, np.arange(len(offsets)) == offsets[1:].argmin() + 1)

@@ -8,8 +8,19 @@ import numpy as np
 
 from ....core.arrays import Array, Floats, Indices
 from ....runtime.threads import map_items
-from ...imaging.classifier import Measures
-from ...imaging.objects import COUNT, MEAN, MOST, SPREAD, WHERE, blurred, components, depth, describe, spaced_out
+from ...imaging.classifier import Features
+from ...imaging.objects import (
+    COUNT,
+    MAX,
+    MEAN,
+    SPREAD,
+    WHERE,
+    distance_transform,
+    gaussian_blur,
+    label_components,
+    non_max_suppression,
+    regionprops,
+)
 from .field import CELL_AREA, DIAMETER, Field
 from .stain import Stain, spots_of
 
@@ -19,17 +30,17 @@ class Candidates(NamedTuple):
 
     places: Indices
     hosts: Indices
-    measures: Measures
+    features: Features
 
     def where(self, keep: Array) -> "Candidates":
-        measures = {name: column[keep] for name, column in self.measures.items()}
-        return Candidates(self.places[keep], self.hosts[keep], measures)
+        features = {name: column[keep] for name, column in self.features.items()}
+        return Candidates(self.places[keep], self.hosts[keep], features)
 
 
 def find_candidates(field: Field, cells: Array, stain: Stain) -> Candidates:
     """The most stained spot of every cell, and any other peak of stain that stands out in this field."""
     survey = _Survey(field, cells, stain)
-    halves: list[Callable[[], Measures]] = [
+    halves: list[Callable[[], Features]] = [
         survey.contrasts,
         lambda: survey.hues() | survey.extents() | survey.surroundings(),
     ]
@@ -42,25 +53,27 @@ class _Survey:
 
     def __init__(self, field: Field, cells: Array, stain: Stain) -> None:
         self.field, self.cells, self.stain, self.count = field, cells, stain, int(cells.max())
-        self.depths = depth(cells > 0)
+        self.depths = distance_transform(cells > 0)
         self.core, self.body = cells * (self.depths > 4.5), cells * (self.depths > 1.5)  # without the dark rim
-        self.fine, self.medium, self.coarse = (blurred(field.density, sigma) for sigma in (0.8, 2.2, 5))
-        self.blue_around, self.purple_around = blurred(stain.blue, 6), blurred(stain.purple, 6)
+        self.fine, self.medium, self.coarse = (gaussian_blur(field.density, sigma) for sigma in (0.8, 2.2, 5))
+        self.blue_around, self.purple_around = gaussian_blur(stain.blue, 6), gaussian_blur(stain.purple, 6)
         self.small_tint = self._tint(stain.blue, stain.purple)
 
-        strength = blurred(stain.amount, 1.5)
+        strength = gaussian_blur(stain.amount, 1.5)
         by_cell = self.by_cell(self.body, strength)
-        self.strongest, self.usual = by_cell[MOST], float(np.median(by_cell[MOST, 1:]))
+        self.strongest, self.usual = by_cell[MAX], float(np.median(by_cell[MAX, 1:]))
         firsts = by_cell[WHERE, by_cell[COUNT] > 0].astype(np.int64)
         is_peak = strength == cv2.dilate(strength, np.ones((7, 7), np.uint8))
         peaks = np.flatnonzero(is_peak & (strength > 1.6 * self.usual) & (self.body > 0))
-        self.places = spaced_out(peaks[np.argsort(-strength.take(peaks))], firsts, cells.shape[1], 0.25 * DIAMETER)
+        self.places = non_max_suppression(
+            peaks[np.argsort(-strength.take(peaks))], firsts, cells.shape[1], 0.25 * DIAMETER
+        )
         self.n_firsts, self.hosts = len(firsts), cells.take(self.places).astype(np.int64)
         self.strengths = self.at(strength)
         self.own = self.strengths + 0.02
 
     def by_cell(self, labels: Array, values: Array) -> Floats:
-        return describe(labels, values, self.count)
+        return regionprops(labels, values, self.count)
 
     def at(self, values: Array) -> Floats:
         return values.take(self.places).astype(float)
@@ -75,10 +88,13 @@ class _Survey:
         """Where the values exceed their own cell's level."""
         return np.asarray(values > np.append(np.inf, levels[1:]).astype(np.float32).take(self.cells))
 
-    def contrasts(self) -> Measures:
+    def contrasts(self) -> Features:
         """In optical density, as a ratio to a plain cell of this field, and in units of the spread among its cells."""
-        stain, wide_tint = self.stain, self._tint(blurred(self.stain.blue, 2.2), blurred(self.stain.purple, 2.2))
-        tinted_dot = cv2.sqrt(wide_tint * np.maximum(blurred(self.field.density, 1.6) - self.coarse, 0))
+        stain, wide_tint = (
+            self.stain,
+            self._tint(gaussian_blur(self.stain.blue, 2.2), gaussian_blur(self.stain.purple, 2.2)),
+        )
+        tinted_dot = cv2.sqrt(wide_tint * np.maximum(gaussian_blur(self.field.density, 1.6) - self.coarse, 0))
         absolute = {
             "stain": self.strengths,
             "dot": self.near(stain.dots, 3),
@@ -101,35 +117,35 @@ class _Survey:
         }
         floor = 0.001 / self.field.typical + 0.01  # about the noise of a clean camera
 
-        measures = {name: np.log((values.clip(0) + floor) * self.field.typical) for name, values in absolute.items()}
+        features = {name: np.log((values.clip(0) + floor) * self.field.typical) for name, values in absolute.items()}
         compared = {name: (values, values[: self.n_firsts]) for name, values in spots.items()}
         compared |= {name: (values[self.hosts], values[1:]) for name, values in cells.items()}
         for name, (values, one_a_cell) in compared.items():
             logs = np.log(values.clip(0) + floor)
             low, plain, middle = np.log(np.percentile(one_a_cell, [15, 30, 50]).clip(0) + floor)
-            measures[f"{name}, relative"] = logs - plain
-            measures[f"{name}, score"] = np.arcsinh((logs - middle) / (middle - low + 0.1) / 3)
-        return measures
+            features[f"{name}, relative"] = logs - plain
+            features[f"{name}, score"] = np.arcsinh((logs - middle) / (middle - low + 0.1) / 3)
+        return features
 
-    def hues(self) -> Measures:
-        measures = {}
+    def hues(self) -> Features:
+        features = {}
         tints = {"blue": (self.stain.blue, self.blue_around), "purple": (self.stain.purple, self.purple_around)}
         for name, (tint, around) in tints.items():
             of_host = self.by_cell(self.body, tint)[MEAN, self.hosts]
-            measures[f"{name} share"] = np.clip(self.at(tint) / self.own, -1, 1.5)
-            measures[f"{name} around"] = np.clip(self.at(around) / self.own, -1, 1.5)
-            measures[f"cell's {name}"] = np.arcsinh(of_host / (self.usual + 0.02))
-        return measures
+            features[f"{name} share"] = np.clip(self.at(tint) / self.own, -1, 1.5)
+            features[f"{name} around"] = np.clip(self.at(around) / self.own, -1, 1.5)
+            features[f"cell's {name}"] = np.arcsinh(of_host / (self.usual + 0.02))
+        return features
 
-    def extents(self) -> Measures:
+    def extents(self) -> Features:
         """A parasite is smaller than its cell, and a white cell's nucleus spreads over several."""
         cells, amount, dots = self.cells, self.stain.amount, self.stain.dots
-        strong, smooth = self.above(amount, 0.5 * self.strongest), blurred(amount, 3)
+        strong, smooth = self.above(amount, 0.5 * self.strongest), gaussian_blur(amount, 3)
         _, patch = self._pieces(strong)
-        masses, mass = self._pieces(self.above(smooth, np.maximum(0.3 * self.by_cell(cells, smooth)[MOST], self.usual)))
-        mass_density = describe(masses, self.field.density, int(masses.max()))[MEAN, masses.take(self.places)]
+        masses, mass = self._pieces(self.above(smooth, np.maximum(0.3 * self.by_cell(cells, smooth)[MAX], self.usual)))
+        mass_density = regionprops(masses, self.field.density, int(masses.max()))[MEAN, masses.take(self.places)]
         strong_dots = (dots == cv2.dilate(dots, np.ones((3, 3), np.uint8))) & self.above(
-            dots, 0.4 * self.by_cell(self.body, dots)[MOST]
+            dots, 0.4 * self.by_cell(self.body, dots)[MAX]
         )
         return {
             "share of the cell's strongest": self.strengths / (self.strongest[self.hosts] + 1e-6),
@@ -141,11 +157,11 @@ class _Survey:
             "stained share": np.log(self.by_cell(cells, strong.view(np.uint8))[MEAN, self.hosts] + 0.003),
             "dots in the cell": np.log1p(np.bincount(cells[strong_dots], minlength=self.count + 1))[self.hosts],
             "ring": np.log(
-                (self.at(blurred(self.small_tint, 4)) - 0.1 * self.at(self.small_tint)).clip(0) / self.own + 0.01
+                (self.at(gaussian_blur(self.small_tint, 4)) - 0.1 * self.at(self.small_tint)).clip(0) / self.own + 0.01
             ),
         }
 
-    def surroundings(self) -> Measures:
+    def surroundings(self) -> Features:
         """A platelet lies on glass or at a cell's rim, and precipitate is scattered on both."""
         shape = self.by_cell(self.cells, self.depths)[:, self.hosts]
 
@@ -168,6 +184,6 @@ class _Survey:
 
     def _pieces(self, mask: Array) -> tuple[Array, Floats]:
         """The mask's components, and the area in red cells of the one at each candidate."""
-        labels, sizes = components(mask)
+        labels, sizes = label_components(mask)
         sizes[0] = 0
         return labels, sizes[labels.take(self.places)] / CELL_AREA

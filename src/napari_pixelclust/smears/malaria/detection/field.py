@@ -8,17 +8,17 @@ import numpy as np
 
 from ....core.arrays import Array
 from ...imaging.illumination import glass_level, grey_of, log_light, optical_density, split_from_glass
-from ...imaging.objects import blurred, shrunk
+from ...imaging.objects import erode, gaussian_blur
 from ...imaging.photograph import Photograph
 from .circles import common_radius, edges_of
 
 DIAMETER = 44
 CELL_AREA = math.pi * DIAMETER**2 / 4
-LEAST_DIAMETER, MOST_DIAMETER = 25, 200
+MIN_DIAMETER, MAX_DIAMETER = 25, 200
 SOFT_EDGE = 3  # pixels beside a black surround that count as part of it
 
 _PREVIEW_PIXELS = 130_000
-_USUAL_CELL, _USUAL_DENSITY = np.array([0.6, 1.3, 1.1], np.float32), 0.1
+_TYPICAL_CELL, _TYPICAL_DENSITY = np.array([0.6, 1.3, 1.1], np.float32), 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Standards(NamedTuple):
 def logs_at(photograph: Photograph, zoom: float) -> tuple[Array, Array, Array]:
     """The `log_light` at this size, its lit pixels, and its scale bars."""
     light, lit, marks = photograph.resized(zoom)
-    return log_light(light), lit if lit.all() else shrunk(lit, SOFT_EDGE), marks
+    return log_light(light), lit if lit.all() else erode(lit, SOFT_EDGE), marks
 
 
 def field_at(photograph: Photograph, zoom: float, method: str, standards: Standards | None = None) -> Field:
@@ -84,14 +84,14 @@ def single_cell_field(photograph: Photograph) -> tuple[Field, float] | None:
         return None
     diameter = 2 * math.sqrt(area / math.pi)
     light, lit, marks = photograph.resized(DIAMETER / diameter)
-    inner = shrunk(lit, 1)  # the cut's edge is blended with black
+    inner = erode(lit, 1)  # the cut's edge is blended with black
     if not inner.any():
         return None
     logs, weight = log_light(light), inner.astype(np.float32)
     usual = np.median(logs[inner], axis=0)
-    outside = blurred((logs - usual) * weight[..., None], 1.5) / (blurred(weight, 1.5) + 1e-3)[..., None]
-    colour = _USUAL_CELL - np.where(inner[..., None], logs - usual, outside) / np.float32(_USUAL_DENSITY)
-    return Field(colour, grey_of(colour), lit, marks, 0.5, _USUAL_DENSITY), diameter
+    outside = gaussian_blur((logs - usual) * weight[..., None], 1.5) / (gaussian_blur(weight, 1.5) + 1e-3)[..., None]
+    colour = _TYPICAL_CELL - np.where(inner[..., None], logs - usual, outside) / np.float32(_TYPICAL_DENSITY)
+    return Field(colour, grey_of(colour), lit, marks, 0.5, _TYPICAL_DENSITY), diameter
 
 
 def find_diameter(photograph: Photograph, method: str) -> float | None:
@@ -100,8 +100,8 @@ def find_diameter(photograph: Photograph, method: str) -> float | None:
     field = field_at(photograph, zoom, method)
     if not field.typical:
         return None
-    edges, least = edges_of(field.density, shrunk(field.lit, 2)), 0.4 * LEAST_DIAMETER * zoom
-    radius = common_radius(edges, field.lit.shape, max(2, least), max(8, 0.65 * MOST_DIAMETER * zoom))
+    edges, least = edges_of(field.density, erode(field.lit, 2)), 0.4 * MIN_DIAMETER * zoom
+    radius = common_radius(edges, field.lit.shape, max(2, least), max(8, 0.65 * MAX_DIAMETER * zoom))
     if radius < 4.5 and zoom < 0.3:  # too small in the preview to be sure of
         return find_diameter(photograph.window(int(max(photograph.shape) / 2.5)), method) or 2 * radius / zoom
     return 2 * radius / zoom

@@ -5,13 +5,13 @@ from scipy.special import expit, logit
 
 from ....core.arrays import Array, Floats, Indices
 from ....segmentation.pipeline import segment
-from ...imaging.objects import blurred, components, filled, greatest, grown, shrunk
+from ...imaging.objects import dilate, erode, fill_holes, gaussian_blur, label_components, label_maximum
 from .field import DIAMETER
 from .stain import Stain
 
-_USUAL_SHARE = 0.03  # of infected cells, for which the scorer's threshold is set
+_TYPICAL_SHARE = 0.03  # of infected cells, for which the scorer's threshold is set
 _PRIOR_CELLS = 30
-_MOST_SHIFT = 1.6
+_MAX_SHIFT = 1.6
 _REACH = int(0.75 * DIAMETER)
 
 
@@ -20,17 +20,17 @@ def with_prevalence(scores: Floats, hosts: Indices) -> Floats:
 
     Scores only ever rise, and not at all in a field with few infected cells.
     """
-    best = greatest(hosts, scores, hosts.max(initial=0))
+    best = label_maximum(hosts, scores, hosts.max(initial=0))
     best, shift = best[np.isfinite(best)], 0.0
     for _ in range(6):
-        share = (expit(best + shift).sum() + _PRIOR_CELLS * _USUAL_SHARE) / (len(best) + _PRIOR_CELLS)
-        shift = float(np.clip(logit(share) - logit(_USUAL_SHARE), 0, _MOST_SHIFT))
+        share = (expit(best + shift).sum() + _PRIOR_CELLS * _TYPICAL_SHARE) / (len(best) + _PRIOR_CELLS)
+        shift = float(np.clip(logit(share) - logit(_TYPICAL_SHARE), 0, _MAX_SHIFT))
     return scores + shift
 
 
 def outline_parasites(stain: Stain, places: Indices, allowed: Array, method: str) -> Array:
     """Labels. Around each place, two clusters of stain part the parasite from its host. Those that touch are one."""
-    mask, amount = np.zeros(allowed.shape, bool), blurred(stain.amount, 0.8)
+    mask, amount = np.zeros(allowed.shape, bool), gaussian_blur(stain.amount, 0.8)
     for y, x in zip(*np.divmod(places, allowed.shape[1]), strict=True):
         top, left = max(y - _REACH, 0), max(x - _REACH, 0)
         window, here = np.s_[top : y + _REACH + 1, left : x + _REACH + 1], (int(y - top), int(x - left))
@@ -39,9 +39,9 @@ def outline_parasites(stain: Stain, places: Indices, allowed: Array, method: str
         for cap in (0.42, 0.8, 1.3):
             values = np.minimum(amount[window], cap * amount[y, x])
             stained = (values >= segment(values, method, 2, outliers="keep").centers.mean()) & allowed[window]
-            pieces, _ = components(shrunk(grown(stained | (distances <= 1.5), 2), 2))
-            outline = filled(pieces == pieces[here])
+            pieces, _ = label_components(erode(dilate(stained | (distances <= 1.5), 2), 2))
+            outline = fill_holes(pieces == pieces[here])
             if distances[outline].max() < _REACH:
                 break
-        mask[window] |= grown(outline, 1) & allowed[window]
-    return components(mask)[0]
+        mask[window] |= dilate(outline, 1) & allowed[window]
+    return label_components(mask)[0]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
-from ...imaging.objects import blurred
+from ...imaging.objects import gaussian_blur
 from .field import Field
 
 # Azure absorbs red, so it looks blue; chromatin absorbs green, so it looks purple.
@@ -35,11 +35,13 @@ class Stain:
 
 
 def stain_of(field: Field, cells: Array) -> Stain:
-    density = blurred(field.density, 1)
+    density = gaussian_blur(field.density, 1)
     inside = np.flatnonzero(cells > 0)
     inside = inside[:: 1 + len(inside) // 12_000]
-    blue, purple = (_departure(blurred(cv2.transform(field.colour, tint[None]), 1), density, inside) for tint in _TINTS)
-    dots, holes = spots_of(blurred(field.density, 1.3))
+    blue, purple = (
+        _departure(gaussian_blur(cv2.transform(field.colour, tint[None]), 1), density, inside) for tint in _TINTS
+    )
+    dots, holes = spots_of(gaussian_blur(field.density, 1.3))
     tint = cv2.magnitude(np.maximum(blue, 0), np.maximum(purple, 0))
     amount = tint + 0.7 * dots + 0.4 * np.maximum(density - 2, 0)
     return Stain(blue, purple, dots, holes, amount)
