@@ -16,7 +16,7 @@ METHODS = list(pc.methods())
 FAMILY = {name: declared.family for name, declared in registry().items()}
 REVIVING = ["auto", "okm", *(name for name in METHODS if FAMILY[name] == "moving")]
 COUNTED = [name for name in METHODS if registry()[name].keeps_count]
-STARTS = ["best", "spread", "random", "k-means++"]
+DEFAULT_STARTS = ["best", "spread", "random", "k-means++"]
 LUMINANCE = np.array([0.2125, 0.7154, 0.0721])
 BY_MEDIANS = {"kmedians", "pam", "lp_fcm"}
 BY_PEAKS = {"pcm", "pso_pcm"}
@@ -45,7 +45,7 @@ def bands_for(name, rng, channels=None, **options):
 
 @pytest.mark.parametrize("name", METHODS)
 @settings(max_examples=settings().max_examples * 5 // 8)
-@given(image=small_images, k=st.integers(1, 6), init=st.sampled_from(STARTS), seed=st.integers(0, 99))
+@given(image=small_images, k=st.integers(1, 6), init=st.sampled_from(DEFAULT_STARTS), seed=st.integers(0, 99))
 def test_any_small_image(name, image, k, init, seed):
     before, declared = image.copy(), registry()[name]
     options = taken(name, n_clusters=k, init=init, generations=5)

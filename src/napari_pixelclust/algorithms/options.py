@@ -35,5 +35,5 @@ KeepRare = Annotated[bool, "A group of pixels that lies clearly apart from the r
 
 
 def is_best(init: object) -> bool:
-    """Whether a method's `init`, which may be an array, is the default."""
+    """Tell whether a method's `init`, which may be an array, is the default."""
     return isinstance(init, str) and init == "best"

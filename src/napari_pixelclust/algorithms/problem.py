@@ -16,7 +16,8 @@ from ..numerics.samples import Samples
 from ..pixels.neighbours.lattice import Lattice
 from ..pixels.source import Pixels
 
-_MIN_CONDENSED, _POINTS_A_COORDINATE = 4096, 20
+_MIN_CONDENSED, _POINTS_PER_COORDINATE = 4096, 20
+_MIN_REDUCTION = 3  # a coreset that is not this many times smaller does not repay its making
 
 
 class Image(NamedTuple):
@@ -47,13 +48,13 @@ class Problem:
 
     @cached_property
     def condensed(self) -> "Problem":
-        """With a coreset in place of very many samples. Fuzzy memberships are smooth, so it serves them as well."""
-        size = max(_MIN_CONDENSED, _POINTS_A_COORDINATE * self.n_clusters * len(self.samples.points))
-        worth_it = self.may_condense and len(self.samples) > 3 * size
+        """The problem with a coreset in place of very many samples, which serves smooth fuzzy memberships as well."""
+        size = max(_MIN_CONDENSED, _POINTS_PER_COORDINATE * self.n_clusters * len(self.samples.points))
+        worth_it = self.may_condense and len(self.samples) > _MIN_REDUCTION * size
         return replace(self, samples=coreset(self.samples, size) if worth_it else self.samples)
 
     def draw_pixels(self, count: int) -> Floats:
-        """(count, features): samples drawn by their weight, with replacement."""
+        """Draw samples by their weight, with replacement, as rows (count, features)."""
         wheel = np.cumsum(self.samples.weights)
         chances, ids = self.random.random(count) * wheel[-1], np.empty(count, np.int64)
         order = chances.argsort()  # searches in ascending order are several times faster

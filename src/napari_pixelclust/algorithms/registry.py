@@ -64,17 +64,17 @@ class Method:
 
     @property
     def sets_own_count(self) -> bool:
-        """It takes no `n_clusters`."""
+        """Whether it takes no `n_clusters`."""
         return self.count not in ("given", "target")
 
     @property
     def keeps_count(self) -> bool:
-        """With its default options it returns as many centres as were asked for, given enough distinct values."""
+        """Whether, with default options and enough distinct values, it returns as many centres as were asked for."""
         return self.count == "given"
 
     @property
     def is_spatial(self) -> bool:
-        """A pixel's label depends on its neighbours."""
+        """Whether a pixel's label depends on its neighbours."""
         return self.spatial is not None
 
     @property
@@ -113,7 +113,7 @@ def method(title: str, **traits: Any) -> Callable[[Function], Function]:
 
 @functools.cache
 def registry() -> Mapping[str, Method]:
-    """Every method in the families' folders: the default first, then by family and name."""
+    """Return every method in the families' folders: the default first, then by family and name."""
     for family in FAMILIES:
         package = importlib.import_module(f"{__package__}.{family}")
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
@@ -123,10 +123,11 @@ def registry() -> Mapping[str, Method]:
 
 
 def find_method(name: str) -> Method:
+    """Look up a method by name, or raise an `InputError` that suggests the nearest."""
     require_known(name, registry(), "method")
     return registry()[name]
 
 
 def methods() -> Mapping[str, str]:
-    """The name and a one-line description of every clustering method."""
+    """Return the name and a one-line description of every clustering method."""
     return MappingProxyType({name: declared.description for name, declared in registry().items()})

@@ -13,12 +13,15 @@ from ..pixels.source import Pixels
 if TYPE_CHECKING:
     from .model import Model
 
-_PROBES = 512
-_POOR_FIT = 0.25
+_PROBE_COUNT = 512
+_MAX_MISFIT = 0.25  # in the measure of `_misfit`
 
 
-def has_another_scale(model: "Model", pixels: Pixels) -> bool:
-    """White is judged from the values, so it differs between dim and bright images of one camera too."""
+def has_other_bit_depth(model: "Model", pixels: Pixels) -> bool:
+    """Tell whether the pixels are on another scale of values than the model.
+
+    White is judged from the values, so it differs between dim and bright images of one camera too.
+    """
     dtypes = {model.dtype, pixels.dtype_name}
     if len(dtypes) > 1 and dtypes & {"uint8", "int8"}:
         return bool(dtypes & {"uint16", "int16"}) or model.white != pixels.white
@@ -29,23 +32,29 @@ def has_another_scale(model: "Model", pixels: Pixels) -> bool:
     if model.white == 1 and np.abs(model.centers).max() <= 2 and "float" in model.dtype:
         return True
     if model.features == "ab":  # there a dark image passes for glass, so only its level can tell
-        channels = replace(pixels, features="native").pilot(_PROBES)
+        channels = replace(pixels, features="native").pilot(_PROBE_COUNT)
         return not (channels.size and model.white < np.percentile(channels, 99.9) < 2 * model.white)
     return _fits_only_rescaled(model, pixels)
 
 
 def _fits_only_rescaled(model: "Model", pixels: Pixels) -> bool:
-    """Another bit depth moves the background too, which more signal does not."""
-    values = pixels.pilot(_PROBES).astype(np.float64)
+    """Tell whether the model fits these pixels poorly, and far better once they are rescaled to its white.
+
+    Another bit depth moves the background too, which more signal does not.
+    """
+    values = pixels.pilot(_PROBE_COUNT).astype(np.float64)
     values = values[values.any(axis=1)]  # black is black on any scale
     if not len(values):
         return False
     with np.errstate(all="ignore"):
-        return _misfit(model, values) > max(_POOR_FIT, 2 * _misfit(model, values * (model.white / pixels.white)))
+        return _misfit(model, values) > max(_MAX_MISFIT, 2 * _misfit(model, values * (model.white / pixels.white)))
 
 
 def _misfit(model: "Model", values: Floats) -> float:
-    """How far nearly all these pixels lie from a centre, for their size: 0 on one, 1/3 at twice or half of it."""
+    """Measure how far nearly all `values` (n, channels) lie from a centre, for their size.
+
+    The measure is 0 on a centre, and 1/3 at twice or half of it.
+    """
     points = np.array(FEATURES[model.features].convert(values, model.white).T, np.float64, order="C")
     clusters, errors = nearest(points, model.centers)
     sizes = np.linalg.norm(points, axis=0) + np.linalg.norm(model.centers, axis=1)[clusters]

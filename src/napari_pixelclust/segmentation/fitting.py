@@ -83,7 +83,16 @@ def fit_scene(scene: Scene, method: Method, settings: Mapping[str, Any], label: 
     seconds += summarising + working_clock() - started
     settings, scene = {"method": method.name, **settings}, scene.afresh() if method.is_spatial else scene
     return Result(
-        labels, model, tuple(notes), settings, seconds, sweep, scene, summary, asked if too_few else found, kept
+        labels=labels,
+        model=model,
+        notes=tuple(notes),
+        settings=settings,
+        seconds=seconds,
+        sweep=sweep,
+        scene=scene,
+        summary=summary,
+        clusters_asked=asked if too_few else found,
+        kept_clusters=kept,
     )
 
 
@@ -101,14 +110,17 @@ def _check_features(method: Method, options: Mapping[str, Any], n_features: int)
 
 
 def problem_of(scene: Scene, n_clusters: int, settings: Mapping[str, Any]) -> tuple[Problem, Summary, float]:
-    """With its summary, and the seconds that this took."""
+    """Summarise a scene. Return the problem for a method, the summary, and the seconds that summarising took."""
     from_best, exact = is_best(settings.get("init", "best")), settings["exact"]
     detail = detail_for(n_clusters, from_best)
     summary, seconds = scene.summary(n_clusters, detail, exact)
     require_precision(scene.clustered, summary.samples)
     pixels = replace(scene.clustered, hot=summary.hot) if len(summary.hot) else scene.clustered
     image = Image(pixels, lambda: scene.lattice, lambda other: samples_of(other, detail, exact))
-    return Problem(summary.samples, n_clusters, settings["seed"], image, from_best and not exact), summary, seconds
+    problem = Problem(
+        summary.samples, n_clusters, seed=settings["seed"], image=image, may_condense=from_best and not exact
+    )
+    return problem, summary, seconds
 
 
 def _sweep(scene: Scene, method: Method, settings: Mapping[str, Any], options: Mapping[str, Any]) -> Sweep:
@@ -117,6 +129,7 @@ def _sweep(scene: Scene, method: Method, settings: Mapping[str, Any], options: M
 
 
 def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
+    """Run the method, or make each sample a centre if there are too few to cluster."""
     samples = problem.samples
     if len(samples) >= (2 if method.count == "own" else max(problem.n_clusters, 2)):
         return method.fit(problem, **options)
@@ -127,6 +140,7 @@ def _fit(method: Method, problem: Problem, options: Mapping[str, Any]) -> Fit:
 
 
 def notes_on_pixels(left_out: int, hot: int) -> list[Note]:
+    """Write the notes on how many pixels were left out, and how many were hot."""
     notes = []
     if left_out:
         notes.append(
@@ -146,48 +160,65 @@ def notes_on_pixels(left_out: int, hot: int) -> list[Note]:
     return notes
 
 
-def model_of(scene: Scene, method: str, fit: Fit, order: Array, classes: Array) -> Model:
-    """With the fit's clusters in this order, and then these classes."""
+def model_from_fit(scene: Scene, method: str, fit: Fit, order: Array, classes: Array) -> Model:
+    """Build a model whose clusters are those of the fit in `order`, with the labels `classes`; both are (clusters,)."""
     pixels, distance = scene.pixels, fit.distance and fit.distance.of_clusters(order)
-    fitted_to = pixels.features, pixels.channels, pixels.dtype_name, pixels.white
-    return Model(method, fit.centers[order], classes, *fitted_to, fit.fuzziness, distance, fit.context, scene.steps)
+    return Model(
+        method=method,
+        centers=fit.centers[order],
+        classes=classes,
+        features=pixels.features,
+        channels=pixels.channels,
+        dtype=pixels.dtype_name,
+        white=pixels.white,
+        fuzziness=fit.fuzziness,
+        distance=distance,
+        context=fit.context,
+        steps=scene.steps,
+    )
 
 
 def _label_darkest_first(scene: Scene, method: str, fit: Fit, summary: Summary) -> tuple[Model, Array, int, int]:
-    """The model with its dead clusters last, the labels, how many clusters are alive, and how many labels are 0."""
+    """Label the pixels, numbering the clusters from dark to light and the empty ones last.
+
+    Returns the model, the labels, how many clusters have pixels, and how many labels are 0.
+    """
     pixels, count = scene.pixels, len(fit.centers)
     classes, order = np.arange(1, count + 1), np.lexsort(fit.centers.T[::-1])
 
     def model_in(order: Array) -> Model:
-        return model_of(scene, method, fit, order, classes)
+        return model_from_fit(scene, method, fit, order, classes)
 
     model = model_in(order)
     shows_luminance = pixels.features in ("native", "gray")
     if model.is_pointwise and shows_luminance and not (fit.distance or fit.pinned):  # the samples tell the order
-        darkest_first, alive = order_from_samples(summary.samples, model.centers)
+        darkest_first, alive = luminance_order_of_samples(summary.samples, model.centers)
         model = model if darkest_first.tolist() == [*range(count)] else model_in(order[darkest_first])
         labels, left_out = label_pixels(pixels, model.centers, classes)
     else:
         clusters = model.clusters_of(scene, fit.pinned and (fit.pinned[0], np.argsort(order)[fit.pinned[1]]))
         sizes, means = tally(replace(pixels, hot=summary.hot), clusters, count)
-        darkest_first, alive = by_luminance(means[1:])
+        darkest_first, alive = luminance_order(means[1:])
         model, labels = model_in(order[darkest_first]), relabelled(clusters, np.argsort(darkest_first) + 1)
         left_out = int(sizes[0]) - len(summary.hot)
     return model, labels, alive, left_out
 
 
-def by_luminance(means: Floats) -> tuple[Array, int]:
-    """The order of clusters with these mean channels, which are NaN for a dead one; and how many are alive."""
+def luminance_order(means: Floats) -> tuple[Array, int]:
+    """Order clusters from dark to light, and count those that have pixels.
+
+    `means` is (clusters, channels), and NaN for an empty cluster.
+    """
     luminance = (means * luminance_weights(means.shape[1])).sum(axis=1)
     return luminance.argsort(kind="stable"), len(means) - int(np.count_nonzero(np.isnan(luminance)))
 
 
-def order_from_samples(samples: Samples, centers: Floats) -> tuple[Array, int]:
-    """As `by_luminance`. For one feature the centres must ascend, and give the order themselves."""
+def luminance_order_of_samples(samples: Samples, centers: Floats) -> tuple[Array, int]:
+    """Return `luminance_order` from the samples. For one feature the centres must ascend, and give the order."""
     if centers.shape[1] == 1:
         ends = samples.points[0].searchsorted(midpoints(centers), side="right").tolist()
         dead = [start == stop for start, stop in pairwise([0, *ends, len(samples)])]
         return np.array(dead).argsort(kind="stable"), dead.count(False)
     means = np.full(centers.shape, np.nan)
     move_to_means(samples.points, samples.weights, nearest(samples.points, centers)[0], means)
-    return by_luminance(means)
+    return luminance_order(means)

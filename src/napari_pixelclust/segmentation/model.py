@@ -21,7 +21,7 @@ from ..pixels.labelling import label_pixels, relabelled
 from ..pixels.neighbours.regions import without_small_regions
 from ..pixels.scene import Scene
 from ..pixels.source import Pixels
-from .bit_depth import has_another_scale
+from .bit_depth import has_other_bit_depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class Model:
         spacing: Any = None,
         in_tiles: bool = False,
     ) -> Scene:
-        """The image as this model reads it."""
+        """Prepare an image as this model reads it, or refuse one of other channels or another scale."""
         pixels = (as_chunked if in_tiles else as_pixels)(
             image, "native", channel_axis, mask, spacing=spacing, stack=stack
         )
@@ -106,7 +106,7 @@ class Model:
                 f"The model was fitted to {self.channels} channel(s), but the image has {pixels.channels}. "
                 "Check channel_axis, or fit a model to this kind of image."
             )
-        if has_another_scale(self, pixels):
+        if has_other_bit_depth(self, pixels):
             raise InputError(
                 f"The model was fitted to {self.dtype} values on a scale of {self.white:g}, but the image has "
                 f"{pixels.dtype_name} values on a scale of {pixels.white:g}. Convert the image, or fit a model to it."
@@ -114,7 +114,7 @@ class Model:
         return Scene.of(replace(pixels, features=self.features, stated_white=self.white), self.steps)
 
     def clusters_of(self, scene: Scene, pinned: tuple[Indices, Indices] | None = None) -> Array:
-        """Each pixel's cluster, from 1. `pinned` gives flat positions whose clusters, from 0, are settled."""
+        """Return each pixel's cluster, from 1. `pinned` gives flat positions and their settled clusters, from 0."""
         numbers = np.arange(1, len(self.centers) + 1)
         if rule := self.spatial_rule:
             report("Labelling")
@@ -138,7 +138,7 @@ class Model:
         return pin(clusters)
 
     def nearest_of_class(self, pixels: Pixels, places: Indices, classes: Array) -> Array:
-        """For flat positions, the nearest cluster, from 1, that has the given class; 0 if none has."""
+        """Find the nearest cluster, from 1, of the given class for each flat position; 0 if the class has none."""
         clusters = np.zeros(len(places), np.int64)
         for label in np.intersect1d(classes, self.classes):
             own, members = np.flatnonzero(self.classes == label), classes == label
@@ -150,17 +150,18 @@ class Model:
         return clusters
 
     def with_clusters(self, order: Indices) -> "Model":
-        """With its clusters in another order. The classes stay in theirs."""
+        """Return the model with its clusters in another order. The classes stay in theirs."""
         return replace(self, centers=self.centers[order], distance=self.distance and self.distance.of_clusters(order))
 
     def content(self) -> dict[str, Any]:
-        """As it is stored."""
+        """Return the model in the form that is stored as JSON."""
         from .model_file import model_content  # here, because pydantic is slow to import
 
         return model_content({**vars(self), "classes": np.asarray(self.classes)})
 
     @classmethod
     def from_content(cls, content: Any) -> "Model":
+        """Check the stored form, and build the model from it."""
         from .model_file import model_fields
 
         fields = model_fields(content)

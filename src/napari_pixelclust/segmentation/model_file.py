@@ -61,10 +61,12 @@ class _ModelFile(Stored):
 
 
 def model_content(fields: dict[str, Any]) -> dict[str, Any]:
+    """Convert the fields of a `Model` to their stored form."""
     return _ModelFile.content(**plain(fields))
 
 
 def model_fields(content: Any) -> dict[str, Any]:
+    """Check the stored form, and convert it to the fields of a `Model`."""
     fields = _ModelFile.checked(content).model_dump(exclude={"format", "version"})
     fuzziness, distance = fields["fuzziness"], fields["distance"]
     return fields | {

@@ -30,8 +30,8 @@ SWEEP_OPTIONS = ("criterion", "min_clusters", "max_clusters")
 ClusterCount = Annotated[
     int | Literal["auto"] | None, Ge(1), Le(MAX_CLUSTERS), "The number of clusters, or 'auto' to search for it."
 ]
-Fewest = Annotated[int, Ge(2), Le(64), "The fewest clusters that 'auto' tries."]
-Most = Annotated[int, Ge(2), Le(64), "The most clusters that 'auto' tries."]
+MinClusters = Annotated[int, Ge(2), Le(64), "The fewest clusters that 'auto' tries."]
+MaxClusters = Annotated[int, Ge(2), Le(64), "The most clusters that 'auto' tries."]
 Features = Annotated[
     FeatureName | None,
     "What to cluster: the image's own channels (native), luminance (gray), CIE L*a*b* (lab), colour without "
@@ -54,8 +54,8 @@ def segment(
     exact: Exact = False,
     outliers: Outliers = "ignore",
     criterion: Criterion = "silhouette",
-    min_clusters: Fewest = 2,
-    max_clusters: Most = 10,
+    min_clusters: MinClusters = 2,
+    max_clusters: MaxClusters = 10,
     illumination: Illumination = False,
     smoothing: Smoothing = 0.0,
     min_region: MinRegion = 0,
@@ -138,7 +138,7 @@ COMMON_OPTIONS = options_of(segment)
 
 
 def checked_settings(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A checked value for every common option and every option of the method. It needs no image."""
+    """Return a checked value for every common option and every option of the method. It needs no image."""
     known = COMMON_OPTIONS | method.options
     settings = {name: option.default for name, option in known.items()}
     for name, value in given.items():
@@ -174,7 +174,7 @@ def scene_for(
     spacing: Any,
     in_tiles: bool = False,
 ) -> Scene:
-    """The image as checked settings would have it. With `in_tiles` a slide is not read, if the settings allow."""
+    """Prepare an image as the checked settings ask. With `in_tiles` a slide is not read, if the settings allow."""
     features, steps = settings["features"], Steps(*(settings[name] for name in Steps._fields))
     given, where = (image, features or "native", channel_axis, mask), {"spacing": spacing, "stack": settings["stack"]}
     pixels: Pixels | None = as_chunked(*given, **where) if in_tiles and is_slide(image) else None
@@ -188,6 +188,7 @@ def scene_for(
 
 
 def _given_centers(init: Any) -> Floats:
+    """Check an array given as `init`, and return it as (clusters, features)."""
     problem = "init must be the name of a start, or finite centres of shape (clusters, features)."
     try:
         centers = np.array(init, np.float64)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
     """Labels, the model behind them, and measurements on request.
 
@@ -54,45 +54,50 @@ class Result:
     notes: tuple[Note, ...]
     settings: Mapping[str, Any]
     seconds: float
-    sweep: Sweep | None
+    sweep: Sweep | None = None
     scene: Scene = field(repr=False)
     summary: Summary = field(repr=False)
     clusters_asked: int = field(repr=False)
     # Each pixel's cluster, where the model cannot tell it at once. People paint on `labels`, so those will not do.
-    kept_clusters: Array | None = field(repr=False)
+    kept_clusters: Array | None = field(default=None, repr=False)
 
     @property
     def pixels(self) -> Pixels:
-        """What the measurements describe."""
+        """The pixels that the measurements describe."""
         return self.scene.pixels
 
     @property
     def centers(self) -> Floats:
-        """(clusters, features), in feature units, in label order."""
+        """The centres (clusters, features), in feature units and label order."""
         return self.model.centers
 
     @property
     def vxb_kind(self) -> str:
-        """The values of VXB are comparable only within one kind."""
+        """Either "fuzzy" or "hard". The values of VXB are comparable only within one kind."""
         return "fuzzy" if self.model.fuzziness else "hard"
 
     def clusters(self) -> "pd.DataFrame":
-        """A row a cluster: its label, its number and share of the labelled pixels, and its centre."""
+        """Return a table with a row per cluster: its label, its number and share of the pixels, and its centre."""
         import pandas as pd  # slow to import, and not needed for labels
 
         return pd.DataFrame(self.cluster_columns())
 
     def cluster_columns(self) -> dict[str, Array]:
+        """Return the columns of `clusters` as arrays."""
         sizes = self.cluster_sizes()
         shares = 100 * sizes / max(sizes.sum(), 1)
         table = {"label": self.model.classes, "pixels": sizes.astype(int), "share_percent": shares}
         return table | dict(zip(self.pixels.feature_names, self.centers.T, strict=True))
 
     def cluster_sizes(self) -> Floats:
+        """Count the pixels of each cluster."""
         return tally(self.pixels, self.cluster_labels(), len(self.centers))[0][1:]
 
     def memberships(self) -> Array:
-        """(clusters, ...) float32: the method's own memberships, or 0 and 1 if it is hard. 0 where left out."""
+        """Return the method's own memberships, or 0 and 1 if it is hard.
+
+        They are float32 of shape (clusters, *labels.shape), and 0 where pixels were left out.
+        """
         clusters, count = self.cluster_labels().reshape(-1), len(self.centers)
         out = np.empty((count, clusters.size), np.float32)
         source, degrees = self._membership_source()
@@ -110,7 +115,7 @@ class Result:
         return out.reshape(count, *self.labels.shape)
 
     def class_memberships(self) -> dict[int, Array]:
-        """By label, float32 maps that sum to 1, from each class's likeliest cluster.
+        """Return a float32 map for each label, from the class's likeliest cluster. The maps sum to 1.
 
         A hard method gets the memberships of fuzzy c-means around its centres.
         """
@@ -121,21 +126,21 @@ class Result:
         return {label: best / total for label, best in maps.items()}
 
     def uncertainty(self) -> Array:
-        """A float32 map: 1 less the lead of a pixel's likeliest class over the next, and 0 where left out."""
+        """Return a float32 map of 1 less the lead of a pixel's likeliest class over the next; 0 where left out."""
         first, second = np.zeros((2, *self.labels.shape), np.float32)
         for degrees in self.class_memberships().values():
             first, second = np.maximum(first, degrees), np.maximum(second, np.minimum(first, degrees))
         return np.asarray(np.where(first > 0, 1 - first + second, first))
 
     def typicality(self) -> Array:
-        """An outlier map, float32: near 1 at a centre, near 0 where a pixel is like no cluster, NaN where left out."""
+        """Return a float32 outlier map: near 1 at a centre, near 0 far from every cluster, NaN where left out."""
         if not self._is_possibilistic:
             names = " or ".join(repr(name) for name, method in registry().items() if method.possibilistic)
             raise InputError(f"Typicality comes from a possibilistic method. Set method to {names}.")
         return np.where(self.cluster_labels() > 0, self.memberships().max(axis=0), np.float32(np.nan))
 
     def colors(self) -> Array:
-        """(clusters, channels) in the image's dtype: the centres, or for converted features the mean colours."""
+        """Return the centres, or for converted features the mean colours: (clusters, channels) in the image's dtype."""
         pixels, colors = self.pixels, self.centers
         if pixels.converted:
             colors = np.nan_to_num(tally(pixels, self.cluster_labels(), len(colors))[1][1:])
@@ -144,7 +149,7 @@ class Result:
         return (colors if pixels.dtype.kind == "f" else np.rint(colors)).astype(pixels.dtype)
 
     def quantized(self) -> Array:
-        """The image in its cluster colours: of the same dtype and axes, without alpha, and 0 where left out."""
+        """Paint the image in its cluster colours: of the same dtype and axes, without alpha, and 0 where left out."""
         colors, axis = self.colors(), self.pixels.channel_axis
         picture = np.insert(colors, 0, 0, axis=0).take(self.cluster_labels(), axis=0)
         return picture[..., 0] if axis is None else np.moveaxis(picture, -1, axis)
@@ -152,7 +157,7 @@ class Result:
     def metrics(
         self, *names: str, data_range: float | None = None, region_error: RegionError = "distance"
     ) -> dict[str, float]:
-        """Scores of the real pixels, in feature units. An undefined one is NaN. See docs/metrics.md.
+        """Score the real pixels, in feature units. An undefined score is NaN. See docs/metrics.md.
 
         Parameters
         ----------
@@ -170,26 +175,26 @@ class Result:
             raise InputError(f"data_range must be a number above 0, not {data_range!r}.")
         model = self.model
         scores = Scores(
-            self.pixels,
-            self.summary.hot,
-            model.centers,
-            model.classes,
-            self.cluster_labels(),
-            self.kept_clusters is None and model.distance is None,
-            self._shares() if model.fuzziness and "vxb" in (names or METRICS) else None,
-            self.clusters_asked,
-            self.seconds,
-            data_range,
-            region_error,
+            pixels=self.pixels,
+            hot=self.summary.hot,
+            centers=model.centers,
+            classes=model.classes,
+            clusters=self.cluster_labels(),
+            by_nearest=self.kept_clusters is None and model.distance is None,
+            degrees=self._shares() if model.fuzziness and "vxb" in (names or METRICS) else None,
+            clusters_asked=self.clusters_asked,
+            seconds=self.seconds,
+            stated_range=data_range,
+            region_error=region_error,
         )
         return {name: getattr(scores, name) for name in names or METRICS}
 
     def cluster_labels(self) -> Array:
-        """Each pixel's cluster, from 1. They differ from `labels` once a class has several. Do not change them."""
+        """Return each pixel's cluster, from 1, for reading only. They differ from `labels` once a class has several."""
         return self.model.clusters_of(self.scene) if self.kept_clusters is None else self.kept_clusters
 
     def _membership_source(self) -> tuple[Pixels, Callable[[Floats], Floats] | None]:
-        """The pixels on which memberships depend, and for a fuzzy method the function from their points to those."""
+        """Return the pixels on which memberships depend, and for a fuzzy method the function that computes them."""
         model, source, centers = self.model, self.scene.clustered, self.centers
         if not (fuzziness := model.fuzziness):
             return source, None
@@ -203,7 +208,7 @@ class Result:
         return source, lambda points: memberships(points, centers, fuzziness, model.distance)
 
     def _shares(self) -> Callable[[Indices, Floats], Floats]:
-        """Memberships that sum to 1, given the flat positions and points of measured pixels."""
+        """Return a function from flat positions and their points (features, n) to memberships that sum to 1."""
         source, degrees = self._membership_source()
         assert degrees
 

@@ -15,19 +15,20 @@ from ..pixels.labelling import relabelled
 from ..pixels.scene import Scene
 from ..pixels.source import Pixels
 from ..runtime.kernel import working_clock
-from .fitting import model_of, notes_on_pixels, problem_of
+from .fitting import model_from_fit, notes_on_pixels, problem_of
 from .result import Result
 
 MAX_CLASSES, HIGHEST_CLASS = 64, 65535
 _FITTED_PIXELS = 4000  # of each class
 _DEFAULT_CLUSTERS = 4
+_MAX_DISAGREEMENT = 0.3  # of a class's strokes; a few stray over an edge, but more suggest a mistake
 
 
 def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scribbles: Any) -> Result:
-    """Like `fit_scene`, but the labels are the strokes' numbers. `n_clusters` is None unless the user gave one."""
+    """Fit like `fit_scene`, with the strokes' numbers as labels. `n_clusters` is None unless the user gave one."""
     started, asked = working_clock(), settings["n_clusters"]
-    places, painted = _painted(scribbles, scene.pixels.shape)
-    strokes = _strokes(scene.clustered, places, painted)
+    places, painted = _painted_pixels(scribbles, scene.pixels.shape)
+    strokes = _samples_by_class(scene.clustered, places, painted)
     if asked is not None and asked < len(strokes):
         raise InputError(f"n_clusters is {asked}, but the scribbles have {len(strokes)} classes. Leave it out.")
     problem, summary, _ = problem_of(scene, _DEFAULT_CLUSTERS, settings)
@@ -35,11 +36,11 @@ def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scrib
     fit, owners = steered_fit(problem, list(strokes.values()), asked, method, options)
 
     order = np.lexsort((fit.centers.sum(axis=1), owners))
-    model = model_of(scene, method.name, fit, order, np.array(list(strokes))[owners[order]])
+    model = model_from_fit(scene, method.name, fit, order, np.array(list(strokes))[owners[order]])
     clusters = model.clusters_of(scene)
     own = clusters.take(places)
-    astray = (own > 0) & (np.append(0, model.classes)[own] != painted)
-    clusters.put(places[astray], model.nearest_of_class(scene.clustered, places[astray], painted[astray]))
+    mismatched = (own > 0) & (np.append(0, model.classes)[own] != painted)
+    clusters.put(places[mismatched], model.nearest_of_class(scene.clustered, places[mismatched], painted[mismatched]))
 
     notes = [*notes_on_pixels(clusters.size - int(np.count_nonzero(clusters)), len(summary.hot)), *fit.notes]
     if len(strokes) == 1:
@@ -47,17 +48,27 @@ def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scrib
             warning("one_class_painted", "Only one class is painted, so every pixel has it. Paint the others too.")
         )
     for label in strokes:
-        if (share := astray[painted == label].mean()) > 0.3:
+        if (share := mismatched[painted == label].mean()) > _MAX_DISAGREEMENT:
             notes.append(
                 warning("strokes_disagree", f"{share:.0%} of the strokes of class {label} look like another class.")
             )
     labels, seconds = relabelled(clusters.copy(), model.classes), scene.seconds + working_clock() - started
     settings = {"method": method.name, **settings}
-    return Result(labels, model, tuple(notes), settings, seconds, None, scene.afresh(), summary, len(order), clusters)
+    return Result(
+        labels=labels,
+        model=model,
+        notes=tuple(notes),
+        settings=settings,
+        seconds=seconds,
+        scene=scene.afresh(),
+        summary=summary,
+        clusters_asked=len(order),
+        kept_clusters=clusters,
+    )
 
 
-def _painted(scribbles: Any, shape: tuple[int, ...]) -> tuple[Indices, Array]:
-    """Flat positions, and their classes."""
+def _painted_pixels(scribbles: Any, shape: tuple[int, ...]) -> tuple[Indices, Array]:
+    """Check the scribbles, and return the flat positions and the classes of the painted pixels."""
     scribbles = np.asarray(scribbles)
     if scribbles.dtype.kind not in "biu" or scribbles.shape != shape:
         raise InputError(
@@ -71,8 +82,8 @@ def _painted(scribbles: Any, shape: tuple[int, ...]) -> tuple[Indices, Array]:
     return places, painted
 
 
-def _strokes(pixels: Pixels, places: Indices, painted: Array) -> dict[int, Samples]:
-    """By class, for each that has a pixel that counts."""
+def _samples_by_class(pixels: Pixels, places: Indices, painted: Array) -> dict[int, Samples]:
+    """Sample the painted pixels of each class that has a pixel that counts."""
     classes, strokes = np.flatnonzero(np.bincount(painted)), {}
     if len(classes) > MAX_CLASSES:
         raise InputError(f"The scribbles have {len(classes)} classes, and at most {MAX_CLASSES} can be used.")

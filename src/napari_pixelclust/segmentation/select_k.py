@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from ..algorithms.problem import Fit, Problem
 from ..algorithms.registry import Method
 from ..algorithms.safeguards.quantization import MIN_STEPS_APART, quantization_step
-from ..algorithms.safeguards.separation import lie_apart, squared_spacings
+from ..algorithms.safeguards.separation import squared_spacings, well_separated
 from ..algorithms.shared.search import best_fit
 from ..core.notes import Note, info
 from ..core.progress import report
@@ -23,7 +23,7 @@ Criterion = Annotated[
     "How 'auto' chooses the number of clusters: by the highest silhouette, or by the lowest Xie-Beni index. "
     "A higher number wins if its clusters all lie clearly apart.",
 ]
-_POINTS = 2048
+_CORESET_SIZE = 2048
 
 
 class Sweep(NamedTuple):
@@ -38,7 +38,7 @@ class Sweep(NamedTuple):
         if not self.scores:
             return ()
         low, high = min(self.scores), max(self.scores)
-        top = _top(self.scores, self.criterion) or self.best
+        top = _best_count(self.scores, self.criterion) or self.best
         chosen = f"{top} clusters had the best {self.criterion} score among {low} to {high}."
         if top != self.best:
             chosen += f" {self.best} were chosen, since that many all lie clearly apart."
@@ -50,25 +50,28 @@ class Sweep(NamedTuple):
 def sweep_clusters(
     problem: Problem, method: Method, options: Mapping[str, Any], counts: range, criterion: str
 ) -> Sweep:
-    """A method that needs pixel positions cannot run on the summary alone, so the automatic method stands in for it."""
-    samples = coreset(problem.samples, _POINTS)
+    """Fit and score each number of clusters in `counts`, on a coreset.
+
+    A method that needs pixel positions cannot run on that alone, so the automatic method stands in for it.
+    """
+    samples = coreset(problem.samples, _CORESET_SIZE)
     needs_positions = method.is_spatial or any(option.is_array for option in method.options.values())
-    least_gap, most_apart = MIN_STEPS_APART * quantization_step(problem), 0
+    min_gap, max_separated = MIN_STEPS_APART * quantization_step(problem), 0
     scores: dict[int, float] = {}
     for count in range(counts.start, min(counts.stop, len(samples) + 1)):
         report("Choosing the number of clusters", (count - counts.start) / len(counts))
         trial = replace(problem, samples=samples, n_clusters=count)
         fit = best_fit(trial) if needs_positions else method.fit(trial, **options)
-        if scores and squared_spacings(fit.centers).min() < least_gap**2:  # single levels would score perfectly
+        if scores and squared_spacings(fit.centers).min() < min_gap**2:  # single levels would score perfectly
             break
         scores[count] = _score(samples, fit, criterion)
-        if len(fit.centers) == count and lie_apart(samples, fit.centers).all():
-            most_apart = count
+        if len(fit.centers) == count and well_separated(samples, fit.centers).all():
+            max_separated = count
     # Both criteria prefer a few groups of classes to the classes, if those groups lie far apart.
-    return Sweep(criterion, scores, max(_top(scores, criterion) or counts.start, most_apart))
+    return Sweep(criterion, scores, max(_best_count(scores, criterion) or counts.start, max_separated))
 
 
-def _top(scores: Mapping[int, float], criterion: str) -> int | None:
+def _best_count(scores: Mapping[int, float], criterion: str) -> int | None:
     sign = -1 if criterion == "silhouette" else 1
     ranked = sorted((sign * score, count) for count, score in scores.items() if not math.isnan(score))
     return ranked[0][1] if ranked else None

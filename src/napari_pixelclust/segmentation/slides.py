@@ -25,13 +25,13 @@ from ..pixels.source import Pixels
 from ..pixels.summary.summarize import Summary
 from ..pixels.tally import tally
 from ..runtime.threads import map_items
-from .fitting import by_luminance, fit_scene, model_of, order_from_samples
+from .fitting import fit_scene, luminance_order, luminance_order_of_samples, model_from_fit
 from .model import Model
 from .result import Result
 
 
 def why_not_in_tiles(method: Method, steps: Steps, settings: Mapping[str, Any]) -> str | None:
-    """What needs the whole image at once, if anything does."""
+    """Name the setting that needs the whole image at once, if any does."""
     if method.is_spatial:
         return f"{method.name} looks at neighbours"
     given = [name for name, option in method.options.items() if option.is_array and settings.get(name) is not None]
@@ -40,6 +40,7 @@ def why_not_in_tiles(method: Method, steps: Steps, settings: Mapping[str, Any]) 
 
 
 def require_whole(pixels: Pixels, reason: str) -> None:
+    """Refuse an image that is too large to hold at once, giving the `reason` why it would have to be."""
     try:
         require_decodable(pixels.size, 4 * pixels.channels * pixels.dtype.itemsize)
     except InputError:
@@ -50,7 +51,7 @@ def require_whole(pixels: Pixels, reason: str) -> None:
 
 
 def lazy_array(make: Callable[[Window], Array], shape: tuple[int, ...], tile_shape: tuple[int, ...], dtype: Any) -> Any:
-    """A Dask array whose chunks are made on demand."""
+    """Build a Dask array whose chunks are made on demand by `make`."""
     import dask.array  # slow to import
 
     def chunk(block_info: Any) -> Array:
@@ -61,7 +62,7 @@ def lazy_array(make: Callable[[Window], Array], shape: tuple[int, ...], tile_sha
     return dask.array.map_blocks(chunk, chunks=chunks, dtype=dtype, meta=meta, name=f"labels-{uuid.uuid4().hex}")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SlideResult(Result):
     """A `Result` whose labels are a Dask array. It has the measurements that need no positions."""
 
@@ -73,19 +74,34 @@ class SlideResult(Result):
         return self.scene.pixels
 
     def tile_work(self) -> Callable[[Tile], tuple[Pixels, Array, Moments]]:
-        """A tile's pixels, labels and sums. Give all the sums to `remember`, and measuring needs no further pass."""
+        """Return the function from a tile to its pixels, labels and sums.
+
+        Give all the sums to `remember`, and measuring needs no further pass.
+        """
         return partial(_labelled_and_summed, self.pixels, self.model, self.summary.hot)
 
     def remember(self, sums: Sequence[Moments]) -> None:
+        """Keep the sums of all tiles for the measurements."""
         self._sums[:] = [Moments.joined(sums)]
 
     def metrics(self, *names: str, data_range: float | None = None, region_error: Any = None) -> dict[str, float]:
-        """Those of `Result.metrics` that need no positions. The others are NaN."""
+        """Give those scores of `Result.metrics` that need no positions. The others are NaN."""
         for name in names:
             require_known(name, [*METRICS, *EXTRAS], "metric")
         model, none = self.model, np.empty(0, np.int64)
-        about = model.centers, model.classes, none, model.distance is None, None, self.clusters_asked, self.seconds
-        scores = SummedScores(self.pixels, none, *about, data_range, sums=self._summed())
+        scores = SummedScores(
+            pixels=self.pixels,
+            hot=none,
+            centers=model.centers,
+            classes=model.classes,
+            clusters=none,
+            by_nearest=model.distance is None,
+            degrees=None,
+            clusters_asked=self.clusters_asked,
+            seconds=self.seconds,
+            stated_range=data_range,
+            sums=self._summed(),
+        )
         known = set(WITHOUT_POSITIONS) - ({"vxb"} if model.fuzziness else set())
         return {name: getattr(scores, name) if name in known else np.nan for name in names or METRICS}
 
@@ -103,21 +119,31 @@ class SlideResult(Result):
 
 
 def fit_slide(scene: Scene, method: Method, settings: Mapping[str, Any]) -> SlideResult:
+    """Fit on the summary of a chunked scene, and leave the labels to be made on demand."""
     return SlideResult(**vars(fit_scene(scene, method, settings, _label_lazily)))
 
 
 def slide_of(model: Model, scene: Scene, settings: Mapping[str, Any]) -> SlideResult:
-    """A stored model on a scene. No pixel is read yet."""
+    """Apply a stored model to a chunked scene. No pixel is read yet."""
     nothing = Summary(Samples(np.empty((model.centers.shape[1], 0)), np.empty(0)), np.empty(0, np.int64))
-    return SlideResult(_labels(scene, model), model, (), settings, 0, None, scene, nothing, len(model.centers), None)
+    return SlideResult(
+        labels=_lazy_labels(scene, model),
+        model=model,
+        notes=(),
+        settings=settings,
+        seconds=0,
+        scene=scene,
+        summary=nothing,
+        clusters_asked=len(model.centers),
+    )
 
 
 def _label_lazily(scene: Scene, method: str, fit: Fit, summary: Summary) -> tuple[Model, Any, int, int]:
-    """The clusters come in the order that they would have in memory."""
+    """Return lazy labels, with the clusters in the order that they would have in memory."""
     pixels, count = scene.pixels, len(fit.centers)
     assert isinstance(pixels, ChunkedPixels)
     classes, order = np.arange(1, count + 1), np.lexsort(fit.centers.T[::-1])
-    model = model_of(scene, method, fit, order, classes)
+    model = model_from_fit(scene, method, fit, order, classes)
     if pixels.converted or fit.distance:
 
         def of_tile(tile: Tile) -> tuple[Floats, Floats]:
@@ -129,21 +155,21 @@ def _label_lazily(scene: Scene, method: str, fit: Fit, summary: Summary) -> tupl
             np.sum(parts, axis=0) for parts in zip(*map_items(of_tile, pixels.blocks, "Measuring"), strict=True)
         )
         with np.errstate(invalid="ignore"):
-            darkest_first, alive = by_luminance(sums[1:] / sizes[1:, None])
+            darkest_first, alive = luminance_order(sums[1:] / sizes[1:, None])
         left_out = int(sizes[0]) - len(summary.hot)
     else:
-        darkest_first, alive = order_from_samples(summary.samples, model.centers)
+        darkest_first, alive = luminance_order_of_samples(summary.samples, model.centers)
         counted = summary.samples.weights.sum() + len(summary.hot)
         left_out = round(pixels.size - counted) if pixels.channels <= 3 else 0  # a sample's weights are estimates
-    model = model_of(scene, method, fit, order[darkest_first], classes)
-    return model, _labels(scene, model), alive, left_out
+    model = model_from_fit(scene, method, fit, order[darkest_first], classes)
+    return model, _lazy_labels(scene, model), alive, left_out
 
 
 def _clusters(part: Pixels, model: Model) -> Array:
     return label_pixels(part, model.centers, np.arange(1, len(model.centers) + 1), model.distance)[0]
 
 
-def _labels(scene: Scene, model: Model) -> Any:
+def _lazy_labels(scene: Scene, model: Model) -> Any:
     pixels = scene.pixels
     assert isinstance(pixels, ChunkedPixels)
 

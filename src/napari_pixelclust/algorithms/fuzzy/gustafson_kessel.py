@@ -14,8 +14,8 @@ from ..options import DEFAULT_M, MAX_ITER, TOL, Elongation, Fuzzifier, Init, Max
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit, without_collapse
-from ..safeguards.separation import classes_left
-from ..shared.ellipsoids import ELONGATION, MAX_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
+from ..safeguards.separation import lost_classes
+from ..shared.ellipsoids import DEFAULT_ELONGATION, MAX_FEATURES, fuzzy_weights, unit_volume_distance, update_ellipsoids
 from ..shared.iteration import converge, fuzzy_means
 from ..shared.search import best_fit, search_coreset, start_centers
 
@@ -27,7 +27,7 @@ def gustafson_kessel(
     problem: Problem,
     *,
     m: Fuzzifier = DEFAULT_M,
-    elongation: Elongation = ELONGATION,
+    elongation: Elongation = DEFAULT_ELONGATION,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
     tol: Tol = TOL,
@@ -52,15 +52,15 @@ def gustafson_kessel(
 
 
 def rough_ellipsoids(problem: Problem, centers: Floats, fuzziness: Fuzziness, elongation: float, search: bool) -> Fit:
-    """The iteration on a coreset: from the centres, and with `search` also from the whitened data.
+    """Iterate briefly on a coreset: from `centers`, and with `search` also from the whitened data.
 
     Among many features, slices along a row of classes have a lower objective than the classes, so they may not win.
     """
-    few = search_coreset(problem, 256)
-    others = _whitened_starts(replace(problem, samples=few), elongation) if search else []
+    reduced = search_coreset(problem, 256)
+    others = _whitened_starts(replace(problem, samples=reduced), elongation) if search else []
     starts = [Fit(centers.copy()), *others]
-    own, *rivals = (_iterate(few, start, fuzziness, elongation, _ROUGH_STEPS, _ROUGH_TOL) for start in starts)
-    rivals = [fit for fit in rivals if not classes_left(problem.samples, centers, fit.centers).any()]
+    own, *rivals = (_iterate(reduced, start, fuzziness, elongation, _ROUGH_STEPS, _ROUGH_TOL) for start in starts)
+    rivals = [fit for fit in rivals if not lost_classes(problem.samples, centers, fit.centers).any()]
     return min([own, *rivals], key=lambda fit: _objective(problem.samples, fit, fuzziness))
 
 
@@ -69,9 +69,9 @@ def _iterate(samples: Samples, start: Fit, fuzziness: Fuzziness, elongation: flo
 
     def step() -> float:
         nonlocal distance
-        shares = fuzzy_shares(samples, centers, fuzziness, distance)
-        move, covariances = move_and_measure(samples.points, shares, centers)
-        distance = equal_volumes(covariances, elongation)
+        shares = fuzzy_weights(samples, centers, fuzziness, distance)
+        move, covariances = update_ellipsoids(samples.points, shares, centers)
+        distance = unit_volume_distance(covariances, elongation)
         return move
 
     step()  # from FCM's result only the shapes change at first
@@ -80,9 +80,11 @@ def _iterate(samples: Samples, start: Fit, fuzziness: Fuzziness, elongation: flo
 
 
 def _whitened_starts(problem: Problem, elongation: float) -> list[Fit]:
-    """The best k-means solution of the whitened data, and the best on its thinnest axis alone."""
+    """Return the best k-means solution of the whitened data, and the best on its thinnest axis alone."""
     samples, mean = problem.samples, problem.samples.mean
-    whole = equal_volumes(move_and_measure(samples.points, samples.weights[None], mean[None].copy())[1], elongation)
+    whole = unit_volume_distance(
+        update_ellipsoids(samples.points, samples.weights[None], mean[None].copy())[1], elongation
+    )
     whitened = np.einsum("af,fp->ap", whole.transforms[0], samples.points - mean[:, None])
     starts = []
     for points in (whitened, whitened[:1]):
@@ -92,11 +94,14 @@ def _whitened_starts(problem: Problem, elongation: float) -> list[Fit]:
         shares = samples.weights * (labels == np.arange(problem.n_clusters)[:, None])
         centers = np.tile(mean, (problem.n_clusters, 1))
         starts.append(
-            Fit(centers, distance=equal_volumes(move_and_measure(samples.points, shares, centers)[1], elongation))
+            Fit(
+                centers,
+                distance=unit_volume_distance(update_ellipsoids(samples.points, shares, centers)[1], elongation),
+            )
         )
     return starts
 
 
 def _objective(samples: Samples, fit: Fit, fuzziness: Fuzziness) -> float:
-    shares = fuzzy_shares(samples, fit.centers, fuzziness, fit.distance)
+    shares = fuzzy_weights(samples, fit.centers, fuzziness, fit.distance)
     return float((shares * all_costs(samples.points, fit.centers, fit.distance)).sum())

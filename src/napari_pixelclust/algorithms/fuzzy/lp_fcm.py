@@ -12,7 +12,7 @@ from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import without_collapse
-from ..shared.ellipsoids import fuzzy_shares
+from ..shared.ellipsoids import fuzzy_weights
 from ..shared.iteration import converge
 from ..shared.medians import Medians
 from ..shared.search import start_centers
@@ -39,7 +39,7 @@ def lp_fcm(
 
     def run(centers: Floats, m: float) -> Fit:
         def step() -> float:
-            return medians.move(centers, fuzzy_shares(samples, centers, Fuzziness(m), distance))
+            return medians.move(centers, fuzzy_weights(samples, centers, Fuzziness(m), distance))
 
         return Fit(centers, converge(step, samples, max_iter, tol), Fuzziness(m), distance)
 

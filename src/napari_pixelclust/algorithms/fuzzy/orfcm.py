@@ -8,10 +8,10 @@ from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import without_collapse
-from ..shared.iteration import converge, fuzzy_step, revive
+from ..shared.iteration import converge, fuzzy_step, relocate_empty
 from ..shared.search import start_centers
 
-_FEWEST_LEVELS = 64
+_MIN_LEVELS = 64
 
 
 @method("Outlier rejection FCM (ORFCM)")
@@ -25,18 +25,18 @@ def orfcm(
     that spans fewer than 64 is scaled to 64, or its memberships would be nearly even, and centres left without pixels
     are revived. Expect results close to k-means.
     """
-    level = min(problem.samples.grey_level, problem.samples.extent / _FEWEST_LEVELS)
+    level = min(problem.samples.grey_level, problem.samples.extent / _MIN_LEVELS)
     base, samples = 1 + (problem.samples.extent / level + 1) / 256, problem.condensed.samples
 
     def run(centers: Floats, m: float) -> Fit:
         fuzziness = Fuzziness(m, decay=2 / (m - 1) * math.log(base) / level)
 
         def step() -> float:
-            revive(samples, centers)
+            relocate_empty(samples, centers)
             return fuzzy_step(samples, centers, fuzziness)
 
         converged = converge(step, samples, max_iter, tol, centers)
-        revive(samples, centers)
+        relocate_empty(samples, centers)
         return Fit(centers, converged, fuzziness)
 
     return without_collapse(samples, start_centers(problem.condensed, init), init, m, run)

@@ -33,11 +33,11 @@ from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit, without_collapse
 from ..safeguards.quantization import quantization_step
-from ..safeguards.separation import classes_left, lie_apart
-from ..shared.ellipsoids import ELONGATION, MAX_FEATURES, equal_volumes, fuzzy_shares, move_and_measure
-from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, revive
+from ..safeguards.separation import lost_classes, well_separated
+from ..shared.ellipsoids import DEFAULT_ELONGATION, MAX_FEATURES, fuzzy_weights, unit_volume_distance, update_ellipsoids
+from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, relocate_empty
 from ..shared.search import best_fit, search_coreset
-from ..shared.swarm import fly
+from ..shared.swarm import particle_swarm
 from .gustafson_kessel import rough_ellipsoids
 
 Reach = Annotated[
@@ -66,7 +66,7 @@ def pcm(
     samples, first = problem.samples, fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
     start, distance = (
         first.centers,
-        Distance.scaled(first.centers, 1 / _radii(samples, first, reach, _rounding(problem))[:, None]),
+        Distance.scaled(first.centers, 1 / _radii(samples, first, reach, _quantization_variance(problem))[:, None]),
     )
     centers, typical = start.copy(), Fuzziness(m, possibilistic=True)
 
@@ -75,8 +75,8 @@ def pcm(
         fuzzy_step(samples, moving, typical, distance.of_clusters(ids))
         centers[ids] = moving
 
-    rested = _each_alone(step, centers, tol * samples.extent, max_iter)
-    return _kept_apart(Fit(start, distance=distance), Fit(centers, True, typical, distance), rested, distinct)
+    rested = _iterate_separately(step, centers, tol * samples.extent, max_iter)
+    return _keep_distinct(Fit(start, distance=distance), Fit(centers, True, typical, distance), rested, distinct)
 
 
 @method("PCM with Mahalanobis distance and a PSO start", possibilistic=True, max_features=MAX_FEATURES)
@@ -86,7 +86,7 @@ def pso_pcm(
     m: Fuzzifier = DEFAULT_M,
     reach: Reach = 1.0,
     distinct: Distinct = True,
-    elongation: Elongation = ELONGATION,
+    elongation: Elongation = DEFAULT_ELONGATION,
     population: Population = 50,
     generations: Generations = 100,
     max_iter: MaxIter = MAX_ITER,
@@ -102,11 +102,15 @@ def pso_pcm(
     `pcm`, and also rounds an ellipsoid that stretches over other classes. For one feature the ellipsoids have no
     effect.
     """
-    samples, few = problem.samples, search_coreset(problem)
-    flown = fly(
-        problem, few, lambda places: _objectives(few.points, few.weights, places, Fuzziness(m)), population, generations
+    samples, reduced = problem.samples, search_coreset(problem)
+    swarm_centers = particle_swarm(
+        problem,
+        reduced,
+        lambda places: _objectives(reduced.points, reduced.weights, places, Fuzziness(m)),
+        population,
+        generations,
     )
-    revive(samples, flown)
+    relocate_empty(samples, swarm_centers)
     best = best_fit(problem.condensed).centers
 
     def run(centers: Floats, m: float) -> Fit:
@@ -115,9 +119,11 @@ def pso_pcm(
             return Fit(centers, True, Fuzziness(m), Distance.scaled(centers))
         return rough_ellipsoids(problem, centers, Fuzziness(m), elongation, search=True)
 
-    rough = without_collapse(samples, best if classes_left(samples, best, flown).any() else flown, "best", m, run)
+    rough = without_collapse(
+        samples, best if lost_classes(samples, best, swarm_centers).any() else swarm_centers, "best", m, run
+    )
     assert rough.distance
-    start, shapes, rounding = rough.centers, rough.distance, _rounding(problem)
+    start, shapes, rounding = rough.centers, rough.distance, _quantization_variance(problem)
 
     def scales_of(fit: Fit) -> Floats:
         radii = _radii(samples, fit, reach, rounding)
@@ -129,13 +135,13 @@ def pso_pcm(
 
     def step(ids: Indices) -> None:
         moving = centers[ids]
-        shares = fuzzy_shares(samples, moving, typical, distance.of_clusters(ids))
-        covariances = move_and_measure(samples.points, shares, moving)[1]
-        shapes = equal_volumes(covariances + rounding * np.eye(len(samples.points)), elongation)
+        shares = fuzzy_weights(samples, moving, typical, distance.of_clusters(ids))
+        covariances = update_ellipsoids(samples.points, shares, moving)[1]
+        shapes = unit_volume_distance(covariances + rounding * np.eye(len(samples.points)), elongation)
         centers[ids], distance.transforms[ids] = moving, shapes.transforms * scales[ids]
 
-    rested = _each_alone(step, centers, tol * samples.extent, max_iter)
-    fit = _kept_apart(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
+    rested = _iterate_separately(step, centers, tol * samples.extent, max_iter)
+    fit = _keep_distinct(Fit(start, distance=first), Fit(centers, True, typical, distance), rested, distinct)
     greedy = _takes_from_clear_classes(samples, start, first, cheapest(samples.points, centers, distance))
     if distinct and greedy.any():
         spheres = np.eye(len(samples.points)) * scales_of(replace(rough, distance=None))
@@ -144,49 +150,49 @@ def pso_pcm(
 
 
 def _takes_from_clear_classes(samples: Samples, start: Floats, shapes: Distance, labels: Indices) -> Array:
-    """For each cluster, whether more than a few of its members come from others that lay apart at the start.
+    """Tell for each cluster whether more than a few members come from others that lay apart at the start.
 
     A long cluster rightly wins back its ends, so fewer may be taken of those that the first `shapes` gave away too.
     """
     before = nearest(samples.points, start)[0]
-    taken = samples.weights * (lie_apart(samples, start)[before] & (labels != before))
+    taken = samples.weights * (well_separated(samples, start)[before] & (labels != before))
     allowed = np.where(cheapest(samples.points, start, shapes) == before, _MAX_SURE_TAKEN, _MAX_TAKEN)
     return np.bincount(labels, taken / allowed, len(start)) > np.bincount(labels, samples.weights, len(start))
 
 
-def _rounding(problem: Problem) -> float:
-    """The variance of a class on two levels. Without it, a cluster of a coarse image shrinks onto one."""
+def _quantization_variance(problem: Problem) -> float:
+    """Return the variance of a class on two levels. Without it, a cluster of a coarse image shrinks onto one."""
     return quantization_step(problem) ** 2 / 4
 
 
 def _radii(samples: Samples, fit: Fit, reach: float, rounding: float) -> Floats:
-    """The distance at which each cluster's typicality is one half, from a fuzzy fit."""
+    """Return the distance at which each cluster's typicality is one half, from a fuzzy fit."""
     assert fit.fuzziness
-    shares = fuzzy_shares(samples, fit.centers, fit.fuzziness, fit.distance)
+    shares = fuzzy_weights(samples, fit.centers, fit.fuzziness, fit.distance)
     costs = all_costs(samples.points, fit.centers, fit.distance)
     squares = (shares * costs).sum(axis=1) / shares.sum(axis=1).clip(1e-300)
     return np.asarray((reach * (squares + rounding)).clip(1e-12 * samples.extent**2) ** 0.5)
 
 
-def _each_alone(step: Callable[[Indices], None], centers: Floats, least_move: float, max_iter: int) -> Array:
+def _iterate_separately(step: Callable[[Indices], None], centers: Floats, min_move: float, max_iter: int) -> Array:
     """Step the clusters that still move, since none depends on another. Returns which came to rest."""
     moving = np.ones(len(centers), bool)
     for _ in range(max_iter):
         report(STAGE)
         before = centers.copy()
         step(np.flatnonzero(moving))
-        if not (moving := np.linalg.norm(centers - before, axis=1) > least_move).any():
+        if not (moving := np.linalg.norm(centers - before, axis=1) > min_move).any():
             break
     return ~moving
 
 
-def _kept_apart(start: Fit, end: Fit, rested: Array, distinct: bool) -> Fit:
-    """Changes `end` in place."""
+def _keep_distinct(start: Fit, end: Fit, rested: Array, distinct: bool) -> Fit:
+    """Note the centres that closed half of their gap, and with `distinct` put them back, changing `end` in place."""
     assert start.distance
     assert end.distance
     centers, held = end.centers, np.zeros(len(rested), bool)
-    least_squares = all_costs(start.centers.T.copy(), start.centers) / 4
-    while (close := (all_costs(centers.T.copy(), centers) < least_squares).any(axis=1) & ~held).any():
+    min_squares = all_costs(start.centers.T.copy(), start.centers) / 4
+    while (close := (all_costs(centers.T.copy(), centers) < min_squares).any(axis=1) & ~held).any():
         if not distinct:
             note = warning(
                 "centers_collapsed",
@@ -205,7 +211,7 @@ def _kept_apart(start: Fit, end: Fit, rested: Array, distinct: bool) -> Fit:
 
 @kernel
 def _objectives(points: Floats, weights: Floats, population: Floats, fuzziness: Fuzziness) -> Floats:
-    """FCM's objective for each candidate."""
+    """Return FCM's objective for each candidate of `population` (candidates, clusters, features)."""
     totals, squares = np.zeros(len(population)), np.empty(len(weights))
     for candidate in range(len(population)):
         centers = population[candidate]

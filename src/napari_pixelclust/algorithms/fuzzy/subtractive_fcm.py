@@ -25,9 +25,10 @@ from ..shared.search import best_fit
 
 _RADII = np.linspace(0.1, 0.5, 9)
 _FUZZIFIERS = np.arange(11, 31) / 10
-_ACCEPT, _FLOORS = 0.5, (0.15, 0.01)  # of the first potential
-_POINTS, _MAX_CENTERS = 512, 32
+_ACCEPT_RATIO, _REJECT_RATIOS = 0.5, (0.15, 0.01)  # of the first potential
+_CORESET_SIZE, _MAX_CENTERS = 512, 32
 _ROUGH_STEPS, _ROUGH_TOL = 50, 1e-3
+_SQUASH_FACTOR = 1.5  # a peak lowers the potentials over this many radii, which keeps centres apart
 
 
 @method("Subtractive FCM", count="own")
@@ -43,24 +44,26 @@ def subtractive_fcm(
     tried as well as Chiu's 15 %, which loses small objects on a large background. A radius spans at least two
     levels of a coarse image. It finds fewer than 32 peaks, and `keep_rare` adds smaller groups that lie clearly apart.
     """
-    samples, few = problem.samples, coreset(problem.samples, _POINTS)
-    squares = all_costs(few.points, few.points.T.copy())
-    diameter, least_gap = np.sqrt(squares.max()), MIN_STEPS_APART * quantization_step(problem)
+    samples, reduced = problem.samples, coreset(problem.samples, _CORESET_SIZE)
+    squares = all_costs(reduced.points, reduced.points.T.copy())
+    diameter, min_gap = np.sqrt(squares.max()), MIN_STEPS_APART * quantization_step(problem)
     squares /= squares.max()
-    radii = np.unique(_RADII.clip(least_gap / diameter))
-    found = {tuple(sorted(peaks(squares, few.weights, radius, floor))) for radius in radii for floor in _FLOORS}
-    starts = [few.points.T[list(chosen)] for chosen in sorted(found) if 1 < len(chosen) < _MAX_CENTERS]
+    radii = np.unique(_RADII.clip(min_gap / diameter))
+    found = {
+        tuple(sorted(peaks(squares, reduced.weights, radius, floor))) for radius in radii for floor in _REJECT_RATIOS
+    }
+    starts = [reduced.points.T[list(chosen)] for chosen in sorted(found) if 1 < len(chosen) < _MAX_CENTERS]
     starts = starts or [best_fit(replace(problem, n_clusters=2)).centers]
     for centers in starts:
-        fuzzy_means(few, centers, Fuzziness(2.0), _ROUGH_STEPS, _ROUGH_TOL)
-    centers = min(starts, key=lambda centers: xie_beni(few, centers, Fuzziness(2.0)))
+        fuzzy_means(reduced, centers, Fuzziness(2.0), _ROUGH_STEPS, _ROUGH_TOL)
+    centers = min(starts, key=lambda centers: xie_beni(reduced, centers, Fuzziness(2.0)))
     if keep_rare:
-        centers = with_remote_groups(samples, centers, least_gap)
+        centers = with_remote_groups(samples, centers, min_gap)
 
     tuned = {float(m): centers.copy() for m in _FUZZIFIERS}
     for m, centers in tuned.items():
-        fuzzy_means(few, centers, Fuzziness(m), _ROUGH_STEPS, _ROUGH_TOL)
-    m, centers = min(tuned.items(), key=lambda item: _rebuilding_error(few, *item))
+        fuzzy_means(reduced, centers, Fuzziness(m), _ROUGH_STEPS, _ROUGH_TOL)
+    m, centers = min(tuned.items(), key=lambda item: _reconstruction_error(reduced, *item))
     limit = ", the limit of its range" if m in _FUZZIFIERS[[0, -1]] else ""
     converged = fuzzy_means(
         replace(problem, n_clusters=len(centers)).condensed.samples, centers, Fuzziness(m), max_iter, tol
@@ -74,25 +77,30 @@ def subtractive_fcm(
 
 
 def peaks(squares: Floats, weights: Floats, radius: float, floor: float) -> list[int]:
-    """Chiu's centres in order of potential, given the squared distances between all samples."""
+    """Return the indices of Chiu's centres, in order of potential.
+
+    `squares` (n, n) has the squared distances between all samples, in the unit of `radius`. A peak below `floor` times
+    the first potential is rejected.
+    """
     report(STAGE)
     chosen: list[int] = []
     potentials = _potentials(squares, weights, radius)
     first, gaps = potentials.max(), np.full(len(weights), np.inf)
     while len(chosen) < _MAX_CENTERS:
         ratios = potentials / first
-        allowed = (ratios > _ACCEPT) | ((ratios >= floor) & (gaps / radius + ratios >= 1))
+        allowed = (ratios > _ACCEPT_RATIO) | ((ratios >= floor) & (gaps / radius + ratios >= 1))
         if not allowed.any():
             break
         chosen.append(peak := int(np.where(allowed, ratios, -1).argmax()))
         potentials[ratios > ratios[peak]] = 0  # they were turned down on the way
-        potentials -= potentials[peak] * np.exp(-4 * squares[peak] / (1.5 * radius) ** 2)
+        potentials -= potentials[peak] * np.exp(-4 * squares[peak] / (_SQUASH_FACTOR * radius) ** 2)
         gaps = np.minimum(gaps, np.sqrt(squares[peak]))
     return chosen
 
 
 @kernel
 def _potentials(squares: Floats, weights: Floats, radius: float) -> Floats:
+    """Return the density around each sample, by Chiu's Gaussian kernel."""
     potentials, terms = np.empty(len(weights)), np.empty(len(weights))
     for sample in range(len(weights)):
         for i in range(len(weights)):
@@ -102,7 +110,8 @@ def _potentials(squares: Floats, weights: Floats, radius: float) -> Floats:
     return potentials
 
 
-def _rebuilding_error(samples: Samples, m: float, centers: Floats) -> float:
+def _reconstruction_error(samples: Samples, m: float, centers: Floats) -> float:
+    """Return the squared error of rebuilding the samples from their memberships and the centres."""
     shares = memberships(samples.points, centers, Fuzziness(m), None) ** m
     rebuilt = np.einsum("cf,cp->fp", centers - samples.mean, shares / shares.sum(axis=0))
     return weighted_sum(samples.weights, ((samples.points - samples.mean[:, None] - rebuilt) ** 2).sum(axis=0))

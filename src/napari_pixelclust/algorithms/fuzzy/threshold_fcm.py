@@ -23,9 +23,9 @@ Blur = Annotated[
     float, Ge(0.5), Le(40), "How much each histogram is smoothed, in 256ths of the range. Less finds more clusters."
 ]
 _BINS = 256
-_DEPTH = 0.9  # a valley lies below this fraction of the peaks on both its sides
+_MAX_VALLEY_RATIO = 0.9  # a valley lies below this fraction of the peaks on both its sides
 _FEW_LEVELS = 8
-_BRIDGE = 0.6  # a blur of this many steps leaves no valley between adjacent levels
+_BRIDGING_SIGMA = 0.6  # a blur of this many steps leaves no valley between adjacent levels
 
 
 @method("Histogram thresholds, then FCM", count="own")
@@ -46,12 +46,12 @@ def threshold_fcm(
     Stain often fades into glass with no valley; the result is then the best two clusters, with a note.
     """
     samples, step = problem.samples, quantization_step(problem)
-    least_sigma = max(blur, _BRIDGE * step / samples.extent * (_BINS - 1))
+    min_sigma = max(blur, _BRIDGING_SIGMA * step / samples.extent * (_BINS - 1))
     boxes, decided = np.zeros(len(samples), np.int64), np.ones(len(samples), bool)
     for values, low in zip(samples.points, samples.bounds[0], strict=True):
         report(STAGE)
         bins = np.rint((values - low) / samples.extent * (_BINS - 1)).astype(np.int64)
-        valleys = _valleys(np.bincount(bins, samples.weights, _BINS), least_sigma)
+        valleys = _valleys(np.bincount(bins, samples.weights, _BINS), min_sigma)
         boxes = np.unique(boxes * _BINS + valleys.searchsorted(bins), return_inverse=True)[1]
         decided &= np.abs(np.arange(_BINS)[:, None] - valleys).min(axis=1, initial=np.inf)[bins] > blur
     if not decided.any():
@@ -72,14 +72,14 @@ def threshold_fcm(
 
 
 def _valleys(counts: Array, blur: float) -> Floats:
-    """Their places in bins: the middle of a flat one."""
+    """Find the valleys of a histogram after smoothing by `blur`, all in bins. A flat valley counts at its middle."""
     levels = np.flatnonzero(counts)
-    sigma = max(blur, _BRIDGE * float(np.median(np.diff(levels)))) if len(levels) > _FEW_LEVELS else blur
+    sigma = max(blur, _BRIDGING_SIGMA * float(np.median(np.diff(levels)))) if len(levels) > _FEW_LEVELS else blur
     offsets = (np.arange(_BINS)[:, None] - levels) / sigma
     smooth = (np.exp(-(offsets**2) / 2) * (np.abs(offsets) < 4) * counts[levels]).sum(axis=1)
     valleys, peak, floor, span = [], 0.0, 0.0, (0, 0)
     for place, height in enumerate(smooth.tolist()):
-        if floor < _DEPTH * min(peak, height):
+        if floor < _MAX_VALLEY_RATIO * min(peak, height):
             valleys.append(sum(span) / 2)
             peak = 0.0
         if height >= peak or height < floor:

@@ -20,16 +20,17 @@ from ..options import DEFAULT_M, MAX_ITER, TOL, Fuzzifier, Init, MaxIter, Tol, i
 from ..problem import Fit, Problem
 from ..registry import method
 from ..safeguards.collapse import fuzzy_fit
-from ..safeguards.separation import classes_left, lie_apart
+from ..safeguards.separation import lost_classes, well_separated
 from ..shared.iteration import STAGE
 from ..shared.optimum_1d import optimal_centers
 from ..shared.search import search_coreset, start_centers, try_swaps
 
 Resamples = Annotated[int, Ge(1), Le(100_000), "The number of bootstrap resamples."]
 _MIN_WEIGHT = 0.01
-_NARROWEST, _MAX_FEATURES = 0.1, 16  # of the features that are searched for clear classes
+_MIN_RELATIVE_SPREAD, _MAX_FEATURES = 0.1, 16  # of the features that are searched for clear classes
 _FEW_LEVELS = 16  # between which gaps mean nothing
-_PAIRS, _DESCENTS, _POINTS = 2000, 200, 1024
+_PAIRS, _DESCENTS, _CORESET_SIZE = 2000, 200, 1024
+_MIN_STEP = 1e-4  # a smaller change of the weights ends the descent
 
 
 @method("Feature-weighted FCM (WFCM)")
@@ -62,12 +63,13 @@ def bootstrap_wfcm(
     weights are squared. Our own additions: a coreset is resampled, and a feature with negative values is first shifted
     to start at 0. Weights that hide a clear class are dropped, with a note. For one feature it is plain FCM.
     """
-    return _weighted_fit(problem, lambda _: _variation(problem, resamples), m, init, max_iter, tol)
+    return _weighted_fit(problem, lambda _: _coefficients_of_variation(problem, resamples), m, init, max_iter, tol)
 
 
 def _weighted_fit(
     problem: Problem, weigh: Callable[[Problem], Floats], m: float, init: object, max_iter: int, tol: float
 ) -> Fit:
+    """Run FCM on features that are scaled by the weights (features,) that `weigh` gives."""
     samples = problem.samples
     if len(samples.points) == 1:
         return fuzzy_fit(problem, init, Fuzziness(m), max_iter, tol)
@@ -87,35 +89,40 @@ def _weighted_fit(
 
 
 def _hides_a_class(problem: Problem, centers: Floats) -> bool:
-    few = search_coreset(problem)
-    return bool(classes_left(problem.samples, try_swaps(problem, few, centers.copy()), centers).any())
+    """Tell whether a search without weights finds a well-separated class that `centers` miss."""
+    reduced = search_coreset(problem)
+    return bool(lost_classes(problem.samples, try_swaps(problem, reduced, centers.copy()), centers).any())
 
 
 def _learnt_weights(problem: Problem) -> Floats:
+    """Learn a weight for each feature from random pairs of pixels."""
     first, second = problem.draw_pixels(_PAIRS), problem.draw_pixels(_PAIRS)
     scales = _noise_scales(first, problem.n_clusters)
     squares = (((first - second) * scales).T / problem.samples.extent) ** 2
     squares = squares.compress(squares.any(axis=0), axis=1)
-    return scales * _least_vague(squares) if squares.size else scales
+    return scales * _min_vague(squares) if squares.size else scales
 
 
 def _noise_scales(pixels: Floats, n_clusters: int) -> Floats:
-    """Factors that leave each feature without clear classes half as wide as the widest that has them."""
+    """Return factors that leave each feature without clear classes half as wide as the widest that has them.
+
+    `pixels` is (n, features).
+    """
     spreads, scales = (pixels - pixels[0]).std(axis=0), np.ones(pixels.shape[1])
     order = np.argsort(-spreads, kind="stable")[:_MAX_FEATURES]
-    for rank, feature in enumerate(order[spreads[order] > _NARROWEST * spreads.max()]):
+    for rank, feature in enumerate(order[spreads[order] > _MIN_RELATIVE_SPREAD * spreads.max()]):
         values, counts = np.unique(pixels[:, feature], return_counts=True)
         alone = Samples.from_rows(values[:, None], counts)
         if len(alone) > max(_FEW_LEVELS, n_clusters) and any(
-            lie_apart(alone, optimal_centers(alone, count)).all() for count in {2, max(2, n_clusters)}
+            well_separated(alone, optimal_centers(alone, count)).all() for count in {2, max(2, n_clusters)}
         ):
             scales[order[:rank]] = spreads[feature] / spreads[order[:rank]] / 2
             break
     return scales
 
 
-def _least_vague(squares: Floats) -> Floats:
-    """The weights, given the squared differences (features, pairs)."""
+def _min_vague(squares: Floats) -> Floats:
+    """Find the feature weights that minimise Wang's index, given the squared differences (features, pairs)."""
     weights = np.ones(len(squares))
     plain = np.sqrt(squares.sum(axis=0))
     low, high = 1 / plain.max(), 1 / plain.min()
@@ -124,31 +131,32 @@ def _least_vague(squares: Floats) -> Floats:
         low, high = (gamma, high) if (1 / (1 + gamma * plain)).mean() > 0.5 else (low, gamma)
     leaning = 1 - 2 / (1 + gamma * plain)
 
-    def vagueness(weights: Floats) -> tuple[float, Floats]:
-        """Wang's index, but for a constant and a factor, and its gradient."""
+    def fuzziness_index(weights: Floats) -> tuple[float, Floats]:
+        """Return Wang's index, but for a constant and a factor, and its gradient."""
         distances = np.sqrt(np.einsum("f,fp->p", weights**2, squares))
         alike = 1 / (1 + gamma * distances)
         slopes = np.einsum("fp,p->f", squares, leaning * alike**2 / distances)
         return weighted_sum(leaning, alike), -gamma * weights * slopes
 
-    (least, gradient), step = vagueness(weights), 0.1
+    (least, gradient), step = fuzziness_index(weights), 0.1
     for _ in range(_DESCENTS):
         trial = (weights - step * gradient / (np.abs(gradient).max() or 1)).clip(_MIN_WEIGHT, 1)
-        if (found := vagueness(trial))[0] < least:
+        if (found := fuzziness_index(trial))[0] < least:
             weights, (least, gradient) = trial, found
-        elif (step := step / 2) < 1e-4:
+        elif (step := step / 2) < _MIN_STEP:
             break
     return weights
 
 
-def _variation(problem: Problem, resamples: int) -> Floats:
-    few, origin = coreset(problem.samples, _POINTS), problem.samples.mean
-    offsets, total = (few.points - origin[:, None]) / problem.samples.extent, few.weights.sum()
+def _coefficients_of_variation(problem: Problem, resamples: int) -> Floats:
+    """Return each feature's share of the coefficients of variation, summed over bootstrap resamples."""
+    reduced, origin = coreset(problem.samples, _CORESET_SIZE), problem.samples.mean
+    offsets, total = (reduced.points - origin[:, None]) / problem.samples.extent, reduced.weights.sum()
     level = (origin - problem.samples.bounds[0].clip(max=0)) / problem.samples.extent
     shares = np.zeros(len(origin))
     for _ in range(resamples):
         report(STAGE)
-        drawn = problem.random.multinomial(round(total), few.weights / total) / round(total)
+        drawn = problem.random.multinomial(round(total), reduced.weights / total) / round(total)
         mean, square = np.einsum("fp,p->f", offsets, drawn), np.einsum("fp,fp,p->f", offsets, offsets, drawn)
         variation = np.divide(
             np.sqrt((square - mean**2).clip(0)), level + mean, out=np.zeros(len(mean)), where=level + mean > 1e-12

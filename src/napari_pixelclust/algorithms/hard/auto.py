@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..options import MAX_ITER, TOL, MaxIter, Tol, is_best
 from ..problem import Fit, Problem
 from ..registry import method
-from ..shared.search import STARTS, best_fit
+from ..shared.search import DEFAULT_STARTS, best_fit
 from ..shared.seeding import seed_centers
 
 Starts = Annotated[int, Ge(1), Le(10_000), "The number of k-means++ starts, for more than one feature."]
@@ -20,7 +20,12 @@ Rival = Annotated[
 
 @method("Automatic clustering")
 def auto(
-    problem: Problem, *, init: Rival = "best", n_init: Starts = STARTS, max_iter: MaxIter = MAX_ITER, tol: Tol = TOL
+    problem: Problem,
+    *,
+    init: Rival = "best",
+    n_init: Starts = DEFAULT_STARTS,
+    max_iter: MaxIter = MAX_ITER,
+    tol: Tol = TOL,
 ) -> Fit:
     """The lowest squared error: exact for one feature, the best of many starts and swaps for more.
 

@@ -14,10 +14,10 @@ from ..options import MAX_ITER, TOL, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.iteration import STAGE
-from ..shared.search import polished, search_coreset, try_swaps
+from ..shared.search import polish, search_coreset, try_swaps
 
 Rate = Annotated[float, Gt(0), Le(1), "The fraction of the way that a winning unit moves towards a pixel."]
-_DRAWS_A_CALL = 1 << 14
+_DRAWS_PER_CALL = 1 << 14
 
 
 @method("Competitive learning")
@@ -37,17 +37,20 @@ def competitive(
     units, wins, errors, grown = np.tile(samples.mean[:, None], count), np.zeros(count, np.int64), np.zeros(count), 1
     while draws > 0 or grown < count:
         report(STAGE)
-        drawn = problem.draw_pixels(_DRAWS_A_CALL)
-        grown, draws = _learn(drawn, units, grown, wins, errors, rate, wins_to_divide), draws - _DRAWS_A_CALL
+        drawn = problem.draw_pixels(_DRAWS_PER_CALL)
+        grown, draws = _learn(drawn, units, grown, wins, errors, rate, wins_to_divide), draws - _DRAWS_PER_CALL
     centers = try_swaps(problem, search_coreset(problem), units.T.copy()) if refine else units.T.copy()
-    return polished(samples, centers, refine, max_iter, tol)
+    return polish(samples, centers, refine, max_iter, tol)
 
 
 @kernel
 def _learn(
     drawn: Floats, units: Floats, grown: int, wins: Indices, errors: Floats, rate: float, wins_to_divide: int
 ) -> int:
-    """`units` is (features, clusters), of which `grown` are in use. Returns how many are in use afterwards."""
+    """Train the `units` (features, clusters) in place on the `drawn` pixels (n, features).
+
+    `grown` units are in use at first. Returns how many are in use afterwards.
+    """
     squares = np.empty(len(wins))
     bits = squares.view(np.uint64)  # in the same order, and their minimum vectorises
     for pixel in drawn:

@@ -44,7 +44,7 @@ def cop_kmeans(
 
 
 def constrained_fit(problem: Problem, groups: Groups, centers: Floats, max_iter: int, tol: float) -> Fit:
-    """The grouped pixels leave the summary, and each group becomes one sample."""
+    """Run k-means under the constraints. The grouped pixels leave the summary, and each group becomes one sample."""
     pixels = problem.image.pixels
     free = problem.image.summarise(replace(pixels, hot=np.union1d(pixels.hot, groups.positions)))
     points, weights = np.hstack([free.points, groups.samples.points]), np.hstack([free.weights, groups.samples.weights])

@@ -27,7 +27,7 @@ def elkan(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER
 
 
 def bounded_lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> tuple[bool, int]:
-    """Whether it converged, and how many distances from a sample to a centre it computed."""
+    """Run Elkan's k-means in place. Return whether it converged, and how many distances it computed."""
     require_memory(8 * len(samples) * len(centers), "elkan", "Lower n_clusters, or use kmeans.")
     labels, upper = np.zeros(len(samples), np.int64), np.full(len(samples), np.inf)
     lower, moves, computed = np.zeros((len(samples), len(centers))), np.zeros(len(centers)), 0

@@ -22,8 +22,9 @@ from ..shared.iteration import STAGE
 Bandwidth = Annotated[
     float, Ge(0.01), Le(1), "The radius of the window, as a fraction of the range. Less finds more clusters."
 ]
-_POINTS, _PROBES = 1024, 300
+_CORESET_SIZE, _PROBE_COUNT = 1024, 300
 _MIN_RADIUS_IN_STEPS = 1.5
+_MIN_MOVE = 1e-3  # of the radius; a window that moves less has come to rest
 
 
 @method("Mean shift", count="own")
@@ -43,18 +44,18 @@ def mean_shift(
     with under `min_share` of the pixels in their window are dropped, or every speck of dirt would be a cluster. With
     `keep_rare`, one that lies clearly apart stays.
     """
-    samples, few = problem.samples, coreset(problem.samples, _POINTS)
-    radius = max(bandwidth * samples.extent, _least_radius(problem), _MIN_RADIUS_IN_STEPS * quantization_step(problem))
-    cells = np.unique((few.points.T - few.bounds[0]) // radius, axis=0, return_inverse=True)[1].reshape(-1)
-    modes = np.zeros((cells.max() + 1, len(few.points)))
-    move_to_means(few.points, few.weights, cells, modes)
-    least_mass = min_share * samples.weights.sum()
-    for level in (few, samples):
+    samples, reduced = problem.samples, coreset(problem.samples, _CORESET_SIZE)
+    radius = max(bandwidth * samples.extent, _min_radius(problem), _MIN_RADIUS_IN_STEPS * quantization_step(problem))
+    cells = np.unique((reduced.points.T - reduced.bounds[0]) // radius, axis=0, return_inverse=True)[1].reshape(-1)
+    modes = np.zeros((cells.max() + 1, len(reduced.points)))
+    move_to_means(reduced.points, reduced.weights, cells, modes)
+    min_mass = min_share * samples.weights.sum()
+    for level in (reduced, samples):
         masses, rested = np.empty(len(modes)), np.empty(len(modes), bool)
         for start, mode in enumerate(modes):
             report(STAGE, start / len(modes))
             masses[start], rested[start] = _climb(level.points, level.weights, mode, radius, max_iter)
-        chosen = _heaviest_apart(modes, masses, radius, min(least_mass, masses.max()))
+        chosen = _non_max_suppression(modes, masses, radius, min(min_mass, masses.max()))
         modes = modes[chosen]
     if keep_rare:
         modes = with_remote_groups(samples, modes, 2 * radius)
@@ -66,16 +67,17 @@ def mean_shift(
     return Fit(modes, bool(rested[chosen].all()), notes=notes)
 
 
-def _least_radius(problem: Problem) -> float:
-    """The radius at which a typical pixel's window holds about 1 % of the pixels."""
-    probes = problem.draw_pixels(_PROBES)
-    return float(np.sqrt(np.median(np.sort(all_costs(probes.T.copy(), probes))[:, _PROBES // 100])))
+def _min_radius(problem: Problem) -> float:
+    """Return the radius at which a typical pixel's window holds about 1 % of the pixels."""
+    probes = problem.draw_pixels(_PROBE_COUNT)
+    return float(np.sqrt(np.median(np.sort(all_costs(probes.T.copy(), probes))[:, _PROBE_COUNT // 100])))
 
 
-def _heaviest_apart(modes: Floats, masses: Floats, radius: float, least_mass: float) -> list[int]:
+def _non_max_suppression(modes: Floats, masses: Floats, radius: float, min_mass: float) -> list[int]:
+    """Choose among `modes` (n, features), heaviest first, those that lie over `radius` from all chosen so far."""
     chosen: list[int] = []
     apart = all_costs(modes.T.copy(), modes) > radius**2
-    for mode in np.argsort(-masses, kind="stable")[: np.count_nonzero(masses >= least_mass)]:
+    for mode in np.argsort(-masses, kind="stable")[: np.count_nonzero(masses >= min_mass)]:
         if apart[mode].take(chosen).all():
             chosen.append(int(mode))
     return chosen
@@ -96,6 +98,6 @@ def _climb(points: Floats, weights: Floats, mode: Floats, radius: float, max_ite
             for i in range(len(weights)):
                 pull += inside[i] * (values[i] - origin)
             mode[feature], move = origin + pull / mass, move + (pull / mass) ** 2
-        if move <= (1e-3 * radius) ** 2:
+        if move <= (_MIN_MOVE * radius) ** 2:
             return mass, True
     return mass, False

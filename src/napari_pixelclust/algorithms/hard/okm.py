@@ -10,10 +10,10 @@ from ...runtime.kernel import kernel
 from ..options import MAX_ITER, TOL, Init, MaxIter, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..shared.iteration import STAGE, revive, squared_error
+from ..shared.iteration import STAGE, relocate_empty, squared_error
 from ..shared.search import start_centers
 
-_LONGEST_STALL = 40
+_MAX_STALLED_MOVES = 40
 
 
 @method("Optimized k-means (OKM)")
@@ -25,7 +25,7 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
     revived, and a cycle, or 40 moves of which none is the shortest yet, ends at its best iterate.
     """
     samples, centers = problem.samples, start_centers(problem, init)
-    visited, least_move, stalled = centers[None].copy(), np.inf, 0
+    visited, min_move, stalled = centers[None].copy(), np.inf, 0
     ranked = two_nearest(samples.points, centers)
     for _ in range(max_iter):
         report(STAGE)
@@ -34,12 +34,12 @@ def okm(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_ITER, 
         move_to_means(samples.points, samples.weights, ranked[0], centers)
         ranked = two_nearest(samples.points, centers)
         if not np.bincount(ranked[0], minlength=len(centers)).all():
-            revive(samples, centers)
+            relocate_empty(samples, centers)
             ranked = two_nearest(samples.points, centers)
         moves = ((visited - centers) ** 2).sum(axis=2).max(axis=1)
-        least_move, stalled = (moves[-1], 0) if moves[-1] < least_move else (least_move, stalled + 1)
+        min_move, stalled = (moves[-1], 0) if moves[-1] < min_move else (min_move, stalled + 1)
         repeats = np.flatnonzero(moves <= (tol * samples.extent) ** 2)
-        if len(repeats) or stalled == _LONGEST_STALL:
+        if len(repeats) or stalled == _MAX_STALLED_MOVES:
             cycle = [*visited[repeats[-1] + 1 if len(repeats) else -stalled :], centers]
             return Fit(min(cycle, key=lambda iterate: squared_error(samples, iterate)) if cycle[1:] else centers)
         visited = np.concatenate([visited, centers[None]])

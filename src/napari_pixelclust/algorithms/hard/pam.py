@@ -15,11 +15,11 @@ from ...runtime.threads import map_items
 from ..options import MAX_ITER, KeepRare, MaxIter
 from ..problem import Fit, Problem
 from ..registry import method
-from ..safeguards.separation import classes_left, remote_groups
+from ..safeguards.separation import lost_classes, remote_groups
 from ..shared.iteration import STAGE, converge
 from ..shared.search import best_fit
 
-_POINTS = 768
+_CORESET_SIZE = 768
 _CANDIDATES = 48
 
 
@@ -37,7 +37,7 @@ def pam(problem: Problem, *, keep_rare: KeepRare = True, max_iter: MaxIter = MAX
     centers, converged = _medoids(samples, problem.n_clusters, max_iter)
     if keep_rare and len(remote_groups(samples, centers)[0]):
         best = best_fit(problem).centers
-        if 0 < (left := classes_left(samples, best, centers)).sum() < len(best):
+        if 0 < (left := lost_classes(samples, best, centers)).sum() < len(best):
             rest = ~left[nearest(samples.points, best)[0]]
             others = Samples(samples.points.compress(rest, axis=1), samples.weights[rest])
             centers, converged = _medoids(others, len(best) - left.sum(), max_iter)
@@ -47,17 +47,19 @@ def pam(problem: Problem, *, keep_rare: KeepRare = True, max_iter: MaxIter = MAX
 
 
 def _medoids(samples: Samples, count: int, max_iter: int) -> tuple[Floats, bool]:
-    few = coreset(samples, max(_POINTS, 2 * count))
-    distances = np.sqrt(all_costs(few.points, few.points.T.copy()))
-    medoids = _build(distances, few.weights, count)
-    converged = converge(lambda: _swap_best(distances, few.weights, medoids), samples, max_iter, 0)
-    centers = few.points.T[medoids]
-    if few is not samples:
+    """Run BUILD and SWAP. Return the medoids (clusters, features), and whether they converged."""
+    reduced = coreset(samples, max(_CORESET_SIZE, 2 * count))
+    distances = np.sqrt(all_costs(reduced.points, reduced.points.T.copy()))
+    medoids = _build(distances, reduced.weights, count)
+    converged = converge(lambda: _swap_best(distances, reduced.weights, medoids), samples, max_iter, 0)
+    centers = reduced.points.T[medoids]
+    if reduced is not samples:
         converged &= converge(lambda: _move_to_better_samples(samples, centers), samples, max_iter, 0)
     return centers, converged
 
 
 def _build(distances: Floats, weights: Floats, n_clusters: int) -> Indices:
+    """Choose first medoids greedily, given the `distances` (n, n) between all samples."""
     medoids, least = np.empty(n_clusters, np.int64), np.full(len(weights), np.inf)
     for cluster in range(n_clusters):
         report(STAGE)
@@ -70,6 +72,7 @@ def _build(distances: Floats, weights: Floats, n_clusters: int) -> Indices:
 
 @kernel_with_sums
 def _costs_with_each(distances: Floats, weights: Floats, least: Floats) -> Floats:
+    """Return the total cost with each sample added as a medoid, given the `least` distances so far."""
     costs = np.empty(len(distances))
     for candidate in range(len(distances)):
         row, cost = distances[candidate], 0.0
@@ -95,7 +98,7 @@ def _swap_best(distances: Floats, weights: Floats, medoids: Indices) -> float:
 def _swap_losses(
     distances: Floats, weights: Floats, labels: Indices, least: Floats, second: Floats, count: int
 ) -> Floats:
-    """(candidates, medoids): what it costs to take a medoid away, once the candidate has been added."""
+    """Return what it costs to take a medoid away once a candidate has been added, as (candidates, medoids)."""
     losses = np.zeros((count, len(distances)))
     for i in range(len(weights)):
         loss, row, weight, near, far = losses[labels[i]], distances[i], weights[i], least[i], second[i]
@@ -105,7 +108,7 @@ def _swap_losses(
 
 
 def _move_to_better_samples(samples: Samples, centers: Floats) -> float:
-    """Each medoid goes to the best of the members near it. Returns the longest move."""
+    """Move each medoid to the best of the members near it, and return the longest move."""
     before, (labels, errors) = centers.copy(), nearest(samples.points, centers)
     for cluster in np.unique(labels):
         members = np.flatnonzero(labels == cluster)
@@ -117,14 +120,17 @@ def _move_to_better_samples(samples: Samples, centers: Floats) -> float:
 
 
 def _nearest_pixels(pixels: Pixels, centers: Floats) -> Floats:
-    """A sample may be the mean of a cell. Each centre is matched among its own pixels, so no two come to coincide."""
+    """Replace each centre by the nearest real pixel, since a sample may be the mean of a cell.
+
+    Each centre is matched among its own pixels, so no two come to coincide.
+    """
     if len(pixels.feature_names) == 1 and pixels.whole_numbers:
         return centers
 
     def of_block(block: Block) -> tuple[Floats, Floats]:
         least, found = np.full(len(centers), np.inf), centers.copy()
         for _, points in as_points(kept(*pixels.read_block(block))):
-            _note_nearest(points, *nearest(points, centers), least, found)
+            _update_nearest(points, *nearest(points, centers), least, found)
         return least, found
 
     least, found = map(np.array, zip(*map_items(of_block, pixels.blocks, STAGE), strict=True))
@@ -133,8 +139,11 @@ def _nearest_pixels(pixels: Pixels, centers: Floats) -> Floats:
 
 
 @kernel
-def _note_nearest(points: Floats, labels: Indices, errors: Floats, least: Floats, found: Floats) -> None:
-    """Of equally near pixels the one that sorts first is kept, so their order does not matter."""
+def _update_nearest(points: Floats, labels: Indices, errors: Floats, least: Floats, found: Floats) -> None:
+    """Update each cluster's nearest pixel in `found`, and its squared distance in `least`.
+
+    Of equally near pixels the one that sorts first is kept, so their order does not matter.
+    """
     for i in range(len(labels)):
         is_nearer = errors[i] < least[labels[i]]
         if errors[i] == least[labels[i]]:

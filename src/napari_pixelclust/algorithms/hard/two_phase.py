@@ -24,13 +24,13 @@ def two_phase(problem: Problem, *, init: Init = "best", max_iter: MaxIter = MAX_
     """
     samples, centers = problem.samples, start_centers(problem, init)
     lloyd(samples, centers, max_iter, tol)
-    return Fit(centers, move_singly(samples, centers, max_iter))
+    return Fit(centers, hartigan(samples, centers, max_iter))
 
 
-def move_singly(samples: Samples, centers: Floats, max_iter: int) -> bool:
-    """The online phase. Returns whether it ended with no move left to make."""
+def hartigan(samples: Samples, centers: Floats, max_iter: int) -> bool:
+    """Move single samples while that lowers the error, updating `centers` in place. Return whether it converged."""
     labels, errors = nearest(samples.points, centers)
-    weights, least_gain = samples.weights, 1e-12 * weighted_sum(samples.weights, errors)
+    weights, min_gain = samples.weights, 1e-12 * weighted_sum(samples.weights, errors)
     for _ in range(max_iter):
         report(STAGE)
         move_to_means(samples.points, samples.weights, labels, centers)
@@ -38,7 +38,7 @@ def move_singly(samples: Samples, centers: Floats, max_iter: int) -> bool:
         closest, own, _, other = two_nearest(samples.points, centers)
         gains = other * sizes.min() * (sizes[labels] - weights) < own * sizes[labels] * (sizes.min() + weights)
         if not _sweep(
-            samples.points, weights, np.flatnonzero(gains | (closest != labels)), labels, centers, sizes, least_gain
+            samples.points, weights, np.flatnonzero(gains | (closest != labels)), labels, centers, sizes, min_gain
         ):
             return True
     return False
@@ -46,16 +46,16 @@ def move_singly(samples: Samples, centers: Floats, max_iter: int) -> bool:
 
 @kernel
 def _sweep(
-    points: Floats, weights: Floats, ids: Indices, labels: Indices, centers: Floats, sizes: Floats, least_gain: float
+    points: Floats, weights: Floats, ids: Indices, labels: Indices, centers: Floats, sizes: Floats, min_gain: float
 ) -> int:
-    """Over the `ids` that might gain by a move. Returns the number of moves."""
+    """Move each sample of `ids` to the cluster that lowers the error most, and return the number of moves."""
     moves = 0
     for i in ids:
         own, weight = labels[i], weights[i]
         if sizes[own] <= weight * (1 + 1e-9):
             continue
         best = own
-        least = sizes[own] / (sizes[own] - weight) * squared_distance(points, i, centers[own]) - least_gain / weight
+        least = sizes[own] / (sizes[own] - weight) * squared_distance(points, i, centers[own]) - min_gain / weight
         for cluster in range(len(centers)):
             square = sizes[cluster] * squared_distance(points, i, centers[cluster])
             if cluster != own and square < least * (sizes[cluster] + weight):

@@ -4,10 +4,11 @@ from ..options import DEFAULT_M, MAX_ITER, TOL, Alpha, Fuzzifier, Init, MaxIter,
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.search import start_centers
-from .loop import ALPHA, Clusters, Move, balance, fuzzy_balance, lower_half, to_nearest_others
+from .loop import DEFAULT_ALPHA, Clusters, Move, balance, fuzzy_balance, lower_half, to_nearest_others
 
 
 def _shed_lower_half(clusters: Clusters, largest: int, smallest: int) -> Move:
+    """Send the lower half of the fittest cluster to the nearest other clusters."""
     return to_nearest_others(clusters, largest, *lower_half(clusters, largest))
 
 
@@ -15,7 +16,7 @@ def _shed_lower_half(clusters: Clusters, largest: int, smallest: int) -> Move:
 def amkm(
     problem: Problem,
     *,
-    alpha: Alpha = ALPHA,
+    alpha: Alpha = DEFAULT_ALPHA,
     refine: Refine = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -34,7 +35,7 @@ def afmkm(
     problem: Problem,
     *,
     m: Fuzzifier = DEFAULT_M,
-    alpha: Alpha = ALPHA,
+    alpha: Alpha = DEFAULT_ALPHA,
     refine: Refine = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

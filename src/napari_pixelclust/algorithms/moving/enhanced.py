@@ -8,20 +8,23 @@ from ..options import MAX_ITER, TOL, Alpha, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.search import start_centers
-from .loop import ALPHA, Clusters, Move, balance, to_nearest_others
+from .loop import DEFAULT_ALPHA, Clusters, Move, balance, to_nearest_others
 
 
 def _beyond_half_radius(points: Floats, center: Floats) -> Array:
+    """Mark the `points` (features, n) that are over half as far from `center` as the farthest is."""
     squares = ((points - center[:, None]) ** 2).sum(axis=0)
     return np.asarray(4 * squares > squares.max(initial=0))
 
 
 def _shed_rim(clusters: Clusters, largest: int, smallest: int) -> Move:
+    """Send the rim of the fittest cluster to the nearest other clusters."""
     ids, points = clusters.members(largest)
     return to_nearest_others(clusters, largest, ids, points, _beyond_half_radius(points, clusters.centers[largest]))
 
 
 def _take_neighbours_rim(clusters: Clusters, largest: int, smallest: int) -> Move:
+    """Give the least fit cluster the facing rim of its nearest neighbour."""
     centers = clusters.centers
     donor = int(nearest_other(centers[smallest][:, None].copy(), centers, np.array([smallest]))[0][0])
     ids, points = clusters.members(donor)
@@ -33,7 +36,7 @@ def _take_neighbours_rim(clusters: Clusters, largest: int, smallest: int) -> Mov
 def emkm1(
     problem: Problem,
     *,
-    alpha: Alpha = ALPHA,
+    alpha: Alpha = DEFAULT_ALPHA,
     refine: Refine = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,
@@ -51,7 +54,7 @@ def emkm1(
 def emkm2(
     problem: Problem,
     *,
-    alpha: Alpha = ALPHA,
+    alpha: Alpha = DEFAULT_ALPHA,
     refine: Refine = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

@@ -3,7 +3,7 @@
 from ..options import DEFAULT_M, MAX_ITER, TOL, Alpha, Fuzzifier, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from .loop import ALPHA, fuzzy_balance, replace_weakest
+from .loop import DEFAULT_ALPHA, fuzzy_balance, replace_weakest
 
 
 @method("Fuzzy moving k-means (FMKM)")
@@ -11,7 +11,7 @@ def fmkm(
     problem: Problem,
     *,
     m: Fuzzifier = DEFAULT_M,
-    alpha: Alpha = ALPHA,
+    alpha: Alpha = DEFAULT_ALPHA,
     refine: Refine = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

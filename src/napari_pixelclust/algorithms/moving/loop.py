@@ -12,10 +12,10 @@ from ...numerics.memberships import Fuzziness, memberships
 from ...numerics.samples import Samples
 from ..problem import Fit, Problem
 from ..safeguards.collapse import without_collapse
-from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, revive, squared_error
+from ..shared.iteration import STAGE, fuzzy_means, fuzzy_step, lloyd, relocate_empty, squared_error
 from ..shared.search import start_centers
 
-ALPHA = 0.3
+DEFAULT_ALPHA = 0.3
 _MIN_ALPHA = 1e-3  # a cluster of one value has no fitness, so balance may never come
 _SLOWEST_DECAY = 32  # clusters; the number of transfers grows with its square
 _RELEASED = -1
@@ -29,6 +29,7 @@ class Clusters:
         self.refresh()
 
     def refresh(self) -> None:
+        """Label every sample by its nearest centre, and update the centres once."""
         self.labels = nearest(self.samples.points, self.centers)[0]
         if self.fuzziness:
             fuzzy_step(self.samples, self.centers, self.fuzziness)
@@ -36,7 +37,7 @@ class Clusters:
             move_to_means(self.samples.points, self.samples.weights, self.labels, self.centers)
 
     def fitness(self) -> Floats:
-        """Each cluster's summed, not mean, squared error."""
+        """Return each cluster's summed, not mean, squared error."""
         terms = self.samples.weights * own_errors(self.samples.points, self.centers, self.labels)
         if self.fuzziness:
             degrees = memberships(self.samples.points, self.centers, self.fuzziness, None)
@@ -44,10 +45,11 @@ class Clusters:
         return self._by_cluster(terms)
 
     def sizes(self) -> Floats:
+        """Return each cluster's number of pixels."""
         return self._by_cluster(self.samples.weights)
 
     def members(self, cluster: int) -> tuple[Indices, Floats]:
-        """Their numbers and their points."""
+        """Return the indices (n,) and the points (features, n) of a cluster's samples."""
         ids = np.flatnonzero(self.labels == cluster)
         return ids, self.samples.points.take(ids, axis=1)
 
@@ -79,7 +81,10 @@ Transfer = Callable[[Clusters, int, int], Move]  # given the clusters of largest
 
 
 def lower_half(clusters: Clusters, cluster: int) -> tuple[Indices, Floats, Array]:
-    """A cluster's members, their points, and which lie below its mean on the feature where it is widest."""
+    """Find the members of a cluster that lie below its mean, on the feature where it is widest.
+
+    Returns the indices (n,) and points (features, n) of all members, and a mask (n,) of those below.
+    """
     ids, points = clusters.members(cluster)
     weights = clusters.samples.weights[ids]
     offsets = points - (points * weights).sum(axis=1, keepdims=True) / weights.sum()
@@ -87,7 +92,7 @@ def lower_half(clusters: Clusters, cluster: int) -> tuple[Indices, Floats, Array
 
 
 def replace_weakest(clusters: Clusters, largest: int, smallest: int) -> Move:
-    """MKM's transfer, which every member of the family uses to fill an empty cluster."""
+    """Make MKM's transfer, which every member of the family uses to fill an empty cluster."""
     ids, _, moved = lower_half(clusters, largest)
     return Move(largest, ids, moved, smallest, releases=smallest)
 
@@ -108,16 +113,19 @@ def balance(
     tol: float,
     fuzziness: Fuzziness | None = None,
 ) -> Fit:
-    """Transfer members until the least fitness is a fair fraction of the greatest; that fraction falls each time."""
+    """Transfer members until the least fitness is a fair fraction of the greatest; that fraction falls each time.
+
+    `centers` (clusters, features) is the start, and is changed in place.
+    """
     samples = problem.condensed.samples
     clusters, decay = Clusters(samples, centers, fuzziness), 1 - 1 / min(len(centers), _SLOWEST_DECAY)
-    best, least_error = centers.copy(), squared_error(samples, centers)
+    best, min_error = centers.copy(), squared_error(samples, centers)
     fraction = alpha
     while True:
         _transfer_until_balanced(clusters, transfer, alpha, decay)
         clusters.refresh()
-        if (error := squared_error(samples, centers)) < least_error:
-            best, least_error = centers.copy(), error
+        if (error := squared_error(samples, centers)) < min_error:
+            best, min_error = centers.copy(), error
         fraction *= decay
         fitness = clusters.fitness()
         if fitness.min() >= fraction * fitness.max() or fraction < _MIN_ALPHA:
@@ -129,14 +137,14 @@ def balance(
             converged = fuzzy_means(samples, best, fuzziness, max_iter, tol)
         else:
             converged = lloyd(problem.samples, best, max_iter, tol)
-    revive(problem.samples, centers)
+    relocate_empty(problem.samples, centers)
     return Fit(centers, converged, fuzziness)
 
 
 def fuzzy_balance(
     problem: Problem, init: object, transfer: Transfer, m: float, alpha: float, refine: bool, max_iter: int, tol: float
 ) -> Fit:
-    """`balance` with fuzzy centres. Without `refine` it shows the search alone, so nothing guards it."""
+    """Run `balance` with fuzzy centres. Without `refine` it shows the search alone, so nothing guards it."""
 
     def run(centers: Floats, m: float) -> Fit:
         return balance(problem, centers, transfer, alpha, refine, max_iter, tol, Fuzziness(m))
@@ -146,6 +154,7 @@ def fuzzy_balance(
 
 
 def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: float, decay: float) -> None:
+    """Repeat the transfer until the fitness ratio reaches `fraction`, which decays with each one."""
     ratios: dict[int, float] = {}  # least over greatest fitness, for each state in the order reached
     while fraction >= _MIN_ALPHA:
         report(STAGE)
@@ -154,10 +163,10 @@ def _transfer_until_balanced(clusters: Clusters, transfer: Transfer, fraction: f
         if fitness[smallest] >= fraction * fitness[largest]:
             return
         state = hash((clusters.labels.tobytes(), clusters.centers.tobytes()))
-        if state in ratios:  # transfers go round in a circle, so skip the turns in which they cannot stop
-            circle = list(ratios.values())[list(ratios).index(state) :]
-            while fraction * decay ** len(circle) > max(*circle, _MIN_ALPHA):
-                fraction *= decay ** len(circle)
+        if state in ratios:  # transfers go round in a cycle, so skip the turns in which they cannot stop
+            cycle = list(ratios.values())[list(ratios).index(state) :]
+            while fraction * decay ** len(cycle) > max(*cycle, _MIN_ALPHA):
+                fraction *= decay ** len(cycle)
             ratios.clear()
         ratios[state] = fitness[smallest] / fitness[largest]
         move = (transfer if sizes[smallest] else replace_weakest)(clusters, largest, smallest)

@@ -4,14 +4,14 @@ from ..options import MAX_ITER, TOL, Alpha, Init, MaxIter, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.search import start_centers
-from .loop import ALPHA, balance, replace_weakest
+from .loop import DEFAULT_ALPHA, balance, replace_weakest
 
 
 @method("Moving k-means (MKM)")
 def mkm(
     problem: Problem,
     *,
-    alpha: Alpha = ALPHA,
+    alpha: Alpha = DEFAULT_ALPHA,
     refine: Refine = True,
     init: Init = "best",
     max_iter: MaxIter = MAX_ITER,

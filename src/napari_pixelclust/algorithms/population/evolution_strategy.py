@@ -12,11 +12,11 @@ from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, T
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.iteration import STAGE
-from ..shared.search import polished, search_coreset, try_swaps
-from ..shared.swarm import first_population, in_order, squared_errors
+from ..shared.search import polish, search_coreset, try_swaps
+from ..shared.swarm import initial_population, sort_centers, squared_errors
 
 Leeway = Annotated[int, Ge(0), Le(64), "How many clusters fewer or more than asked a candidate may have."]
-_OFFSPRING = 6  # a parent
+_OFFSPRING = 6  # per parent
 
 
 @method("Evolution strategy")
@@ -39,42 +39,51 @@ def evolution_strategy(
     the swaps of `coremeans`, since small mutations never carry a centre to a class that has none.
     """
     random = problem.random
-    few = search_coreset(replace(problem, n_clusters=problem.n_clusters + leeway))
-    most = min(problem.n_clusters + leeway, len(few))
-    fewest = min(max(problem.n_clusters - leeway, 1), most)
+    reduced = search_coreset(replace(problem, n_clusters=problem.n_clusters + leeway))
+    max_count = min(problem.n_clusters + leeway, len(reduced))
+    min_count = min(max(problem.n_clusters - leeway, 1), max_count)
 
     def fitness(candidates: Floats) -> Floats:
-        return np.asarray(np.sqrt((_lengths(candidates) + 1) * squared_errors(few.points, few.weights, candidates, 0)))
+        return np.asarray(
+            np.sqrt((_center_counts(candidates) + 1) * squared_errors(reduced.points, reduced.weights, candidates, 0))
+        )
 
-    parents = np.full((population, most, len(few.points)), np.inf)
+    parents = np.full((population, max_count, len(reduced.points)), np.inf)
     for parent, length in zip(
-        parents, random.permutation(np.resize(np.arange(most, fewest - 1, -1), population)), strict=True
+        parents, random.permutation(np.resize(np.arange(max_count, min_count - 1, -1), population)), strict=True
     ):
-        parent[:length] = first_population(problem, few, 1, length)[0]
+        parent[:length] = initial_population(problem, reduced, 1, length)[0]
     scores = fitness(parents)
     for generation in range(generations):
         report(STAGE, generation / generations)
         first, second = parents[random.integers(population, size=(2, _OFFSPRING * population))]
-        children = _crossed(
-            first, second, np.sort(random.uniform(few.bounds[0][0], few.bounds[1][0], (2, len(first), 1, 1)), axis=0)
+        children = _crossover(
+            first,
+            second,
+            np.sort(random.uniform(reduced.bounds[0][0], reduced.bounds[1][0], (2, len(first), 1, 1)), axis=0),
         )
-        allowed = (_lengths(children) >= fewest) & (_lengths(children) <= most)
-        children = np.where(allowed[:, None, None], children[:, :most], first)
-        mutated = (children + random.normal(0, problem.samples.extent / 255, children.shape)).clip(*few.bounds)
+        allowed = (_center_counts(children) >= min_count) & (_center_counts(children) <= max_count)
+        children = np.where(allowed[:, None, None], children[:, :max_count], first)
+        mutated = (children + random.normal(0, problem.samples.extent / 255, children.shape)).clip(*reduced.bounds)
         children = np.where(np.isfinite(children), mutated, np.inf)
         parents, scores = np.concatenate([parents, children]), np.concatenate([scores, fitness(children)])
         survivors = scores.argsort(kind="stable")[:population]
         parents, scores = parents[survivors], scores[survivors]
-    fittest = parents[0, : _lengths(parents)[0]].copy()
-    return polished(problem.samples, try_swaps(problem, few, fittest) if refine else fittest, refine, max_iter, tol)
+    fittest = parents[0, : _center_counts(parents)[0]].copy()
+    return polish(problem.samples, try_swaps(problem, reduced, fittest) if refine else fittest, refine, max_iter, tol)
 
 
-def _lengths(candidates: Floats) -> Indices:
+def _center_counts(candidates: Floats) -> Indices:
+    """Count the centres in use in each of the `candidates` (candidates, clusters, features)."""
     return np.asarray(np.isfinite(candidates[..., 0]).sum(axis=1))
 
 
-def _crossed(first: Floats, second: Floats, intervals: Floats) -> Floats:
-    """The second's centres within an interval of the first feature, and the first's outside it, in twice the room."""
+def _crossover(first: Floats, second: Floats, intervals: Floats) -> Floats:
+    """Breed children from the second's centres within an interval of the first feature, and the first's outside it.
+
+    The parents are (children, clusters, features), and `intervals` is (2, children, 1, 1). The children have room for
+    twice as many centres.
+    """
     low, high = intervals
     from_first, from_second = ((parent[..., :1] >= low) & (parent[..., :1] <= high) for parent in (first, second))
-    return in_order(np.hstack([np.where(from_first, np.inf, first), np.where(from_second, second, np.inf)]))
+    return sort_centers(np.hstack([np.where(from_first, np.inf, first), np.where(from_second, second, np.inf)]))

@@ -11,12 +11,12 @@ from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, T
 from ..problem import Fit, Problem
 from ..registry import method
 from ..shared.iteration import STAGE
-from ..shared.search import polished, search_coreset
-from ..shared.swarm import first_population, in_order, squared_errors
+from ..shared.search import polish, search_coreset
+from ..shared.swarm import initial_population, sort_centers, squared_errors
 
 Crossover = Annotated[float, Ge(0), Le(1), "The chance that two candidates exchange centres."]
 Mutation = Annotated[float, Ge(0), Le(1), "The chance that a coordinate of a centre is changed at random."]
-_MIN_MUTATION = 0.1
+_MIN_MUTATION = 0.1  # of a coordinate's height above the feature's minimum
 
 
 @method("Genetic clustering")
@@ -37,27 +37,27 @@ def genetic(
     the constants are ours. Our own additions: it runs on a coreset from k-means++ draws, a mutation is measured from
     the feature's minimum, and the best candidate always survives.
     """
-    few, random = search_coreset(problem), problem.random
-    candidates, (low, high) = first_population(problem, few, population), few.bounds
+    reduced, random = search_coreset(problem), problem.random
+    candidates, (low, high) = initial_population(problem, reduced, population), reduced.bounds
     best, least = candidates[0], np.inf
     for generation in range(generations):
         report(STAGE, generation / generations)
-        errors = squared_errors(few.points, few.weights, candidates, 1)
+        errors = squared_errors(reduced.points, reduced.weights, candidates, 1)
         if errors.min() < least:
             best, least = candidates[errors.argmin()].copy(), errors.min()
-        wheel = np.cumsum(1 / (errors / (few.weights.sum() * problem.samples.extent**2) + 1e-12))
-        candidates = _crossed(
-            in_order(candidates[wheel.searchsorted(random.random(population) * wheel[-1])]), crossover, random
+        wheel = np.cumsum(1 / (errors / (reduced.weights.sum() * problem.samples.extent**2) + 1e-12))
+        candidates = _crossover(
+            sort_centers(candidates[wheel.searchsorted(random.random(population) * wheel[-1])]), crossover, random
         )
         sizes = random.uniform(-1, 1, candidates.shape)
         changes = (sizes + np.copysign(_MIN_MUTATION, sizes)) * (random.random(candidates.shape) < mutation)
         candidates = (candidates + changes * (candidates - low)).clip(low, high)
         candidates[0] = best
-    return polished(problem.samples, best, refine, max_iter, tol)
+    return polish(problem.samples, best, refine, max_iter, tol)
 
 
-def _crossed(candidates: Floats, chance: float, random: np.random.Generator) -> Floats:
-    """Pairs exchange the centres beyond one cut."""
+def _crossover(candidates: Floats, chance: float, random: np.random.Generator) -> Floats:
+    """Let pairs of `candidates` (candidates, clusters, features) exchange the centres beyond one random cut."""
     pairs, n_clusters = len(candidates) // 2, candidates.shape[1]
     cuts = np.where(random.random(pairs) < chance, random.integers(1, max(n_clusters, 2), pairs), n_clusters)
     beyond = (np.arange(n_clusters) >= cuts[:, None])[..., None]

@@ -10,8 +10,8 @@ from ...runtime.kernel import kernel_with_sums
 from ..options import MAX_ITER, TOL, Generations, MaxIter, Population, Refine, Tol
 from ..problem import Fit, Problem
 from ..registry import method
-from ..shared.search import polished, search_coreset
-from ..shared.swarm import fly, squared_errors
+from ..shared.search import polish, search_coreset
+from ..shared.swarm import particle_swarm, squared_errors
 
 Fitness = Annotated[
     Literal["mse", "omran"],
@@ -37,20 +37,26 @@ def pso(
     checked. Our own additions: it flies on a coreset from k-means++ draws. The default fitness is the squared error,
     which Omran uses for colour quantisation, because the blend spends clusters on a few extreme pixels.
     """
-    few = search_coreset(problem)
-    diagonal = float(np.linalg.norm(few.bounds[1] - few.bounds[0]))
+    reduced = search_coreset(problem)
+    diagonal = float(np.linalg.norm(reduced.bounds[1] - reduced.bounds[0]))
 
     def score(places: Floats) -> Floats:
         if fitness == "mse":
-            return squared_errors(few.points, few.weights, places, 0)
-        return omran_fitness(few.points, few.weights, places, diagonal)
+            return squared_errors(reduced.points, reduced.weights, places, 0)
+        return omran_fitness(reduced.points, reduced.weights, places, diagonal)
 
-    return polished(problem.samples, fly(problem, few, score, population, generations), refine, max_iter, tol)
+    return polish(
+        problem.samples, particle_swarm(problem, reduced, score, population, generations), refine, max_iter, tol
+    )
 
 
 @kernel_with_sums
 def omran_fitness(points: Floats, weights: Floats, population: Floats, diagonal: float) -> Floats:
-    """An empty cluster counts as wide as the `diagonal` of the data's box."""
+    """Score each candidate by Omran's blend, in feature units; lower is better.
+
+    `points` is (features, n), `weights` (n,) and `population` (candidates, clusters, features). An empty cluster counts
+    as wide as the `diagonal` of the data's bounding box.
+    """
     scores = np.empty(len(population))
     for candidate in range(len(population)):
         centers = population[candidate]

@@ -15,22 +15,26 @@ from ..options import DEFAULT_M, is_best
 from ..problem import Fit, Problem
 from ..shared.iteration import fuzzy_means
 from ..shared.search import start_centers
-from .separation import classes_left, squared_spacings
+from .separation import lost_classes, squared_spacings
 
 _LOWER_FUZZIFIERS = (1.5, 1.25, 1.1)
+_MIN_SPACING = 0.25  # of that of the closest two centres at the start; nearer ones have run together
 
 
 def without_collapse(
     samples: Samples, start: Floats, init: object, m: float, run: Callable[[Floats, float], Fit]
 ) -> Fit:
-    """``run(centers, m)`` from a copy of `start`. Only the default `m` is lowered, and only from the best start."""
+    """Call ``run(centers, m)`` on a copy of `start`, and again with a lower `m` if the centres collapse.
+
+    `start` is (clusters, features). Only the default `m` is lowered, and only from the best start.
+    """
     if not is_best(init):
         return run(start.copy(), m)
     fits: dict[tuple[bool, bool], tuple[float, Fit]] = {}  # the first with each kind of fault
     for tried in (m, *_LOWER_FUZZIFIERS) if m == DEFAULT_M else (m,):
         fit = run(start.copy(), tried)
-        together = squared_spacings(fit.centers).min() < squared_spacings(start).min() / 16
-        faults = bool(classes_left(samples, start, fit.centers).any()), bool(together)
+        together = squared_spacings(fit.centers).min() < squared_spacings(start).min() * _MIN_SPACING**2
+        faults = bool(lost_classes(samples, start, fit.centers).any()), bool(together)
         fits.setdefault(faults, (tried, fit))
         if not any(faults):
             break
@@ -51,7 +55,7 @@ def without_collapse(
 
 
 def fuzzy_fit(problem: Problem, init: object, fuzziness: Fuzziness, max_iter: int, tol: float) -> Fit:
-    """Fuzzy c-means with these memberships."""
+    """Run fuzzy c-means with these memberships, guarded against collapse."""
     problem = problem.condensed
 
     def run(centers: Floats, m: float) -> Fit:

@@ -14,7 +14,7 @@ from ...pixels.source import Pixels
 from ...runtime.kernel import kernel
 from .iteration import STAGE
 
-_DEAD_ENDS = 20_000
+_MAX_DEAD_ENDS = 20_000
 
 
 class Groups(NamedTuple):
@@ -26,12 +26,12 @@ class Groups(NamedTuple):
     rivals: Indices
 
     def assign(self, centers: Floats, previous: Indices | None) -> Indices:
-        """A cluster for each group, with rivals apart, that costs no more than the `previous` one."""
+        """Choose a cluster for each group, with rivals apart, at no more cost than the `previous` choice."""
         costs = (all_costs(self.samples.points, centers) * self.samples.weights).T
         chosen = costs.argmin(axis=1)
         if (chosen[self.rivals[:, 0]] != chosen[self.rivals[:, 1]]).all():
             return np.asarray(chosen)
-        parts = _components(self.rivals, len(costs))
+        parts = _connected_components(self.rivals, len(costs))
         clashing = np.isin(parts, parts[self.rivals[chosen[self.rivals[:, 0]] == chosen[self.rivals[:, 1]], 0]])
         rivals = self.rivals[clashing[self.rivals[:, 0]]]
         for part in np.unique(parts[clashing]):
@@ -51,7 +51,7 @@ class Groups(NamedTuple):
 
 
 def linked_groups(pixels: Pixels, must_link: Any, cannot_link: Any) -> Groups | None:
-    """None if there are no pairs."""
+    """Join must-linked pixels into groups, given coordinates (pairs, 2, axes). Return None without pairs."""
     together, apart = (
         _flat_pairs(must_link, pixels.shape, "must_link"),
         _flat_pairs(cannot_link, pixels.shape, "cannot_link"),
@@ -61,12 +61,12 @@ def linked_groups(pixels: Pixels, must_link: Any, cannot_link: Any) -> Groups | 
         return None
     points = pixels.at(positions)
     if not (usable := np.isfinite(points).all(axis=0)).all():
-        place = _place(positions[usable.argmin()], pixels.shape)
+        place = _coordinates(positions[usable.argmin()], pixels.shape)
         raise InputError(f"The pixel {place} is masked or not finite. Take it out of must_link and cannot_link.")
-    group_of = _components(positions.searchsorted(together), len(positions))
+    group_of = _connected_components(positions.searchsorted(together), len(positions))
     rivals = group_of[positions.searchsorted(apart)]
     if (same := rivals[:, 0] == rivals[:, 1]).any():
-        first, second = (_place(position, pixels.shape) for position in apart[same.argmax()])
+        first, second = (_coordinates(position, pixels.shape) for position in apart[same.argmax()])
         raise InputError(
             f"cannot_link parts the pixels {first} and {second}, which are the same or joined by must_link."
         )
@@ -76,6 +76,7 @@ def linked_groups(pixels: Pixels, must_link: Any, cannot_link: Any) -> Groups | 
 
 
 def _flat_pairs(pairs: Any, shape: tuple[int, ...], name: str) -> Indices:
+    """Check coordinates (pairs, 2, axes), and convert them to flat positions (pairs, 2)."""
     problem = f"{name} must hold whole-number coordinates of shape (pairs, 2, {len(shape)}), within {shape}."
     try:
         places = np.asarray([] if pairs is None else pairs)
@@ -89,11 +90,12 @@ def _flat_pairs(pairs: Any, shape: tuple[int, ...], name: str) -> Indices:
         raise InputError(problem) from error
 
 
-def _place(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
+def _coordinates(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(position, shape)))
 
 
-def _components(pairs: Indices, count: int) -> Indices:
+def _connected_components(pairs: Indices, count: int) -> Indices:
+    """Label the `count` nodes of a graph by connected component, given its edges (pairs, 2)."""
     from scipy.sparse import coo_array, csgraph  # slow to import
 
     links = coo_array((np.ones(len(pairs), bool), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
@@ -101,27 +103,31 @@ def _components(pairs: Indices, count: int) -> Indices:
 
 
 def _keep_apart(costs: Floats, rivals: Indices) -> Indices | None:
-    """A cluster for each row of `costs` (groups, clusters), or None."""
+    """Choose a cluster for each row of `costs` (groups, clusters) so that `rivals` (pairs, 2) differ, if possible."""
     both_ways = np.vstack([rivals, rivals[:, ::-1]])
     both_ways = both_ways[both_ways[:, 0].argsort(kind="stable")]
     starts = both_ways[:, 0].searchsorted(np.arange(len(costs) + 1))
     ranked = np.sort(costs, axis=1)
     regret = ranked[:, min(1, costs.shape[1] - 1)] - ranked[:, 0]
-    labels = _colour(
+    labels = _colour_graph(
         costs.argsort(axis=1, kind="stable"), np.argsort(-regret, kind="stable"), starts, both_ways[:, 1].copy()
     )
     return labels if labels.min() >= 0 else None
 
 
 @kernel
-def _colour(preferences: Indices, by_regret: Indices, starts: Indices, rivals: Indices) -> Indices:
-    """Depth-first search. Of the groups with the fewest clusters left, the one with most to lose chooses first."""
+def _colour_graph(preferences: Indices, by_regret: Indices, starts: Indices, rivals: Indices) -> Indices:
+    """Colour the graph of rivals by depth-first search, leaving -1 where that fails.
+
+    `preferences` (groups, clusters) ranks each group's clusters, and `starts` and `rivals` are the graph in compressed
+    rows. Of the groups with the fewest clusters left, the one with most to lose chooses first.
+    """
     count, n_clusters = preferences.shape
     labels, forbidden = np.full(count, -1), np.zeros(count, np.int64)
     holders = np.zeros((count, n_clusters), np.int64)  # how many of a group's rivals hold each cluster
     path, tried = np.full(count, -1), np.zeros(count, np.int64)
     depth = dead_ends = 0
-    while 0 <= depth < count and dead_ends < _DEAD_ENDS:
+    while 0 <= depth < count and dead_ends < _MAX_DEAD_ENDS:
         if path[depth] < 0:
             for group in by_regret:
                 if labels[group] < 0 and (path[depth] < 0 or forbidden[group] > forbidden[path[depth]]):

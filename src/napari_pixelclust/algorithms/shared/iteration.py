@@ -1,4 +1,8 @@
-"""The iterations that methods are built from. Each updates its centres in place and says whether it converged."""
+"""The iterations that methods are built from.
+
+Each updates its centres (clusters, features) in place and says whether it converged. Moves are in feature units, and
+`tol` is a fraction of the data's range.
+"""
 
 from collections.abc import Callable
 
@@ -17,9 +21,9 @@ from .lloyd import lloyd_steps
 
 STAGE = "Fitting"
 _WORK_PER_CALL = 2e9  # a kernel returns about this often, so that Cancel answers
-_PLAIN_STEPS = 20
-_TINY = 1e-3  # of the range
-SHARE = 1 << 18  # samples times clusters: enough work to wake a thread for
+_STEPS_BEFORE_MOMENTUM = 20
+_MAX_CYCLE_MOVE = 1e-3  # of the range
+MIN_WORK_PER_THREAD = 1 << 18  # samples times clusters: enough work to wake a thread for
 
 
 def converge(
@@ -31,33 +35,33 @@ def converge(
     whenever a step turns back (O'Donoghue & Candès 2015). It rests only where the plain iteration does, or in a tiny
     cycle, as when a sample keeps changing its rival.
     """
-    speed, coasting = 0.0 if smooth is None else np.zeros_like(smooth), 0
-    landmark: Floats | float = np.inf
-    least_move = tol * samples.extent
+    velocity, coasting = 0.0 if smooth is None else np.zeros_like(smooth), 0
+    checkpoint: Floats | float = np.inf
+    min_move = tol * samples.extent
     for turn in range(max_iter):
         report(STAGE)
-        if smooth is None or turn < _PLAIN_STEPS:
+        if smooth is None or turn < _STEPS_BEFORE_MOMENTUM:
             move = step()
         else:
-            push = speed * (coasting / (coasting + 3))
+            push = velocity * (coasting / (coasting + 3))
             smooth += push
             before, move = smooth.copy(), step()
-            speed = smooth - before + push
-            coasting = coasting + 1 if ((smooth - before) * speed).sum() > 0 else 0
-            if move < _TINY * samples.extent and np.abs(smooth - landmark).max() <= least_move / 10:
+            velocity = smooth - before + push
+            coasting = coasting + 1 if ((smooth - before) * velocity).sum() > 0 else 0
+            if move < _MAX_CYCLE_MOVE * samples.extent and np.abs(smooth - checkpoint).max() <= min_move / 10:
                 return True
-            landmark = landmark if turn % _PLAIN_STEPS else smooth.copy()
-        if move <= least_move:
+            checkpoint = checkpoint if turn % _STEPS_BEFORE_MOMENTUM else smooth.copy()
+        if move <= min_move:
             return True
     return False
 
 
 def squared_error(samples: Samples, centers: Floats) -> float:
-    """The k-means objective."""
+    """Return the k-means objective: the weighted sum of squared distances to the nearest centre."""
     return weighted_sum(samples.weights, nearest(samples.points, centers)[1])
 
 
-def revive(samples: Samples, centers: Floats) -> None:
+def relocate_empty(samples: Samples, centers: Floats) -> None:
     """Move each centre that is nearest to no sample onto the sample that adds most to the error."""
     for _ in range(len(samples)):
         labels, errors = nearest(samples.points, centers)
@@ -73,22 +77,22 @@ def lloyd(samples: Samples, centers: Floats, max_iter: int, tol: float) -> bool:
 
 
 def lloyd_with_error(samples: Samples, centers: Floats, max_iter: int, tol: float) -> tuple[bool, float]:
-    """The error is that of the last assignment."""
-    least_move, steps, error = tol * samples.extent, 0, np.inf
+    """Run `lloyd`, and also return the squared error of the last assignment."""
+    min_move, steps, error = tol * samples.extent, 0, np.inf
     while steps < max_iter:
         report(STAGE)
         taken, move, error, labels = lloyd_steps(
-            samples.points, samples.weights, centers, max_iter - steps, least_move, _WORK_PER_CALL
+            samples.points, samples.weights, centers, max_iter - steps, min_move, _WORK_PER_CALL
         )
         move_to_means(samples.points, samples.weights, labels, centers)  # only removes rounding, so it is no move
-        if move <= least_move:
+        if move <= min_move:
             return True, error
         steps += taken
     return False, error
 
 
 def fuzzy_step(samples: Samples, centers: Floats, fuzziness: Fuzziness, distance: Distance | None = None) -> float:
-    """One update of memberships and centres. Returns the longest move."""
+    """Update memberships and centres once, and return the longest move."""
     return move_by(centers, *fuzzy_pulls(samples, centers, fuzziness, distance))
 
 
@@ -106,9 +110,12 @@ def fuzzy_pulls(
     distance: Distance | None = None,
     cuts: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """With ``M = max(0, u^m - cut)``: each cluster's sum of ``w M (x - c)``, and its sum of ``w M``."""
+    """Sum the weighted offsets from each centre (clusters, features), and their weights (clusters,).
+
+    These are the sums of ``w M (x - c)`` and of ``w M``, where ``M = max(0, u^m - cut)`` and `cuts` is (clusters,).
+    """
     cuts, tiles = np.zeros(len(centers)) if cuts is None else cuts, -(-len(samples) // TILE)
-    count = min(tiles, max(1, len(samples) * len(centers) // SHARE))
+    count = min(tiles, max(1, len(samples) * len(centers) // MIN_WORK_PER_THREAD))
 
     def of_share(share: int) -> tuple[Floats, Floats]:
         first, last = tiles * share // count, tiles * (share + 1) // count
@@ -131,6 +138,7 @@ def _pulls(
     distance: Distance | None,
     cuts: Floats,
 ) -> tuple[Floats, Floats]:
+    """Compute `fuzzy_pulls` over the tiles from `first` up to `last`."""
     pulls, totals, tile = np.zeros(centers.shape), np.zeros(len(centers)), np.empty((len(centers), TILE))
     for start in range(first * TILE, last * TILE, TILE):
         fill_memberships(points, start, centers, fuzziness, distance, tile)
@@ -152,7 +160,7 @@ def _pulls(
 
 @kernel
 def move_by(centers: Floats, pulls: Floats, totals: Floats) -> float:
-    """Move each centre by its mean pull, if it has any. Returns the longest move."""
+    """Move each centre by ``pulls / totals``, as `fuzzy_pulls` gives them, and return the longest move."""
     longest = 0.0
     for cluster in range(len(centers)):
         if totals[cluster] > 0:

@@ -11,16 +11,17 @@ from ...numerics.distances import FEATURES, MIN, ROW, SECOND, own_errors, rank, 
 from ...runtime.kernel import kernel, kernel_part
 
 _BATCH = 2048
-_SAFE = 1 - 1e-12  # so that rounding never hides a tie
+_ROUNDING_MARGIN = 1 - 1e-12  # so that rounding never hides a tie
 
 
 @kernel
 def lloyd_steps(
-    points: Floats, weights: Floats, centers: Floats, most_steps: int, least_move: float, most_work: float
+    points: Floats, weights: Floats, centers: Floats, max_steps: int, min_move: float, max_work: float
 ) -> tuple[int, float, float, Array]:
-    """Until a move is small, or so many differences were computed.
+    """Iterate k-means in place until a move is small, or `max_work` differences were computed.
 
-    Returns the steps, the last move, the error and the labels. The centres have the rounding of running sums.
+    `points` is (features, n), `weights` (n,) and `centers` (clusters, features). Returns the steps, the last move, the
+    error and the labels. The centres have the rounding of running sums.
     """
     count, n_clusters, n_features = len(weights), len(centers), len(points)
     labels, due, ids = np.zeros(count, np.int64), np.zeros(count), np.empty(count + 1, np.uint32)
@@ -29,7 +30,7 @@ def lloyd_steps(
     origins, sums = centers.copy(), np.zeros(centers.shape)  # the sums are of offsets from the origins
     work, padded, mask = ranking_room(centers)
     bits, nearest, steps, move = work.view(np.uint64), np.empty(ROW, np.uint64), 0, np.inf
-    while steps < most_steps and move > least_move and most_work > 0:
+    while steps < max_steps and move > min_move and max_work > 0:
         n_due = _due_samples(labels, due, drifts, eights, ids)
         for start in range(0, n_due, ROW):
             length, first = min(ROW, n_due - start), np.uint64(start)
@@ -45,7 +46,7 @@ def lloyd_steps(
                 work[MIN + i], work[SECOND + i] = np.sqrt(work[MIN + i]), np.sqrt(work[SECOND + i])
             for i in range(length):
                 sample, new, own, other = ids[first + np.uint64(i)], nearest[i], work[MIN + i], work[SECOND + i]
-                due[sample] = (drifts[new] + other) * _SAFE - own
+                due[sample] = (drifts[new] + other) * _ROUNDING_MARGIN - own
                 radii[new], reaches[new] = max(radii[new], own), max(reaches[new], other)
                 old, weight = np.uint64(labels[sample]), weights[sample]
                 if new != old or not steps:
@@ -58,18 +59,21 @@ def lloyd_steps(
                     members[old] -= 1
                     totals[old] = totals[old] - weight if members[old] else 0.0
                 labels[sample] = new
-        move = _move(centers, origins, sums, totals, moves)
+        move = _update_centers(centers, origins, sums, totals, moves)
         for cluster in range(n_clusters):
             for feature in range(n_features):
                 padded[cluster, feature] = centers[cluster, feature]
         _add_drifts(centers, moves, radii, reaches, drifts)
-        steps, most_work = steps + 1, most_work - n_due * centers.size - 8 * count
+        steps, max_work = steps + 1, max_work - n_due * centers.size - 8 * count
     return steps, move, weighted_sum(weights, own_errors(points, centers, labels)), labels
 
 
 @kernel_part
 def _due_samples(labels: Array, due: Floats, drifts: Floats, eights: Array, ids: Array) -> int:
-    """`eights` is room for a batch's flags, which are skipped eight at a time."""
+    """Fill `ids` with the samples whose label may have changed, and return their number.
+
+    `eights` is room for a batch's flags, which are skipped eight at a time.
+    """
     flags, found = eights.view(np.uint8), np.uint64(0)
     for start in range(0, len(due), _BATCH):
         label, limit = labels[start : start + _BATCH], due[start : start + _BATCH]
@@ -84,7 +88,8 @@ def _due_samples(labels: Array, due: Floats, drifts: Floats, eights: Array, ids:
 
 
 @kernel_part
-def _move(centers: Floats, origins: Floats, sums: Floats, totals: Floats, moves: Floats) -> float:
+def _update_centers(centers: Floats, origins: Floats, sums: Floats, totals: Floats, moves: Floats) -> float:
+    """Set the centres from the running sums, fill in their `moves`, and return the longest."""
     longest, n_features = 0.0, centers.shape[1]
     for cluster in range(len(centers)):
         square, total = 0.0, totals[cluster]
@@ -99,7 +104,10 @@ def _move(centers: Floats, origins: Floats, sums: Floats, totals: Floats, moves:
 
 @kernel_part
 def _add_drifts(centers: Floats, moves: Floats, radii: Floats, reaches: Floats, drifts: Floats) -> None:
-    """A centre that is farther from every member than that member's second nearest was cannot shrink a margin."""
+    """Add to each cluster's drift how far the last `moves` can have shrunk its margins.
+
+    A centre that is farther from every member than that member's second nearest was cannot shrink a margin.
+    """
     for own in range(len(centers)):
         radii[own] += moves[own]
         longest, near = 0.0, (radii[own] + reaches[own]) ** 2
@@ -108,5 +116,5 @@ def _add_drifts(centers: Floats, moves: Floats, radii: Floats, reaches: Floats, 
                 square = 0.0
                 for feature in range(centers.shape[1]):
                     square += (centers[own, feature] - centers[other, feature]) ** 2
-                longest = longest if square * _SAFE > near else moves[other]
+                longest = longest if square * _ROUNDING_MARGIN > near else moves[other]
         drifts[own] += moves[own] + longest

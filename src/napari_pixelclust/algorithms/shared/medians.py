@@ -13,14 +13,14 @@ _BISECTIONS = 32
 
 
 class Medians:
-    """For a `power` of 1 weighted medians, for 2 means, and otherwise what lies between or beyond."""
+    """Updates centres: to weighted medians for a `power` of 1, to means for 2, or to what lies between or beyond."""
 
     def __init__(self, samples: Samples, power: float = 1.0) -> None:
         self._samples, self._power = samples, power
         self._ascending = np.argsort(samples.points, axis=1)
 
     def move(self, centers: Floats, shares: Iterable[Floats]) -> float:
-        """Given each cluster's share of every sample. Returns the longest move."""
+        """Update `centers` in place from each cluster's weights (samples,), and return the longest move."""
         before = centers.copy()
         for center, share in zip(centers, shares, strict=True):
             if share.any():
@@ -28,13 +28,11 @@ class Medians:
                     if self._power == 1:
                         center[feature] = _median(values, share, order)
                     else:
-                        center[feature] = _balance_point(
-                            values, share, values[order[0]], values[order[-1]], self._power
-                        )
+                        center[feature] = _lp_center(values, share, values[order[0]], values[order[-1]], self._power)
         return _longest_move(before, centers)
 
     def move_by_labels(self, centers: Floats, labels: Indices) -> float:
-        """To the medians of hard clusters, all in one pass."""
+        """Move `centers` in place to the medians of hard clusters, in one pass, and return the longest move."""
         before, halves = centers.copy(), np.bincount(labels, self._samples.weights, len(centers)) / 2
         for feature, (values, order) in enumerate(zip(self._samples.points, self._ascending, strict=True)):
             _fill_medians(values, self._samples.weights, labels, order, halves.copy(), centers, feature)
@@ -55,7 +53,7 @@ def _fill_medians(
     centers: Floats,
     feature: int,
 ) -> None:
-    """As `_median`, given half of each cluster's weight."""
+    """Set one feature of every centre to its weighted median, given half of each cluster's weight as `remaining`."""
     for place in ascending:
         sample = np.uint64(place)
         cluster = np.uint64(labels[sample])
@@ -67,7 +65,7 @@ def _fill_medians(
 
 @kernel_with_sums
 def _median(values: Floats, shares: Floats, ascending: Indices) -> float:
-    """The smallest value at which the running share reaches half."""
+    """Return the smallest value at which the running share reaches half."""
     remaining = 0.0
     for i in range(len(shares)):
         remaining += shares[i] / 2
@@ -79,8 +77,8 @@ def _median(values: Floats, shares: Floats, ascending: Indices) -> float:
 
 
 @kernel_with_sums
-def _balance_point(values: Floats, shares: Floats, low: float, high: float, power: float) -> float:
-    """Where the derivative of ``sum(shares * abs(values - c) ** power)`` is 0, by bisection."""
+def _lp_center(values: Floats, shares: Floats, low: float, high: float, power: float) -> float:
+    """Find the c that minimises ``sum(shares * abs(values - c) ** power)``, by bisection."""
     slopes, scale = np.empty(len(values)), 1 / (high - low) if high > low else 0.0
     for _ in range(_BISECTIONS):
         middle, pull = low / 2 + high / 2, 0.0

@@ -12,6 +12,7 @@ _GROUPS = 384
 
 
 def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
+    """Return the ascending centres (clusters, 1) of least squared error, for samples of one feature."""
     values, weights = samples.points[0], samples.weights
     sums = _prefix_sums(values, weights)
     if len(samples) > 4 * _GROUPS and n_clusters > 1:
@@ -19,11 +20,11 @@ def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
         sums = sums.take(places, axis=0)
     else:
         places = np.arange(len(sums))
-    return _means(values, weights, places, _least_errors(sums, n_clusters)[1])
+    return _means(values, weights, places, _min_errors(sums, n_clusters)[1])
 
 
 def _promising_cuts(values: Floats, sums: Floats, n_clusters: int) -> Indices:
-    """The places where an optimal cut can lie, found by solving the problem on groups of samples.
+    """Find the places where an optimal cut can lie, by solving the problem on groups of samples.
 
     An optimal cut is midway between two centres. Moving it to the nearer edge of its group, of weight W and width h,
     adds at most W h times the distance between those centres, and those distances add up to less than the range. So
@@ -35,7 +36,7 @@ def _promising_cuts(values: Floats, sums: Floats, n_clusters: int) -> Indices:
     if len(edges) <= n_clusters:
         return np.arange(len(sums))
     grouped = sums.take(edges, axis=0)
-    before, after = (_least_errors(side, n_clusters)[0] for side in (grouped, -grouped[::-1]))
+    before, after = (_min_errors(side, n_clusters)[0] for side in (grouped, -grouped[::-1]))
     through = (before[:-1] + after[-2::-1, ::-1]).min(axis=0)
     slack = area * extent
     close = through <= before[-1, -1] + slack
@@ -65,7 +66,10 @@ def _group_edges(values: Floats, sums: Floats, area: float) -> Indices:
 
 @kernel
 def _prefix_sums(values: Floats, weights: Floats) -> Floats:
-    """Running sums of w, w x and w x^2. They start at the middle sample, so that far values cost the rest no digits."""
+    """Return the running sums of w, w x and w x^2, as (n + 1, 3).
+
+    They start at the middle sample, so that far values cost the rest no digits.
+    """
     sums, middle = np.empty((len(values) + 1, 3)), len(values) // 2
     sums[middle, 0] = sums[middle, 1] = sums[middle, 2] = 0.0
     for direction, count in ((1, len(values) - middle), (-1, middle)):
@@ -81,13 +85,17 @@ def _prefix_sums(values: Floats, weights: Floats) -> Floats:
 
 @kernel
 def _error(sums: Floats, start: np.uint64, stop: np.uint64) -> float:
+    """Return the squared error of the samples from `start` up to `stop`."""
     first = sums[stop, 1] - sums[start, 1]
     error = sums[stop, 2] - sums[start, 2] - first * first / (sums[stop, 0] - sums[start, 0])
     return float(error) if error > 0 else 0.0
 
 
-def _least_errors(sums: Floats, n_clusters: int) -> tuple[Floats, Indices]:
-    """[j, b]: the least error of j + 1 clusters on what precedes place b, and where the last of them starts."""
+def _min_errors(sums: Floats, n_clusters: int) -> tuple[Floats, Indices]:
+    """Fill the tables of the dynamic programme, both (clusters, places).
+
+    Entry [j, b] has the least error of j + 1 clusters on what precedes place b, and where the last of them starts.
+    """
     errors, starts = np.full((n_clusters, len(sums)), np.inf), np.zeros((n_clusters, len(sums)), np.int64)
     for j in range(n_clusters):
         report(STAGE, j / n_clusters)
@@ -121,7 +129,7 @@ def _add_cluster(sums: Floats, j: int, errors: Floats, starts: Indices) -> None:
 
 @kernel_with_sums
 def _means(values: Floats, weights: Floats, places: Indices, starts: Indices) -> Floats:
-    """Follow the starts back from the end."""
+    """Trace the `starts` back from the end, and return the means (clusters, 1)."""
     centers, stop = np.empty((len(starts), 1)), len(places) - 1
     for cluster in range(len(starts) - 1, -1, -1):
         start = starts[cluster, stop]

@@ -9,7 +9,7 @@ from ..problem import Problem
 
 
 def seed_centers(problem: Problem, init: object) -> Floats:
-    """New centres for `init`: "spread", "random", "k-means++" or an array that has been checked."""
+    """Return new centres (clusters, features) for "spread", "random", "k-means++" or a checked array."""
     samples, n_clusters = problem.samples, problem.n_clusters
     if not isinstance(init, str):
         return np.array(init, np.float64, order="C")
@@ -20,8 +20,8 @@ def seed_centers(problem: Problem, init: object) -> Floats:
 
 
 @kernel
-def draw(weights: Floats, factors: Floats, chance: float) -> int:
-    """The sample that a `chance` in [0, 1) picks, with probability proportional to weight times factor."""
+def weighted_choice(weights: Floats, factors: Floats, chance: float) -> int:
+    """Pick an index with probability proportional to weight times factor, given a random `chance` in [0, 1)."""
     remaining, pick = chance * weighted_sum(weights, factors), 0
     for i in range(len(weights)):
         if factors[i] > 0:
@@ -33,12 +33,15 @@ def draw(weights: Floats, factors: Floats, chance: float) -> int:
 
 @kernel
 def draw_centers(points: Floats, weights: Floats, chances: Floats, far_apart: bool) -> Floats:
-    """Draw different samples by weight, and if `far_apart` also by squared distance (Arthur & Vassilvitskii 2007)."""
+    """Draw different samples by weight, and if `far_apart` also by squared distance (Arthur & Vassilvitskii 2007).
+
+    `points` is (features, n), and `chances` has a random number in [0, 1) per centre. Returns (clusters, features).
+    """
     centers, factors, distances = np.empty((len(chances), len(points))), np.empty(len(weights)), np.empty(len(weights))
     for i in range(len(weights)):
         factors[i] = 1.0  # np.ones takes long to compile
     for cluster in range(len(chances)):
-        pick = draw(weights, factors, chances[cluster])
+        pick = weighted_choice(weights, factors, chances[cluster])
         for feature in range(len(points)):
             centers[cluster, feature] = points[feature, pick]
         squared_distances(points, 0, centers[cluster], distances)

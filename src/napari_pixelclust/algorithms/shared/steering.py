@@ -22,13 +22,13 @@ from ..registry import Method
 from .iteration import squared_error
 from .search import best_fit
 
-MAX_CLUSTERS_A_CLASS = 6
-_POINTS_A_CLASS = 128
-_WORTH_A_CLUSTER = 0.004  # in the mean share of a class's strokes that the clusters get wrong
-_TWO_COLOURS = 0.25  # of the squared error is left when a class of two colours gets a second cluster
+MAX_CLUSTERS_PER_CLASS = 6
+_POINTS_PER_CLASS = 128
+_MIN_GAIN_PER_CLUSTER = 0.004  # in the mean share of a class's strokes that the clusters get wrong
+_TWO_COLOUR_ERROR_RATIO = 0.25  # of the squared error is left when a class of two colours gets a second cluster
 _MAX_LOST = 0.1  # of a class's strokes, to anything that the rest of the image says
 _MAX_SHAPED_FEATURES = 16
-_STEPS = 8
+_EM_STEPS = 8
 
 
 class Steered(NamedTuple):
@@ -41,8 +41,11 @@ class Steered(NamedTuple):
 def steered_fit(
     problem: Problem, strokes: list[Samples], n_clusters: int | None, method: Method, options: Mapping[str, Any]
 ) -> Steered:
-    """`strokes` holds each class's painted pixels. A method with a start goes on from the constrained clusters."""
-    strokes = [coreset(each, _POINTS_A_CLASS) for each in strokes]
+    """Fit clusters to `strokes`, which holds each class's painted pixels.
+
+    A method that takes a start goes on from the constrained clusters.
+    """
+    strokes = [coreset(each, _POINTS_PER_CLASS) for each in strokes]
     parts = _clusters_of_strokes(problem, strokes, n_clusters)
     owners = _owners(parts)
     centers, notes = np.vstack(parts), tuple[Note, ...]()
@@ -50,70 +53,78 @@ def steered_fit(
         if "init" in options and method.keeps_count and has_distinct_points(problem.samples, max(len(centers), 2)):
             balanced = replace(problem, samples=_balanced(problem.samples, centers), n_clusters=len(centers))
             fit = method.fit(balanced, **{**options, "init": centers.copy()})
-            heirs = owners[nearest(fit.centers.T.copy(), centers)[0]]
+            new_owners = owners[nearest(fit.centers.T.copy(), centers)[0]]
             if (
-                _wrong(strokes, fit.centers, heirs, fit.distance) <= _wrong(strokes, centers, owners) + _MAX_LOST
+                _error_rates(strokes, fit.centers, new_owners, fit.distance)
+                <= _error_rates(strokes, centers, owners) + _MAX_LOST
             ).all():
-                return Steered(fit, heirs)
+                return Steered(fit, new_owners)
         notes = (
             warning(
                 "method_not_steered",
                 f"{method.name} cannot be held to these strokes, so the clusters are those of the default method.",
             ),
         )
-    distance = _distance(coreset(problem.samples, 1024), strokes, centers, owners)
+    distance = _mixture_distance(coreset(problem.samples, 1024), strokes, centers, owners)
     return Steered(Fit(centers, distance=distance, notes=notes), owners)
 
 
 def _clusters_of_strokes(problem: Problem, strokes: list[Samples], n_clusters: int | None) -> list[Floats]:
-    """Start with a cluster a class, and add one where it rights most strokes, or else where a class has two colours."""
+    """Return each class's centres (clusters, features).
+
+    It starts with a cluster per class, and adds one where that rights most strokes, or else where a class has two
+    colours.
+    """
 
     def clusters(index: int, count: int) -> Floats | None:
-        own, most = strokes[index], n_clusters or MAX_CLUSTERS_A_CLASS
+        own, max_count = strokes[index], n_clusters or MAX_CLUSTERS_PER_CLASS
         if count == 1:
             return np.average(own.points, axis=1, weights=own.weights)[None]
-        if count > most or not has_distinct_points(own, count):
+        if count > max_count or not has_distinct_points(own, count):
             return None
         return best_fit(replace(problem, samples=own, n_clusters=count), n_init=2).centers
 
-    def wrong(parts: list[Any]) -> float:
-        return float(_wrong(strokes, np.vstack(parts), _owners(parts)).mean())
+    def mean_error_rate(parts: list[Any]) -> float:
+        return float(_error_rates(strokes, np.vstack(parts), _owners(parts)).mean())
 
     parts: list[Any] = [clusters(index, 1) for index in range(len(strokes))]
     offers = [clusters(index, 2) for index in range(len(strokes))]
     while n_clusters is None or sum(map(len, parts)) < n_clusters:
-        now, merits = wrong(parts), {}
+        now, merits = mean_error_rate(parts), {}
         for index, offer in enumerate(offers):
             if offer is not None:
-                gain = now - wrong([*parts[:index], offer, *parts[index + 1 :]])
+                gain = now - mean_error_rate([*parts[:index], offer, *parts[index + 1 :]])
                 left = squared_error(strokes[index], offer) / squared_error(strokes[index], parts[index])
-                merits[index] = gain + _WORTH_A_CLUSTER * (1 + _TWO_COLOURS - left) ** 8
-        if not merits or (n_clusters is None and max(merits.values()) < _WORTH_A_CLUSTER):
+                merits[index] = gain + _MIN_GAIN_PER_CLUSTER * (1 + _TWO_COLOUR_ERROR_RATIO - left) ** 8
+        if not merits or (n_clusters is None and max(merits.values()) < _MIN_GAIN_PER_CLUSTER):
             break
         best = max(merits, key=merits.__getitem__)
         parts[best], offers[best] = offers[best], clusters(best, len(parts[best]) + 2)
     return parts
 
 
-def _distance(samples: Samples, strokes: list[Samples], centers: Floats, owners: Indices) -> Distance:
-    """That of a Gaussian mixture whose shape comes from the strokes, and whose shares come from the image.
+def _mixture_distance(samples: Samples, strokes: list[Samples], centers: Floats, owners: Indices) -> Distance:
+    """Build the distance of a Gaussian mixture whose shape comes from the strokes, and its shares from the image.
 
     Without the shares, a rare class would get all the stray pixels of a common one that lie beyond the midpoint.
     """
     transform = _whitening(strokes, centers, owners)
     plain = Distance(2.0, np.repeat(transform[None], len(centers), axis=0), np.zeros(len(centers)))
     costs, offsets = all_costs(samples.points, centers, plain), plain.offsets
-    for _ in range(_STEPS):
+    for _ in range(_EM_STEPS):
         totals = costs + offsets[:, None]
         chances = np.exp((totals.min(axis=0) - totals) / 2)
         offsets = -2 * np.log(np.average(chances / chances.sum(axis=0), axis=1, weights=samples.weights) + 1e-5)
-    allowed = _wrong(strokes, centers, owners, plain) + _MAX_LOST
+    allowed = _error_rates(strokes, centers, owners, plain) + _MAX_LOST
     trials = (plain._replace(offsets=share * (offsets - offsets.min())) for share in (1, 0.6, 0.3))
-    return next((trial for trial in trials if (_wrong(strokes, centers, owners, trial) <= allowed).all()), plain)
+    return next((trial for trial in trials if (_error_rates(strokes, centers, owners, trial) <= allowed).all()), plain)
 
 
 def _whitening(strokes: list[Samples], centers: Floats, owners: Indices) -> Floats:
-    """Half of the spread is taken as round, since strokes show only some of the ways in which a class varies."""
+    """Return the transform that whitens the clusters: (features, features), or for many features its diagonal.
+
+    Half of the spread is taken as round, since strokes show only some of the ways in which a class varies.
+    """
     n_features, scatters = centers.shape[1], []
     for index, each in enumerate(strokes):
         own = centers[owners == index]
@@ -132,13 +143,13 @@ def _owners(parts: list[Floats]) -> Indices:
 
 
 def _balanced(samples: Samples, centers: Floats) -> Samples:
-    """With the same weight in every cluster, so that a method does not give up a rare one."""
+    """Give every cluster the same total weight, so that a method does not give up a rare one."""
     labels = nearest(samples.points, centers)[0]
     totals = np.bincount(labels, samples.weights)
     return replace(samples, weights=samples.weights * (totals.mean() / totals[labels]))
 
 
-def _wrong(strokes: list[Samples], centers: Floats, owners: Indices, distance: Distance | None = None) -> Floats:
-    """For each class, the share of its strokes that goes to another."""
+def _error_rates(strokes: list[Samples], centers: Floats, owners: Indices, distance: Distance | None = None) -> Floats:
+    """Return, for each class, the share of its strokes that goes to another."""
     lost = (owners[cheapest(each.points, centers, distance)] != index for index, each in enumerate(strokes))
     return np.array([np.average(mask, weights=each.weights) for mask, each in zip(lost, strokes, strict=True)])

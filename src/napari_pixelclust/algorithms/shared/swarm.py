@@ -11,45 +11,50 @@ from ...numerics.samples import Samples
 from ...runtime.kernel import kernel
 from ...runtime.threads import map_items
 from ..problem import Problem
-from .iteration import SHARE, STAGE
+from .iteration import MIN_WORK_PER_THREAD, STAGE
 from .seeding import draw_centers
 
-_INERTIA, _ATTRACTION, _TOP_SPEED = 0.72, 1.49, 0.2
+_INERTIA, _ATTRACTION = 0.72, 1.49
+_MAX_SPEED = 0.2  # of the range, per generation
 
 
-def first_population(problem: Problem, samples: Samples, size: int, n_clusters: int | None = None) -> Floats:
-    """Centres drawn as by k-means++, and sorted, so that positions correspond between candidates.
+def initial_population(problem: Problem, samples: Samples, size: int, n_clusters: int | None = None) -> Floats:
+    """Draw `size` candidates as by k-means++, each sorted so that positions correspond between them.
 
     Plain draws would put nearly every centre of every candidate into the background.
     """
     chances = problem.random.random((size, n_clusters or problem.n_clusters))
-    return in_order(np.array([draw_centers(samples.points, samples.weights, row, True) for row in chances]))
+    return sort_centers(np.array([draw_centers(samples.points, samples.weights, row, True) for row in chances]))
 
 
-def in_order(population: Floats) -> Floats:
-    """Each candidate's centres, by their first feature."""
+def sort_centers(population: Floats) -> Floats:
+    """Sort each candidate's centres by their first feature."""
     return np.take_along_axis(population, population[..., :1].argsort(axis=1, kind="stable"), axis=1)
 
 
-def fly(problem: Problem, samples: Samples, fitness: Callable[[Floats], Floats], size: int, generations: int) -> Floats:
-    """Particle swarm optimisation (Kennedy & Eberhart 1995). Returns the centres of the lowest fitness ever seen."""
-    places = first_population(problem, samples, size)
-    speeds, own_best, own_fitness = np.zeros_like(places), places.copy(), fitness(places)
-    top_speed = _TOP_SPEED * samples.extent
+def particle_swarm(
+    problem: Problem, samples: Samples, fitness: Callable[[Floats], Floats], size: int, generations: int
+) -> Floats:
+    """Minimise `fitness` by particle swarm (Kennedy & Eberhart 1995), and return the best centres ever seen."""
+    positions = initial_population(problem, samples, size)
+    velocities, own_best, own_fitness = np.zeros_like(positions), positions.copy(), fitness(positions)
+    max_speed = _MAX_SPEED * samples.extent
     for generation in range(generations):
         report(STAGE, generation / generations)
-        own, social = _ATTRACTION * problem.random.random((2, *places.shape))
-        speeds = _INERTIA * speeds + own * (own_best - places) + social * (own_best[own_fitness.argmin()] - places)
-        speeds = speeds.clip(-top_speed, top_speed)
-        places = (places + speeds).clip(*samples.bounds)
-        better = (found := fitness(places)) < own_fitness
-        own_best[better], own_fitness[better] = places[better], found[better]
+        own, social = _ATTRACTION * problem.random.random((2, *positions.shape))
+        velocities = (
+            _INERTIA * velocities + own * (own_best - positions) + social * (own_best[own_fitness.argmin()] - positions)
+        )
+        velocities = velocities.clip(-max_speed, max_speed)
+        positions = (positions + velocities).clip(*samples.bounds)
+        better = (found := fitness(positions)) < own_fitness
+        own_best[better], own_fitness[better] = positions[better], found[better]
     return np.array(own_best[own_fitness.argmin()])
 
 
 def squared_errors(points: Floats, weights: Floats, population: Floats, steps: int) -> Floats:
-    """Of each candidate, after so many steps of k-means, which change it in place."""
-    count = min(len(population), len(weights) * population[..., 0].size // SHARE)
+    """Return each candidate's squared error on `points` (features, n), after `steps` of k-means in place."""
+    count = min(len(population), len(weights) * population[..., 0].size // MIN_WORK_PER_THREAD)
     if count < 2:
         return _squared_errors(points, weights, population, steps)
     shares = np.array_split(population, count)

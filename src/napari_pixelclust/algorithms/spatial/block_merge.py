@@ -20,11 +20,12 @@ from ..shared.search import best_fit
 from .stencil import neighbourhoods
 
 Noise = Annotated[float, Ge(0), "The spread of a block that counts as uniform."]
-_POINTS = 256
-_MIXED = 1.5  # a block that is so many times wider than a class holds several
+_CORESET_SIZE = 256
+_MAX_SPREAD_RATIO = 1.5  # a block that is so many times wider than a class holds several
 
 
 def _clusters(lattice: Lattice, centers: Floats, distance: Distance | None, *, noise: Noise) -> Array:
+    """Label each pixel after blending it with its block's mean, as far as that block is uniform."""
     blocks, blended = lattice.filtered(neighbourhoods), np.zeros(lattice.planes.shape)
 
     def blend(start: int, stop: int) -> None:
@@ -50,24 +51,24 @@ def block_merge(problem: Problem) -> Fit:
     blocks, strata = lattice.filtered(neighbourhoods), best_fit(problem).centers
     ranges = lattice.nearest(blocks[:-1], strata)
     places, weights = lattice.stratified(ranges, count)
-    spreads, ranges, calm = blocks[-1, places], ranges[places], np.zeros(len(places), bool)
+    spreads, ranges, uniform = blocks[-1, places], ranges[places], np.zeros(len(places), bool)
     bound = class_spread(problem.samples, strata)
     too_thin = bound < np.inf and len(np.unique(ranges)) < count
     for stratum in np.unique(ranges):
         median = np.median(spreads[ranges == stratum])
-        calm |= (ranges == stratum) & (spreads <= median)
-        too_thin |= median > _MIXED * bound
-    means = Samples.from_rows(blocks[:-1, places[calm]].T, weights[calm])
+        uniform |= (ranges == stratum) & (spreads <= median)
+        too_thin |= median > _MAX_SPREAD_RATIO * bound
+    means = Samples.from_rows(blocks[:-1, places[uniform]].T, weights[uniform])
     if too_thin or not has_distinct_points(means, count):
         means = problem.samples  # some class has no blocks of its own
-    centers = _merge(coreset(means, max(_POINTS, 2 * count)), count)
+    centers = _ward_merge(coreset(means, max(_CORESET_SIZE, 2 * count)), count)
     lloyd(means, centers, MAX_ITER, TOL)
     order = spreads.argsort()
     noise = spreads[order][np.cumsum(weights[order]).searchsorted(weights.sum() / 3)]
     return Fit(centers, context={"noise": min(float(noise), bound)})
 
 
-def _merge(samples: Samples, count: int) -> Floats:
+def _ward_merge(samples: Samples, count: int) -> Floats:
     """Join the two groups whose union adds least to the squared error, until `count` remain."""
     means, sizes, alive = samples.points.T.copy(), samples.weights.copy(), np.ones(len(samples), bool)
     costs = all_costs(samples.points, means) / (1 / sizes + 1 / sizes[:, None])

@@ -12,7 +12,7 @@ from ...runtime.elementary import exponentiate
 from ..options import MAX_ITER, TOL, Beta, Init
 from ..problem import Fit, Problem
 from ..registry import SpatialRule, method
-from ..shared.ellipsoids import MAX_FEATURES, along_axes, move_and_measure
+from ..shared.ellipsoids import MAX_FEATURES, mahalanobis_distance, update_ellipsoids
 from ..shared.iteration import lloyd
 from ..shared.search import start_centers
 from .potts import conditional_modes, penalties
@@ -22,9 +22,12 @@ Covariance = Annotated[
     Literal["shared", "own"], "Whether all clusters have the same spread and shape, or each its own."
 ]
 _MIN_CHANGE = 1e-3  # of the range
+_MIN_VARIANCE = 1e-6  # of the squared range, so that a class of one value has a finite likelihood
 
 
 def _clusters(lattice: Lattice, centers: Floats, distance: Distance | None, *, beta: Beta) -> Array:
+    """Label the pixels by their Gaussian costs and their neighbours' labels."""
+
     def costs(start: int, stop: int) -> Floats:
         out = np.empty((len(centers), stop - start))
         fill_costs(lattice.planes, start, centers, distance, out)
@@ -50,26 +53,27 @@ def hmrf_em(
     points, numbers = lattice.planes.take(places, axis=1), np.arange(1, len(centers) + 1)[:, None]
 
     def estimate(shares: Floats) -> tuple[float, Distance]:
-        move, covariances = move_and_measure(points, shares, centers)
+        move, covariances = update_ellipsoids(points, shares, centers)
         if covariance == "shared":
             covariances[:] = np.average(covariances, axis=0, weights=shares.sum(axis=1))
         variances, axes = np.linalg.eigh(covariances / samples.extent**2)
-        variances = variances.clip(0) + 1e-6
+        variances = variances.clip(0) + _MIN_VARIANCE
         offsets = np.log(variances).sum(axis=1) / 2
-        return move, along_axes(axes, 2 * variances * samples.extent**2)._replace(offsets=offsets)
+        return move, mahalanobis_distance(axes, 2 * variances * samples.extent**2)._replace(offsets=offsets)
 
     distance = estimate(weights * (clusters[places] == numbers))[1]
     for _ in range(rounds):
         clusters, energies = _clusters(lattice, centers, distance, beta=beta), all_costs(points, centers, distance)
         for offset, price in zip(offsets, prices, strict=True):
             energies -= price * (clusters[places + offset] == numbers)
-        chances = energies.min(axis=0) - energies
-        exponentiate(chances.reshape(-1))
-        move, distance = estimate(chances * (weights / chances.sum(axis=0)))
+        posteriors = energies.min(axis=0) - energies
+        exponentiate(posteriors.reshape(-1))
+        move, distance = estimate(posteriors * (weights / posteriors.sum(axis=0)))
         if move < _MIN_CHANGE * samples.extent:
             break
     return Fit(centers, distance=distance, context={"beta": beta})
 
 
 def _neighbours(lattice: Lattice, beta: float) -> tuple[Indices, Floats]:
+    """Return the flat offsets of a pixel's face neighbours, and the penalty for differing from each."""
     return lattice.layout.faces.offsets, penalties(lattice.layout.faces, 4 * beta)

@@ -28,7 +28,8 @@ Region = Annotated[Any, "A mask from whose outline a front moves. Objects that i
 def _clusters(
     lattice: Lattice, centers: Floats, distance: Distance | None, *, diffusion: Diffusion, edge: Edge
 ) -> Array:
-    return lattice.nearest(lattice.filtered(_diffused, diffusion, edge), centers)
+    """Label the diffused pixels by the nearest centre."""
+    return lattice.nearest(lattice.filtered(_anisotropic_diffusion, diffusion, edge), centers)
 
 
 @method("K-means level set", count=2, spatial=SpatialRule(_clusters))
@@ -51,15 +52,16 @@ def level_set(
     lattice = problem.image.lattice()
     contrasts = lattice.contrasts(lattice.layout.faces)
     edge = max(0.5 * float(np.nanmedian(contrasts)) if contrasts.size else 0, 1e-6 * problem.samples.extent, 1e-140)
-    planes, context = lattice.filtered(_diffused, diffusion, edge), {"diffusion": diffusion, "edge": edge}
+    planes, context = lattice.filtered(_anisotropic_diffusion, diffusion, edge), {"diffusion": diffusion, "edge": edge}
     if region is not None:
-        return replace(_move_front(lattice, planes, _checked(region, lattice), max_iter), context=context)
+        return replace(_move_front(lattice, planes, _checked_region(region, lattice), max_iter), context=context)
     samples = problem.image.summarise(lattice.as_pixels(planes))
     centers = start_on(problem, samples, init)
     return Fit(centers, lloyd(samples, centers, max_iter, tol), context=context)
 
 
-def _diffused(lattice: Lattice, steps: int, edge: float) -> Floats:
+def _anisotropic_diffusion(lattice: Lattice, steps: int, edge: float) -> Floats:
+    """Return the planes (features, padded pixels) after Perona-Malik diffusion. `edge` is in feature units."""
     offsets, nearness = lattice.layout.faces
     rates = nearness**2 / ((nearness**2).sum() + 1)
     planes, spares = lattice.planes, [np.zeros(lattice.planes.shape) for _ in range(2)]
@@ -73,6 +75,7 @@ def _diffused(lattice: Lattice, steps: int, edge: float) -> Floats:
 def _diffuse(
     start: int, stop: int, planes: Floats, valid: Array, offsets: Indices, rates: Floats, edge: float, out: Floats
 ) -> None:
+    """Write one step of diffusion into `out`, for the padded pixels from `start` up to `stop`."""
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
         shares, shifts = np.empty(count), np.zeros((len(planes), count))
@@ -88,7 +91,8 @@ def _diffuse(
                 after[i] = here[i] + shift[i]
 
 
-def _checked(region: Any, lattice: Lattice) -> Array:
+def _checked_region(region: Any, lattice: Lattice) -> Array:
+    """Check the user's region, and return it as a mask of the padded pixels."""
     try:
         inside = np.asarray(region, float) != 0
     except (TypeError, ValueError):
@@ -102,15 +106,15 @@ def _checked(region: Any, lattice: Lattice) -> Array:
 
 
 def _move_front(lattice: Lattice, planes: Floats, inside: Array, max_iter: int) -> Fit:
-    """The front runs until it rests, then the two means are updated, and so on."""
+    """Alternate between running the front until it rests and updating the two means."""
     valid, offsets, centers = lattice.valid, lattice.layout.faces.offsets, np.zeros((2, len(planes)))
     for _ in range(max_iter):
         report(STAGE)
         move_to_means(planes, valid.astype(float), inside.astype(np.int64), centers)
         belongs, before = lattice.nearest(planes, centers), inside.copy()
-        _flood(inside, belongs == 2, offsets)
+        _flood_fill(inside, belongs == 2, offsets)
         outside = valid & ~inside
-        _flood(outside, belongs == 1, offsets)
+        _flood_fill(outside, belongs == 1, offsets)
         inside = valid & ~outside
         if rested := np.array_equal(inside, before) or not inside.any() or not outside.any():
             break
@@ -120,7 +124,7 @@ def _move_front(lattice: Lattice, planes: Floats, inside: Array, max_iter: int) 
 
 
 @kernel
-def _flood(side: Array, allowed: Array, offsets: Indices) -> None:
+def _flood_fill(side: Array, allowed: Array, offsets: Indices) -> None:
     """Spread a side into the allowed pixels that it can reach."""
     pending, count = np.empty(len(side), np.int64), 0
     for place in range(len(side)):

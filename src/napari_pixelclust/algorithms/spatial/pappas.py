@@ -25,17 +25,19 @@ Window = Annotated[
     int, Ge(7), Le(1_000_000), "The side, in pixels, of the smallest window in which the classes' means are taken."
 ]
 Noise = Annotated[float, Gt(0), "The standard deviation of a feature within a class."]
-_CELLS = 3  # along a window's side
-_TURNS, _FULL_SIZE_TURNS, _SETTLED = 10, 3, 1e-3
-_THINNED_PIXELS = 1 << 16
+_CELLS_PER_WINDOW = 3  # along a window's side
+_TURNS, _FULL_SIZE_TURNS = 10, 3
+_MIN_CHANGED_SHARE = 1e-3  # of the pixels; if fewer change their label, the window size is done
+_SUBSAMPLED_PIXELS = 1 << 16
 _MIN_WINDOW = 7
+_MIN_NOISE = 1e-3  # of the range, so that a noiseless image has finite costs
 
 
 def _clusters(
     lattice: Lattice, centers: Floats, distance: Distance | None, *, beta: Beta, window: Window, noise: Noise
 ) -> Array:
-    """The large windows, which need many turns and no detail, work on a thinned image."""
-    thin, step = _on_thinned(lattice, centers, beta, window, noise)
+    """Label the pixels by local means. Large windows need many turns and no detail, so they see a thinned image."""
+    thin, step = _adapt_subsampled(lattice, centers, beta, window, noise)
     if step == 1:
         return thin.clusters
     cells = _Cells.of(lattice.layout, window)
@@ -44,8 +46,11 @@ def _clusters(
     return full.clusters
 
 
-def _on_thinned(lattice: Lattice, centers: Floats, beta: float, window: int, noise: float) -> tuple["_Adaptation", int]:
-    small, step = lattice.thinned(_THINNED_PIXELS)
+def _adapt_subsampled(
+    lattice: Lattice, centers: Floats, beta: float, window: int, noise: float
+) -> tuple["_Adaptation", int]:
+    """Adapt the means on a subsampled image, and return that adaptation with the step of the subsampling."""
+    small, step = lattice.thinned(_SUBSAMPLED_PIXELS)
     layout = small.layout
     longest = max((side / near for side, near in zip(layout.shape, layout.nearness, strict=True) if near), default=1)
     thin = _Adaptation(small, centers, beta, noise, _Cells.whole(layout), centers[None].copy())
@@ -65,8 +70,8 @@ def pappas(problem: Problem, *, beta: Beta = 0.25, window: Window = 64, init: In
     samples, centers = problem.samples, start_centers(problem, init)
     lloyd(samples, centers, MAX_ITER, TOL)
     variance = squared_error(samples, centers) / samples.weights.sum() / len(samples.points)
-    noise = max(math.sqrt(variance), 1e-3 * samples.extent)
-    thin, _ = _on_thinned(problem.image.lattice(), centers, beta, window, noise)
+    noise = max(math.sqrt(variance), _MIN_NOISE * samples.extent)
+    thin, _ = _adapt_subsampled(problem.image.lattice(), centers, beta, window, noise)
     labels = (thin.clusters.astype(np.int64) - 1).clip(0)
     move_to_means(thin.lattice.planes, thin.lattice.valid.astype(float), labels, centers)
     return Fit(centers, context={"beta": beta, "window": window, "noise": noise})
@@ -82,7 +87,9 @@ class _Cells(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, window: int) -> "_Cells":
-        return cls._with_sides(layout, tuple(max(1, round(window * near / _CELLS)) for near in layout.nearness))
+        return cls._with_sides(
+            layout, tuple(max(1, round(window * near / _CELLS_PER_WINDOW)) for near in layout.nearness)
+        )
 
     @classmethod
     def whole(cls, layout: Layout) -> "_Cells":
@@ -92,17 +99,17 @@ class _Cells(NamedTuple):
     def _with_sides(cls, layout: Layout, sides: tuple[int, ...]) -> "_Cells":
         shape = tuple(-(-length // side) for length, side in zip(layout.padded_shape, sides, strict=True))
         rows = [np.arange(length) // side for length, side in zip((*layout.padded_shape[:-1], 1), sides, strict=True)]
-        return cls(layout, sides, shape, _numbers(rows, shape))
+        return cls(layout, sides, shape, _flat_indices(rows, shape))
 
     def under(self, other: "_Cells", step: int = 1) -> Indices:
-        """The cell at the middle of each of the other grid's cells, whose image is `step` times finer."""
+        """Find the cell at the middle of each of the other grid's cells, whose image is `step` times finer."""
         steps = [step if near else 1 for near in other.layout.nearness]
         axes = zip(other.shape, other.sides, steps, self.sides, strict=True)
-        return _numbers([(np.arange(n) * side + side // 2) // (by * own) for n, side, by, own in axes], self.shape)
+        return _flat_indices([(np.arange(n) * side + side // 2) // (by * own) for n, side, by, own in axes], self.shape)
 
 
-def _numbers(places: Sequence[Indices], shape: tuple[int, ...]) -> Indices:
-    """Of the cells at every combination of places along the axes."""
+def _flat_indices(places: Sequence[Indices], shape: tuple[int, ...]) -> Indices:
+    """Return the flat indices of the cells at every combination of places along the axes."""
     return np.ravel(np.ravel_multi_index(np.meshgrid(*places, indexing="ij", sparse=True), shape, mode="clip"))
 
 
@@ -118,14 +125,15 @@ class _Adaptation:
         self.clusters = self._labelled(None)
 
     def shrink_windows(self, largest: float, smallest: int, turns: int) -> None:
+        """Alternate means and labels in windows that halve from `largest` to `smallest` pixels a side."""
         layout = self.lattice.layout
         for halvings in range(int(math.log2(max(largest / smallest, 1))), -1, -1):
             finer = _Cells.of(layout, smallest << halvings)
             self.cells, self.means = finer, self.means[self.cells.under(finer)]
             for _ in range(turns):
-                self._update_means(fewest=smallest << halvings)
+                self._update_means(min_pixels=smallest << halvings)
                 self.clusters, before = self._labelled(self.clusters), self.clusters
-                if np.count_nonzero(self.clusters != before) < _SETTLED * layout.size:
+                if np.count_nonzero(self.clusters != before) < _MIN_CHANGED_SHARE * layout.size:
                     break
 
     def _labelled(self, start: Array | None) -> Array:
@@ -137,8 +145,8 @@ class _Adaptation:
 
         return conditional_modes(lattice, costs, len(self._centers), lattice.layout.around.offsets, self._prices, start)
 
-    def _update_means(self, fewest: int) -> None:
-        """A cell's window is itself and its neighbours."""
+    def _update_means(self, min_pixels: int) -> None:
+        """Take each class's mean over each cell and its neighbours, where it has at least `min_pixels` pixels."""
         cells, centers = self.cells, self._centers
         require_memory(8 * self.means.nbytes, "pappas", "Raise window, or lower n_clusters.")
         sums = np.zeros((len(self.means), len(centers), centers.shape[1] + 1))
@@ -148,12 +156,12 @@ class _Adaptation:
             own = along.copy()
             along[1:] += own[:-1]
             along[:-1] += own[1:]
-        np.copyto(self.means, centers + sums[..., :-1] / sums[..., -1:].clip(1), where=sums[..., -1:] >= fewest)
+        np.copyto(self.means, centers + sums[..., :-1] / sums[..., -1:].clip(1), where=sums[..., -1:] >= min_pixels)
 
 
 @kernel_with_sums
 def _add_to_cells(planes: Floats, clusters: Array, of_rows: Indices, side: int, centers: Floats, sums: Floats) -> None:
-    """For each cell and cluster: the sums of its pixels' offsets from the centre, and their number."""
+    """Add to `sums` (cells, clusters, features + 1) the pixels' offsets from their centre, and their number."""
     width = len(clusters) // len(of_rows)
     for row in range(len(of_rows)):
         start, row_end = row * width, (row + 1) * width
@@ -176,6 +184,7 @@ def _add_to_cells(planes: Floats, clusters: Array, of_rows: Indices, side: int, 
 def _costs(
     planes: Floats, first: int, last: int, of_rows: Indices, side: int, width: int, means: Floats, scale: float
 ) -> Floats:
+    """Return the scaled squared distances (clusters, last - first) of these padded pixels from their local means."""
     out, start = np.zeros((means.shape[1], last - first)), first
     while start < last:
         row, part = start // width, start % width // side

@@ -14,11 +14,14 @@ from ...pixels.neighbours.layout import Neighbours
 from ...runtime.kernel import kernel
 from ..shared.iteration import STAGE
 
-_SWEEPS = 10
+_MAX_SWEEPS = 10
 
 
 def penalties(neighbours: Neighbours, total: float) -> Floats:
-    """For each neighbour with another label. They add up to `total`, so a volume is smoothed as much as a plane."""
+    """Return the penalty for each neighbour with another label.
+
+    They add up to `total`, so a volume is smoothed as much as a plane.
+    """
     return neighbours.nearness * (total / (neighbours.nearness.sum() or 1))
 
 
@@ -30,7 +33,10 @@ def conditional_modes(
     prices: Floats,
     start: Array | None = None,
 ) -> Array:
-    """Each padded pixel's cluster from 1, given a function from a stretch of pixels to their costs (clusters, pixels).
+    """Return each padded pixel's cluster, from 1.
+
+    `costs_of` takes the ends of a stretch of pixels and returns their costs (clusters, pixels). `offsets` and `prices`
+    give each neighbour's flat offset and penalty, and `start` any labels to go on from.
 
     Most pixels prefer one label by more than all their neighbours could cost them. Only the others are visited.
     """
@@ -56,7 +62,7 @@ def conditional_modes(
     if start is not None:
         for places, _ in doubtful:
             clusters[places] = start[places]
-    for _ in range(_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         report(STAGE)
         if not sum(_sweep(clusters, places, costs, offsets, prices, stale) for places, costs in doubtful):
             break

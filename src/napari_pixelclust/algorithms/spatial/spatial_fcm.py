@@ -27,13 +27,17 @@ _MAX_CONTRAST = 1.0  # in spreads of a class
 
 
 def _evidence(lattice: Lattice, *, midpoint: float, width: float) -> Floats:
-    """Liew's dissimilarity is the squared distance from these planes to a centre with a last coordinate of 0."""
+    """Return the blended planes and their spread, as (features + 1, padded pixels).
+
+    Liew's dissimilarity is the squared distance from these planes to a centre with a last coordinate of 0.
+    """
     return lattice.filtered(neighbourhoods, midpoint, width)
 
 
 def _clusters(
     lattice: Lattice, centers: Floats, distance: Distance | None, *, midpoint: Midpoint, width: Width
 ) -> Array:
+    """Label the blended pixels by the nearest centre."""
     return lattice.nearest(_evidence(lattice, midpoint=midpoint, width=width)[:-1], centers)
 
 
@@ -56,11 +60,11 @@ def spatial_fcm(
     """
     lattice = problem.image.lattice()
     contrasts = lattice.contrasts(lattice.layout.around)
-    usual = np.nanmean(contrasts, axis=0) if contrasts.size else np.zeros(1)
-    if usual.mean() > (bound := _MAX_CONTRAST * class_spread(problem.samples, best_fit(problem).centers)):
-        usual *= bound / usual.mean()
-    width = max((np.percentile(usual, 95) - usual.mean()) / math.log(4), 1e-6 * problem.samples.extent)
-    context = {"midpoint": likeness * float(usual.mean()), "width": float(width)}
+    typical = np.nanmean(contrasts, axis=0) if contrasts.size else np.zeros(1)
+    if typical.mean() > (bound := _MAX_CONTRAST * class_spread(problem.samples, best_fit(problem).centers)):
+        typical *= bound / typical.mean()
+    width = max((np.percentile(typical, 95) - typical.mean()) / math.log(4), 1e-6 * problem.samples.extent)
+    context = {"midpoint": likeness * float(typical.mean()), "width": float(width)}
     samples = problem.image.summarise(lattice.as_pixels(_evidence(lattice, **context)))
     samples = replace(problem, samples=samples).condensed.samples
     blended = samples.with_points(samples.points[:-1])

@@ -1,4 +1,7 @@
-"""The step that the smoothing methods share: from each pixel of a stretch to one of its neighbours."""
+"""The step that the smoothing methods share: from each pixel of a stretch to one of its neighbours.
+
+`planes` is (features, padded pixels), as in a `Lattice`, and an offset is the flat distance to a neighbour.
+"""
 
 import numpy as np
 
@@ -81,7 +84,7 @@ def local_moments(
 
 
 def neighbourhoods(lattice: Lattice, midpoint: float = 0.0, width: float = 0.0) -> Floats:
-    """`local_moments` of the whole lattice, over 8 neighbours in a plane and 26 in a volume."""
+    """Return `local_moments` of the whole lattice, over 8 neighbours in a plane and 26 in a volume."""
     out = np.zeros((len(lattice.planes) + 1, lattice.layout.size))
     lattice.each_run(local_moments, lattice.planes, lattice.valid, *lattice.layout.around, (midpoint, width), out)
     return out

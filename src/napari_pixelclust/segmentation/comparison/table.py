@@ -59,7 +59,7 @@ def compare(
 
 
 def score_table(rows_by_image: Sequence[Sequence[Mapping[str, Any]]]) -> pd.DataFrame:
-    """The mean of each run over the images on which a score is defined, with the best marked."""
+    """Average each run over the images on which a score is defined, and mark the best."""
     rows = pd.concat([pd.DataFrame(list(rows)) for rows in rows_by_image])
     scores = rows.drop(columns=list(_TEXT))
     table = scores if len(rows_by_image) == 1 else scores.groupby(level=0).mean()
@@ -74,11 +74,15 @@ def score_table(rows_by_image: Sequence[Sequence[Mapping[str, Any]]]) -> pd.Data
 
 
 def scored_columns(table: pd.DataFrame) -> dict[str, Metric]:
+    """Return the metric behind each column that holds one."""
     return {name: metric for name in table.columns if (metric := metric_named(name))}
 
 
 def _best_columns(table: pd.DataFrame) -> list[str]:
-    """A row with no rival is best at nothing. Hard and fuzzy values of VXB do not compete."""
+    """Name, for each row, the columns in which it is the best.
+
+    A row with no rival is best at nothing. Hard and fuzzy values of VXB do not compete.
+    """
     marks = {}
     for name, metric in scored_columns(table).items():
         loss = {"lower": table[name], "higher": -table[name], "nearer 1": (table[name] - 1).abs()}[metric.better]
@@ -88,13 +92,14 @@ def _best_columns(table: pd.DataFrame) -> list[str]:
 
 
 def _is_list_of_images(given: Any) -> bool:
-    """As against one image that is written as nested lists."""
+    """Tell a list of images from one image that is written as nested lists."""
     if not isinstance(given, list | tuple) or not given:
         return False
     return all(item is None or isinstance(item, ImageFile) or getattr(item, "ndim", 0) > 1 for item in given)
 
 
 def _one_each(given: Any, count: int, name: str) -> Sequence[Any]:
+    """Return a value for each image, from a list of them or from one for all."""
     if not _is_list_of_images(given):
         return [given] * count
     if len(given) != count:

@@ -10,7 +10,7 @@ SIDE = 240
 
 
 class Thumbnails:
-    """For the results of one image: of a stack, the middle plane. Channels that are not three are averaged."""
+    """Draws the results of one image. A stack shows its middle plane, and channels that are not three are averaged."""
 
     def __init__(self, first: Result) -> None:
         shape, pixels = np.atleast_2d(first.labels).shape, first.pixels
@@ -21,7 +21,7 @@ class Thumbnails:
             self._low, self._high = np.percentile((seen if seen.size else first.colors()).astype(float), [0.1, 99.9])
 
     def of(self, result: Result) -> Array:
-        """(rows, columns, 3) uint8, black where pixels were left out."""
+        """Draw a result as (rows, columns, 3) uint8, black where pixels were left out."""
         colors = (result.colors().astype(float) - self._low) * (255 / (self._high - self._low or 1))
         colors = colors if colors.shape[1] == 3 else colors.mean(axis=1, keepdims=True).repeat(3, axis=1)
         table = np.vstack([np.zeros(3), colors]).clip(0, 255).round().astype(np.uint8)

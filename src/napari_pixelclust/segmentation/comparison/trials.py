@@ -42,7 +42,7 @@ class Trial(NamedTuple):
 
 
 def plan(methods: Sequence[str] | str | None, n_clusters: Any, options: Mapping[str, Any]) -> list[Entry]:
-    """Every run, checked before any starts. An option goes to the methods that take it."""
+    """List every run, and check all before any starts. An option goes to the methods that take it."""
     names = THESIS_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
     chosen = list(dict.fromkeys(map(find_method, names)))
     counts = (
@@ -70,7 +70,7 @@ def plan(methods: Sequence[str] | str | None, n_clusters: Any, options: Mapping[
 
 
 def cluster_counts(text: str) -> list[int | str]:
-    """The numbers in a text such as "3", "3, 5", "3-6" or "auto"."""
+    """Parse the numbers of clusters in a text such as "3", "3, 5", "3-6" or "auto"."""
     counts: list[int | str] = []
     for part in re.findall(r"[^\s,;\[\]()]+", re.sub(r"\s*(?:-|–|to)\s*(?=\d)", "-", text)):
         if part == "auto":
@@ -91,7 +91,7 @@ def run_trials(
     mask: Any = None,
     spacing: Any = None,
 ) -> list[Trial]:
-    """The runs share the steps before clustering and their summaries."""
+    """Run and score each entry on one image. The runs share the steps before clustering, and their summaries."""
     settings = [checked_settings(*entry) for entry in entries]
     scene = scene_for(image, entries[0].method, settings[0], channel_axis, mask, spacing)
     known = None if truth is None else Truth.of(truth, scene.pixels.shape)
