@@ -8,8 +8,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 import napari_pixelclust as pc
 from benchmarks.common import table_row
-from napari_pixelclust.gui.results.run_editing import editing_of
-from napari_pixelclust.gui.results.smear_runs import smear_run_of
+from napari_pixelclust.gui.results.link import link_of
 
 SHAPE, REPEATS = (1944, 2592), 20
 
@@ -69,16 +68,16 @@ if __name__ == "__main__":
     report(
         "A stroke on a clustering, to its twelve metrics",
         lambda: layer.paint(somewhere(layer.data == 2), 1),
-        lambda: editing_of(layer).measuring.busy,
+        lambda: link_of(layer).shown.measuring.busy,
     )
     viewer.layers.remove(layer)
     viewer.layers.remove(scribbles)
 
-    run = smear_run_of(pc.analyze_layer(image, "malaria", viewer)[0])
-    gallery = viewer.window.dock_widgets["Metrics (napari-pixelclust)"].film.gallery
+    run = link_of(pc.analyze_layer(image, "malaria", viewer)[0]).shown
+    gallery = viewer.window.dock_widgets["Metrics (napari-pixelclust)"].analyses["malaria"].gallery
     gallery.select(1)
     report(
         f"A verdict on one of {len(run.result.table):,} red cells, to the parasitaemia",
         gallery.buttons["infected"].click,
-        lambda: run.editing.measuring.busy,
+        lambda: run.measuring.busy,
     )

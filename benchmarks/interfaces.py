@@ -14,9 +14,9 @@ from qtpy.QtWidgets import QApplication
 import napari_pixelclust as pc
 from benchmarks.common import fastest, images_from_arguments, inputs_from, table_row
 from napari_pixelclust.algorithms.registry import registry
-from napari_pixelclust.smears.analysis import ANALYSES
+from napari_pixelclust.smears.registry import ANALYSES
 
-TITLES = {name: task.title for name, task in (ANALYSES | registry()).items()} | {"compare": "Compare methods"}
+TITLES = {name: task.title for name, task in {**ANALYSES, **registry()}.items()} | {"compare": "Compare methods"}
 
 
 def in_python(task, image):

@@ -10,8 +10,9 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from benchmarks.common import table_row
-from napari_pixelclust.smears.cervical.analysis import analyze_with
+from napari_pixelclust.smears.cervical.analysis import CERVICAL
 from napari_pixelclust.smears.cervical.detection.classifiers import Classifiers, shipped_classifiers
+from napari_pixelclust.smears.cervical.detection.detect import detect
 from napari_pixelclust.smears.imaging.units import area_unit
 from training.cervical_data import CELL_SET, FIELD_SETS, FOLDS, read_sets
 from training.fit_cervical_crops import crop_examples, fit_crop_scorers
@@ -58,7 +59,9 @@ def scored(way, images, classifiers):
     rows = []
     for labelled in images:
         single = labelled.set == CELL_SET
-        smear = analyze_with(classifiers, labelled.image, single, None, area_unit(labelled.image, None), "auto")
+        smear = CERVICAL.result_of(
+            detect(labelled.image, CERVICAL.checked({"single_cell": single}), classifiers), area_unit(None, None)
+        )
         rows.append({"way": way, "set": labelled.set, **(cell_tallies if single else field_tallies)(labelled, smear)})
     return rows
 

@@ -14,8 +14,9 @@ from benchmarks.common import table_row
 from napari_pixelclust.smears.imaging.classifier import load_classifier
 from napari_pixelclust.smears.imaging.photograph import Photograph
 from napari_pixelclust.smears.imaging.units import area_unit
+from napari_pixelclust.smears.malaria.analysis import MALARIA
 from napari_pixelclust.smears.malaria.classes import PARASITE
-from napari_pixelclust.smears.malaria.detection.detect import CUT_OUT_WEIGHTS, FIELD_WEIGHTS, conclude
+from napari_pixelclust.smears.malaria.detection.detect import CUT_OUT_WEIGHTS, FIELD_WEIGHTS, judge
 from napari_pixelclust.smears.malaria.detection.examination import examine
 from training.fit_malaria import all_examples, fit_cut_out_scorer, fit_field_scorer
 from training.malaria_data import BOXES_ON_PARASITES, CUT_OUT_SET, FIELD_SETS, read_sets, within
@@ -42,7 +43,7 @@ def scored(labelled, classifiers):
     single = labelled.set == CUT_OUT_SET
     found = examine(Photograph.of(labelled.image()), single, None, "auto")
     films = {
-        way: conclude(found, classifier, single, area_unit(None, None), "auto")
+        way: MALARIA.result_of(judge(found, classifier, single, "auto"), area_unit(None, None))
         for way, classifier in classifiers.items()
     }
     return [{"set": labelled.set, "way": way, **tallies(labelled, film)} for way, film in films.items()]

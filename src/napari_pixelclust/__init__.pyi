@@ -2,6 +2,7 @@ from .algorithms.registry import methods as methods
 from .batch.running import run_batch as run_batch
 from .core.errors import InputError as InputError
 from .core.image_file import ImageFile as ImageFile
+from .core.notes import Note as Note
 from .gui.plugin.scripting import analyze_layer as analyze_layer
 from .gui.plugin.scripting import open_analysis as open_analysis
 from .gui.plugin.scripting import save_analysis as save_analysis
@@ -15,9 +16,10 @@ from .segmentation.model import load_model as load_model
 from .segmentation.pipeline import segment as segment
 from .segmentation.result import Result as Result
 from .smears.cervical.analysis import analyze_cervical as analyze_cervical
-from .smears.cervical.classes import Smear as Smear
 from .smears.malaria.analysis import analyze_malaria as analyze_malaria
-from .smears.malaria.classes import Film as Film
 from .smears.malaria.summary import pool_malaria as pool_malaria
+from .smears.result import AnalysisResult as AnalysisResult
 from .workspace.recipe import Recipe as Recipe
 from .workspace.recipe import load_recipe as load_recipe
+from .workspace.run import Run as Run
+from .workspace.saved_runs import open_runs as open_runs

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_dilation
 
 import napari_pixelclust as pc
-from napari_pixelclust.smears.analysis import ANALYSES
+from napari_pixelclust.smears.registry import ANALYSES
 
 RATIO = "nucleus_to_cytoplasm_ratio"
 
@@ -14,8 +14,8 @@ RATIO = "nucleus_to_cytoplasm_ratio"
 @pytest.fixture(scope="module")
 def review_of(film, pap):
     images = {"malaria": film.image[:400, :500], "cervical": pap.image[:400, 524:]}
-    results = {name: ANALYSES[name].run(image, {}) for name, image in images.items()}
-    return lambda name: ANALYSES[name].review_type(results[name], images[name], ANALYSES[name].checked({}))
+    results = {name: ANALYSES[name].function(image) for name, image in images.items()}
+    return lambda name: ANALYSES[name].review(ANALYSES[name], results[name], images[name])
 
 
 def row_of(review, label):
@@ -29,10 +29,12 @@ def whole_cells(review, query):
 @pytest.mark.parametrize("name", ANALYSES)
 def test_measuring_again_repeats_the_automatic_figures(review_of, name):
     review = review_of(name)
-    review.mark([60000], "rejected")  # no such cell, but everything is measured again
-    result = review.result()
-    pd.testing.assert_frame_equal(result.table[list(review.automatic.table)], review.automatic.table, check_dtype=False)
-    np.testing.assert_equal({key: result.summary[key] for key in review.automatic.summary}, review.automatic.summary)
+    first = review.automatic
+    review.set_pixel_size(None)  # measures everything again
+    assert review.automatic is not first
+    for table in first.tables:
+        pd.testing.assert_frame_equal(review.automatic.tables[table], first.tables[table])
+    np.testing.assert_equal(review.automatic.summary, first.summary)
 
 
 def test_verdicts_change_the_parasitaemia(review_of):
@@ -50,6 +52,33 @@ def test_verdicts_change_the_parasitaemia(review_of):
     assert row_of(review, infected)[["infected", "infected_automatic", "parasites"]].tolist() == [False, True, 0]
     assert infected not in result.parasite_table["cell"].tolist()
     assert result.summary["corrected_cells"] == 6
+
+
+def test_confirming_a_call_is_no_correction(review_of):
+    review = review_of("malaria")
+    label = whole_cells(review, "infected")["label"].iloc[0]
+    review.mark([label], "infected")
+    assert row_of(review, label)[["reviewed", "corrected"]].tolist() == [True, False]
+    assert review.result().summary["corrected_cells"] == 0
+
+
+def test_a_cell_carries_several_annotations(review_of):
+    review = review_of("malaria")
+    label = whole_cells(review, "not infected")["label"].iloc[0]
+    review.annotate([label], infected=True)
+    review.annotate([label], rejected=True)
+    assert row_of(review, label)[["infected", "rejected"]].tolist() == [True, True]
+    review.annotate([label], rejected=False)
+    assert review.result().summary["infected_cells"] == review.automatic.summary["infected_cells"] + 1
+    with pytest.raises(pc.InputError, match="infected must be one of True, False, not 'yes'"):
+        review.annotate([label], infected="yes")
+
+
+def test_notes_on_the_counts_follow_corrections(review_of):
+    review = review_of("malaria")
+    assert [(note.code, note.level) for note in review.result().notes] == [("few_cells", "info")]
+    review.mark(review.automatic.table["label"], "rejected")
+    assert [(note.code, note.level) for note in review.result().notes] == [("no_cells", "warning")]
 
 
 def test_painting_a_parasite_infects_its_cell_and_erasing_it_clears_the_cell(review_of):
@@ -129,7 +158,7 @@ def test_any_edits_stay_consistent_and_can_be_undone_and_redone(review_of, name,
         if action == "add":
             review.add(*np.argwhere(review.labels["cells"] == 0)[y * 50 + x])
         elif action == "mark":
-            review.mark([value + 1], review.VERDICTS[y % 2])
+            review.mark([value + 1], review.analysis.verdicts[y % 2].name)
         elif action in ("split", "merge"):
             getattr(review, action)([value + 1, value + 2])
         else:
@@ -203,8 +232,6 @@ def test_a_leukocyte_that_is_made_epithelial_gets_its_cytoplasm(review_of):
     review.mark([cell["label"]], "inflammatory")
     cells = review.labels["cells"]
     cells[(cells == cell["label"]) & ~binary_dilation(review.labels["nuclei"], iterations=4)] = 0
-    review = type(review)(
-        review.automatic, review.image, {"single_cell": False, "pixel_size": None}, (review.labels, review.verdicts)
-    )
+    review = type(review)(review.analysis, review.automatic, review.image, None, (review.labels, review.verdicts))
     review.mark([cell["label"]], "epithelial")
     assert row_of(review, cell["label"])[RATIO] == pytest.approx(cell[RATIO], rel=0.02)

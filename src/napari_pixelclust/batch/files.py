@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..io.images import SUFFIXES, ZARR, is_zarr
+from ..smears.registry import ANALYSES
 
 Inputs = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 SUMMARY = "summary.csv"
 _CLUTTER = re.compile(r"\..*|thumbs\.db|desktop\.ini|__macosx|@eadir", re.IGNORECASE)
 _RESULT = re.compile(
-    rf".*({'|'.join(map(re.escape, SUFFIXES))})"
-    r"\.((labels|classes|cells|nuclei)\.(tif|ome\.zarr)|(overlay|comparison)\.png)",
+    rf".*(?:{'|'.join(map(re.escape, SUFFIXES))})\.(?:(?P<labels>\w+)\.(?:tif|ome\.zarr)|(?:overlay|comparison)\.png)",
     re.IGNORECASE,
 )
 
@@ -31,7 +31,10 @@ class Found(NamedTuple):
 
 def is_result(path: Path) -> bool:
     """Whether its name is that of an image that a batch writes."""
-    return bool(_RESULT.fullmatch(path.name))
+    if not (match := _RESULT.fullmatch(path.name)):
+        return False
+    name = (match["labels"] or "labels").lower()
+    return name == "labels" or any(name in analysis.label_images for analysis in ANALYSES.values())
 
 
 def find_images(inputs: Inputs, out: Path) -> Found:

@@ -1,6 +1,6 @@
 """What is done to one image, and written for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.arrays import Array
 from ..core.errors import FieldTooLargeError
 from ..core.image_file import ImageFile
+from ..core.notes import Note, note_columns, warning
 from ..io.outputs import Preview, PreviewPart, overlay_of, thumbnail_of, write_labels, write_overlay
 from ..io.tables import run_row, summary_row, write_csv
 from ..metrics.moments import Moments
@@ -16,14 +17,12 @@ from ..pixels.inputs import as_chunked, as_pixels
 from ..runtime.cluster import using_client
 from ..segmentation.result import Result
 from ..segmentation.slides import SlideResult
-from ..smears.analysis import ANALYSES, Analysis
 from ..workspace.recipe import Recipe
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_LABEL_IMAGES = ("labels", *{name for analysis in ANALYSES.values() for name in analysis.label_images})
-PICTURE_ENDINGS = (".overlay.png", *(f".{name}{kind}" for name in _LABEL_IMAGES for kind in (".tif", ".ome.zarr")))
+    from ..smears.analysis import Analysis
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,12 @@ class Job:
     metrics: bool
     objects: bool
     outlines: bool
+
+    @property
+    def picture_endings(self) -> list[str]:
+        """The endings of the images that it may write."""
+        names = self.recipe.analysis.label_images if self.recipe.analysis else ["labels"]
+        return [".overlay.png", *(f".{name}{kind}" for name in names for kind in (".tif", ".ome.zarr"))]
 
 
 @dataclass
@@ -56,9 +61,13 @@ class Outputs:
 
 def process(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     """Write the image's results, and return its part of the summary's row."""
-    analysis = ANALYSES.get(job.recipe.task)
+    analysis = job.recipe.analysis
     row = _analyze(job, analysis, image, outputs) if analysis else _segment(job, image, outputs)
-    return row | {"notes": " ".join((*image.notes, row["notes"])).strip()}
+    return _with_notes(row, image.notes)
+
+
+def _with_notes(row: dict[str, Any], notes: Sequence[Note]) -> dict[str, Any]:
+    return row | {column: f"{text} {row[column]}".strip() for column, text in note_columns(notes).items()}
 
 
 def _segment(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
@@ -85,7 +94,7 @@ def _segment(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
         column = f"label_{cluster['label']}_percent"
         row[column] = row.get(column, 0) + cluster["share_percent"]
     if (job.objects or job.outlines) and (problem := _write_regions(job, result, axes, image, outputs)):
-        row["notes"] = f"{row['notes']} {problem}"
+        return _with_notes(row, [warning("not_written", problem)])
     return row
 
 
@@ -122,9 +131,10 @@ def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, output
     return ""
 
 
-def _analyze(job: Job, analysis: Analysis, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
+def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     from ..io.outlines import features_of, write_geojson
     from ..smears.tiling.regions import as_one_plane
+    from ..smears.verdicts import verdict_names
 
     image = as_one_plane(image)
     try:
@@ -136,26 +146,29 @@ def _analyze(job: Job, analysis: Analysis, image: ImageFile, outputs: Outputs) -
     else:
         outputs.add_overlay(overlay_of(as_pixels(image), result.classes))
         for name in analysis.label_images:
-            write_labels(getattr(result, name), outputs.path(f".{name}.tif"), "YX", image.pixel_size)
-    for ending, name in analysis.tables.items():
-        write_csv(getattr(result, name), outputs.path(f".{ending}.csv"))
+            write_labels(result.labels[name], outputs.path(f".{name}.tif"), "YX", image.pixel_size)
+    for name, title in analysis.table_titles.items():
+        write_csv(result.tables[name], outputs.path(f".{title}.csv"))
 
     def features() -> Iterator[dict[str, Any]]:
-        for name, (what, table) in analysis.outlined.items():
-            rows = {row["label"]: (_class_of(row, what), row) for row in _records(getattr(result, table))}
-            yield from features_of(getattr(result, name), rows)
+        for objects in analysis.objects:
+            table = result.tables[objects.table]
+            calls = verdict_names(table, [verdict for verdict in analysis.verdicts if verdict.qualifies])
+            named = zip(calls, _records(table), strict=True)
+            rows = {row["label"]: (f"{call} {objects.noun}".strip(), row) for call, row in named}
+            yield from features_of(result.labels[objects.name], rows)
 
     if job.outlines:
         write_geojson(features(), outputs.path(".outlines.geojson"))
     return summary_row(result.summary)
 
 
-def _write_analysed_slide(result: Any, analysis: Analysis, image: ImageFile, outputs: Outputs) -> None:
+def _write_analysed_slide(result: Any, analysis: "Analysis", image: ImageFile, outputs: Outputs) -> None:
     from ..io.label_pyramid import write_pyramid
 
     pixels, preview = as_chunked(image), Preview(result.classes.shape)
     for name in analysis.label_images:
-        labels = getattr(result, name)
+        labels = result.labels[name]
 
         def make(tile: Tile, windows: Windows = Windows(labels), shown: bool = name == "classes") -> Any:  # noqa: B008
             own = windows[tile.where]
@@ -165,10 +178,6 @@ def _write_analysed_slide(result: Any, analysis: Analysis, image: ImageFile, out
             parts = write_pyramid(outputs.path(f".{name}.ome.zarr"), labels, make, "YX", image.pixel_size)
         if name == "classes":
             outputs.add_overlay(preview.overlay(parts))
-
-
-def _class_of(row: dict[Any, Any], what: str) -> str:
-    return f"{'infected' if row.get('infected') else row.get('kind', '')} {what}".strip()
 
 
 def _records(table: Any) -> list[dict[Any, Any]]:

@@ -4,28 +4,21 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..io.palette import label_colors
-from ..smears.analysis import ANALYSES
-from ..smears.malaria.summary import CELLS_FOR_A_SLIDE, pool_malaria
 from ..storage.atomic import replacing
 from ..storage.stored import plain
 from ..workspace.recipe import Recipe
 
+if TYPE_CHECKING:
+    from ..smears.analysis import Analysis
+
 REPORT = "report.html"
 MAX_THUMBNAILS = 1000
 _FAR = 5  # robust standard deviations from the batch's median
-_FIGURES = {
-    "malaria": {"red_cells": "Red cells", "infected_cells": "Infected", "parasitemia_percent": "Parasitaemia, %"},
-    "cervical": {
-        "epithelial_cells": "Epithelial cells",
-        "inflammatory_cells": "Inflammatory cells",
-        "median_nucleus_to_cytoplasm_ratio": "Median N/C ratio",
-    },
-}
 _MAX_SHARES = 6
 
 
@@ -49,10 +42,10 @@ def write_report(
     """`pictures` has each row's name, and its thumbnail in base 64."""
     import jinja2
 
-    analysis = ANALYSES.get(recipe.task)
-    names = analysis.class_names if analysis else _label_names(recipe, rows)
+    analysis = recipe.analysis
+    names = analysis.presentation.class_names if analysis else _label_names(recipe, rows)
     shares = {f"label_{label}_percent": f"{name}, %" for label, name in list(names.items())[:_MAX_SHARES]}
-    titles = _FIGURES.get(recipe.task) or shares | {"mse": "MSE", "silhouette": "Silhouette"}
+    titles = analysis.presentation.figures if analysis else shares | {"mse": "MSE", "silhouette": "Silhouette"}
     columns = {title: np.array([row.get(key, math.nan) for row in rows], float) for key, title in titles.items()}
     columns = {title: values for title, values in columns.items() if np.isfinite(values).any()}
     far = {title: _far_out(values) for title, values in columns.items()}
@@ -60,7 +53,7 @@ def write_report(
     fields = []
     for n, (row, (name, thumbnail)) in enumerate(zip(rows, pictures, strict=True)):
         figures = [(title, values[n]) for title, values in columns.items()] if row["status"] == "ok" else []
-        flags = [row["notes"]] if row.get("notes") else []
+        flags = [row["notes"]] if row.get("warnings") else []
         if unusual := [title for title in columns if far[title][n]]:
             flags.append(f"Far from the rest of the batch: {'; '.join(unusual)}.")
         fields.append(_Field(n, name.as_posix(), row["reason"], figures, flags, thumbnail))
@@ -77,8 +70,7 @@ def write_report(
         shown=sorted(done, key=lambda field: not field.flags)[:MAX_THUMBNAILS],
         legend=[(name, "#" + bytes(np.rint(255 * colors[n - 1]).astype(np.uint8)).hex()) for n, name in names.items()],
         labels_differ=not analysis and not recipe.model,
-        folders=_by_folder(rows, pictures) if recipe.task == "malaria" else [],
-        enough=CELLS_FOR_A_SLIDE,
+        folders=_by_folder(analysis, rows, pictures) if analysis else [],
         plots=[_histogram(title, values[np.isfinite(values)]) for title, values in columns.items()],
         settings={name: json.dumps(value) for name, value in plain(recipe.settings()).items() if value is not None},
         versions=versions,
@@ -99,13 +91,17 @@ def _far_out(values: Any) -> Any:
     return (np.abs(values - np.median(finite)) > _FAR * spread) & (spread > 0) & (len(finite) >= 8)
 
 
-def _by_folder(rows: Sequence[Mapping[str, Any]], pictures: Sequence[tuple[Path, str]]) -> list[tuple[str, Any]]:
+def _by_folder(
+    analysis: "Analysis", rows: Sequence[Mapping[str, Any]], pictures: Sequence[tuple[Path, str]]
+) -> list[tuple[str, int, str]]:
+    """Pool each folder's fields, and give its name, their number and the headline."""
     folders: dict[str, list[Mapping[str, Any]]] = {}
     for row, (name, _) in zip(rows, pictures, strict=True):
         if row["status"] == "ok":
             folder = name.parent.as_posix() if name.parent.name else Path(row["file"]).absolute().parent.name
             folders.setdefault(folder, []).append(row)
-    return [(folder, pool_malaria(own)) for folder, own in folders.items()]
+    pool, headline = analysis.pool, analysis.presentation.headline
+    return [(folder, len(own), headline(pool(own))) for folder, own in folders.items()] if pool else []
 
 
 def _histogram(title: str, values: Any) -> dict[str, Any]:

@@ -15,13 +15,12 @@ from ..io.images import read_image
 from ..io.tables import write_csv
 from ..pixels.inputs import is_slide
 from ..runtime.cluster import using_client
-from ..smears.analysis import ANALYSES
 from ..storage.stored import write_stored
 from ..workspace.recipe import Recipe, load_recipe
 from .attempts import Item, Outcome, attempt, fingerprint_of, is_waiting
 from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
 from .folder import holding
-from .jobs import PICTURE_ENDINGS, Job
+from .jobs import Job
 from .progress import Progress, StopError
 from .provenance import is_of_a_batch, library_versions
 from .records import STATE, digest, identity_of
@@ -111,17 +110,18 @@ class Batch:
         if saved.exists() and not self._runs_saved and not is_of_a_batch(saved):
             raise InputError(f"{saved} is not from a batch, and would be overwritten. Choose another output folder.")
         self.recipe = recipe if isinstance(recipe, Recipe) else load_recipe(Path(recipe).expanduser())
-        if shared and self.recipe.task in ANALYSES:
+        if shared and self.recipe.analysis:
             raise InputError(f"The {self.recipe.task} analysis has no model to share. Leave shared out.")
         found = find_images(inputs, self.out)
         self._passed_over = found.others
         self._given = {Item(file.absolute(), name): file for file, name in found.names.items()}
+        self._job = Job(self.recipe, metrics, objects, outlines)
+        endings = self._job.picture_endings
         stems = [str(self.out / item.name) for item in self._given]  # pathlib is slow for so many
-        pictures = filter(os.path.exists, (stem + ending for stem in stems for ending in PICTURE_ENDINGS))
+        pictures = filter(os.path.exists, (stem + ending for stem in stems for ending in endings))
         own = (self.out / name for name in (SUMMARY, REPORT, RECIPE))
         refuse_to_overwrite(found.names, [*own, *map(Path, pictures)])
         self._workers, self._client, self._shared = workers, client, shared and not self.recipe.model
-        self._job = Job(self.recipe, metrics, objects, outlines)
         self._outcomes: dict[Item, Outcome] = {}
 
     def __len__(self) -> int:

@@ -9,13 +9,26 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 from rich.table import Table
+from typer.core import TyperGroup
 
 from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
-from ..smears.analysis import ANALYSES, MALARIA, PIXEL_SIZE, Analysis
+from ..smears.registry import ANALYSES
 from .flags import channel_axis_of, flags_given, keyword, with_a_flag_for_each_option, with_flags
 from .terminal import line_of, mistakes_in_one_line, progress_bar, starred
 
+
+class _Commands(TyperGroup):
+    """Adds a command for each analysis when it is asked for, so that the others do not wait for its libraries."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(dict.fromkeys([*super().list_commands(ctx), *ANALYSES]))
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return _analysis_command(cmd_name) if cmd_name in ANALYSES else super().get_command(ctx, cmd_name)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Segment microscopy images by clustering their pixels.",
     no_args_is_help=True,
     add_completion=False,
@@ -121,11 +134,12 @@ def compare(
     raise typer.Exit(status)
 
 
-def _analysis_command(analysis: Analysis) -> None:
+def _analysis_command(name: str) -> Any:
+    analysis = ANALYSES[name]
+
     def command(
         inputs: Inputs,
         out: Out,
-        method: MethodName = DEFAULT_METHOD,
         outlines: Outlines = False,
         workers: Workers = None,
         scheduler: Scheduler = None,
@@ -133,18 +147,16 @@ def _analysis_command(analysis: Analysis) -> None:
     ) -> None:
         from ..workspace.recipe import Recipe
 
-        recipe = functools.partial(Recipe, analysis.name, options | {"method": method})
+        recipe = functools.partial(Recipe, analysis.name, options)
         _run_batch(inputs, recipe, out, scheduler, workers=workers, outlines=outlines)
 
     flags = [
-        keyword(option.name, option.annotation.__origin__, option.default, typer.Option(help=option.help))
-        for option in (*analysis.options, PIXEL_SIZE)
+        keyword(option.name, option.kind | None, option.default, typer.Option(help=option.help))
+        for option in analysis.options.values()
     ]
-    app.command(analysis.name, help=analysis.description)(with_flags(command, flags))
-
-
-for _analysis in ANALYSES.values():
-    _analysis_command(_analysis)
+    alone = typer.Typer(add_completion=False)
+    alone.command(name, help=analysis.description)(with_flags(command, flags))
+    return typer.main.get_command(alone)
 
 
 def _run_batch(
@@ -152,7 +164,6 @@ def _run_batch(
 ) -> None:
     from ..batch.running import Batch  # the decoders are slow to import
     from ..runtime.cluster import connected_to
-    from ..smears.malaria.summary import in_words, pool_malaria
 
     try:
         with mistakes_in_one_line(), connected_to(scheduler) as client:
@@ -165,8 +176,8 @@ def _run_batch(
     done = [row for row in rows if row["status"] == "ok"]
     typer.echo(batch.in_words())
     typer.echo(f"Results are in {typer.format_filename(batch.out)}; start with report.html or summary.csv.")
-    if batch.recipe.task == MALARIA.name:
-        typer.echo(f"Parasitaemia over {len(done)} field(s): {in_words(pool_malaria(done))}")
+    if (analysis := batch.recipe.analysis) and analysis.pool:
+        typer.echo(f"Over {len(done)} field(s): {analysis.presentation.headline(analysis.pool(done))}")
     raise typer.Exit(int(len(done) < len(rows)))
 
 

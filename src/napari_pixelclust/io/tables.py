@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ..core.notes import note_columns
 from ..metrics.catalogue import METRICS
 from ..segmentation.result import Result
 from ..storage.atomic import replacing
@@ -34,12 +35,12 @@ def run_row(result: Result, measured: bool) -> dict[str, Any]:
     if measured:
         row |= result.metrics(*METRICS, "data_range")
         row |= {"vxb_kind": result.vxb_kind, "region_error": "distance"}
-    return row | {"notes": " ".join(result.notes)}
+    return row | note_columns(result.notes)
 
 
 def summary_row(summary: Row) -> dict[str, Any]:
     """An analysis's summary, with its notes as one text."""
-    return {**summary, "notes": " ".join(summary["notes"])}
+    return {**summary, **note_columns(summary["notes"])}
 
 
 def table_text(table: Rows, delimiter: str = ",") -> str:

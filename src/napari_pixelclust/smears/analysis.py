@@ -1,102 +1,164 @@
-"""The analyses, declared once for their checks, widgets, commands and files. Importing this loads none of them."""
+"""The declaration of an analysis, and the one route from labels and calls to tables and a summary."""
 
-import pkgutil
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
 
-from annotated_types import Ge, Gt, Le
+import numpy as np
+import pandas as pd
 
-from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
+from ..algorithms.registry import find_method, registry
 from ..core.errors import InputError, require_known
-from ..core.options import Option
+from ..core.options import Option, options_of
+from ..pixels.inputs import is_slide
+from .imaging.units import AreaUnit, area_unit
+from .presentation import Presentation
+from .result import CLASSES, TABLE, AnalysisResult, Detections, Findings
+from .review import CellReview
+from .tiling.mosaic import Tiling, analyze_in_tiles
+from .tiling.regions import as_one_plane
+from .verdicts import Verdict, is_rejected
 
-OneRedCell = Annotated[bool, "The image is one red cell, cut out on black."]
-CellDiameter = Annotated[
-    float | None, Ge(12), Le(1000), "The diameter of a red cell, in pixels. By default it is found, from 25 to 200."
-]
-OneCell = Annotated[bool, "The image is a crop around one cell."]
-NucleusDiameter = Annotated[
-    float | None, Ge(4), Le(1000), "The diameter of a usual nucleus, in pixels. By default it is found, from 8 to 120."
-]
-PIXEL_SIZE = Option("pixel_size", Annotated[float | None, Gt(0), "Micrometres a pixel, for areas in µm²."], None)
+ClusteringMethod = Annotated[str, "The clustering method to use."]
+Settings = Mapping[str, Any]
 
 
 def analysis_methods() -> list[str]:
-    """The clustering methods that an analysis can use."""
+    """List the clustering methods that an analysis can use."""
     return [name for name, method in registry().items() if method.keeps_count and not method.is_spatial]
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """One kind of smear.
+class Objects(NamedTuple):
+    """A label image of objects.
 
     Attributes
     ----------
-    function, review
-        Where it and its corrections are implemented. Besides its own `options`, it takes `pixel_size` and `method`.
-    label_images, tables
-        The attributes of its result that are written to files; the tables by the name of their file.
-    outlined
-        The label images of objects, each with the name of such an object and the table that has a row for it.
+    noun
+        What one of them is called.
+    table
+        The table with a row for each. Any but "table" has the label of the object's cell in its column "cell".
+    listed_if
+        A boolean column of "table". An object is listed only while that holds for its cell.
+    """
+
+    name: str
+    noun: str
+    table: str = TABLE
+    listed_if: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """One kind of smear. Its widget, command, batch outputs, layers, dock view and report all follow from this.
+
+    Attributes
+    ----------
+    function
+        What users call. It passes its arguments to `analyze`. Its signature gives the options, and the first line
+        of its docstring the description.
+    detect
+        Finds the objects in one field, given checked settings.
+    measure
+        Makes the tables. That of the cells starts with "label", "y" and "x", and has a column for each call.
+    summarize
+        Makes the summary, with its "notes", from the cells that are not rejected.
+    objects
+        The first are what the rows of "table" stand for. One of them must be "cells".
+    default_calls
+        The calls, "confidence" among them, as they stand for a cell that a person adds.
+    verdicts
+        The general ones first. Rejecting is offered too.
+    diameter
+        The figure that holds a typical cell's diameter, in pixels.
+    side_by_side
+        A pattern for the columns and figures that keep their automatic value beside a corrected one.
+    complete
+        Sets the columns that depend on other rows or on annotations, such as a rank.
+    pool
+        Makes one summary from those of several fields.
     """
 
     name: str
     title: str
-    description: str
-    function: str
-    review: str
-    options: tuple[Option, ...]
-    label_images: tuple[str, ...]
-    tables: Mapping[str, str]
-    outlined: Mapping[str, tuple[str, str]]
+    function: Callable[..., AnalysisResult]
+    detect: Callable[[Any, Settings], Detections]
+    measure: Callable[[Detections, AreaUnit], dict[str, pd.DataFrame]]
+    summarize: Callable[[pd.DataFrame, Findings], dict[str, Any]]
+    objects: tuple[Objects, ...]
+    default_calls: Mapping[str, Any]
+    verdicts: tuple[Verdict, ...]
+    diameter: str
+    side_by_side: str
+    presentation: Presentation
+    complete: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
+    pool: Callable[[Any], dict[str, Any]] | None = None
+    review: type[CellReview] = CellReview
+    tiling: Tiling | None = None
 
-    def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A value for every option. `pixel_size` is checked with the image, which may state its own."""
-        settings = {option.name: option.default for option in self.options}
-        settings |= {"pixel_size": None, "method": DEFAULT_METHOD}
-        for name in given:
+    @property
+    def description(self) -> str:
+        return (inspect.getdoc(self.function) or "").partition("\n")[0]
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        return options_of(self.function)
+
+    @property
+    def label_images(self) -> tuple[str, ...]:
+        return CLASSES, *(objects.name for objects in self.objects)
+
+    @property
+    def table_titles(self) -> dict[str, str]:
+        """By the name of each table, the word that names its file and its tab."""
+        return {objects.table: objects.name for objects in self.objects} | {TABLE: "cells"}
+
+    def checked(self, given: Settings) -> dict[str, Any]:
+        """Check options, and fill in the defaults. `pixel_size` is checked with the image, which may state its own."""
+        settings = {name: option.default for name, option in self.options.items()}
+        for name, value in given.items():
             require_known(name, settings, "option")
-        settings |= given
-        if find_method(settings["method"]).name not in analysis_methods():
-            problem = "needs whole images or sets its own number of clusters"
-            raise InputError(f"{settings['method']} {problem}, so an analysis cannot use it. Choose another method.")
-        changed = (option for option in self.options if settings[option.name] is not option.default)
-        return settings | {option.name: option.checked(settings[option.name]) for option in changed}
+            if name == "method":
+                _require_usable_method(value)
+            elif name != "pixel_size" and value is not settings[name]:
+                value = self.options[name].checked(value)
+            settings[name] = value
+        return settings
 
-    def run(self, image: Any, settings: Mapping[str, Any]) -> Any:
-        return pkgutil.resolve_name(f"{__package__}.{self.function}")(image, **settings)
+    def with_every_call(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the default of each call that a table lacks, since an earlier release made it."""
+        return table.assign(**{name: default for name, default in self.default_calls.items() if name not in table})
 
-    @property
-    def class_names(self) -> dict[int, str]:
-        """By label, from 1."""
-        return dict(enumerate(pkgutil.resolve_name(f"{__package__}.{self.name}.classes:CLASS_NAMES")[1:], 1))
+    def analyze(self, image: Any, tiled: bool = False, **options: Any) -> AnalysisResult:
+        """Check the options, and analyse a field in one piece or a slide in tiles."""
+        settings = self.checked(options)
+        unit, image = area_unit(image, settings.get("pixel_size")), as_one_plane(image)
+        if self.tiling and (tiled or is_slide(image)) and not settings.get("single_cell"):
+            return analyze_in_tiles(self, self.tiling, image, settings, unit)
+        return self.result_of(self.detect(image, settings), unit)
 
-    @property
-    def review_type(self) -> Any:
-        return pkgutil.resolve_name(f"{__package__}.{self.review}")
+    def result_of(self, detections: Detections, unit: AreaUnit) -> AnalysisResult:
+        """Measure detections, and summarise them."""
+        counts = {figure: len(centres) for figure, centres in detections.centres.items()}
+        findings = replace(detections.findings, figures={**counts, **detections.findings.figures})
+        return self.conclude(detections.labels, self.measure(detections, unit), findings, detections.features)
+
+    def conclude(
+        self, labels: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], findings: Findings, features: Any = None
+    ) -> AnalysisResult:
+        """Summarise tables that were measured, joined from tiles, annotated or read from a file."""
+        table = self.complete(tables[TABLE])
+        kept, tables = table[~is_rejected(table)], {**tables, TABLE: table}
+        for objects in self.objects:
+            if objects.listed_if:
+                own = tables[objects.table]
+                listed = np.isin(own["cell"], kept["label"][kept[objects.listed_if]])
+                tables[objects.table] = own[listed].reset_index(drop=True)
+        return AnalysisResult(labels, tables, self.summarize(kept, findings), findings, features)
 
 
-CERVICAL = Analysis(
-    "cervical",
-    "Cervical cells",
-    "Outline the nucleus and cytoplasm of each cell in a Pap smear, and measure them and their ratio.",
-    "cervical.analysis:analyze_cervical",
-    "cervical.review:SmearReview",
-    (Option("single_cell", OneCell, False), Option("nucleus_diameter", NucleusDiameter, None)),
-    ("classes", "nuclei", "cells"),
-    {"cells": "table"},
-    {"cells": ("cell", "table"), "nuclei": ("nucleus", "table")},
-)
-MALARIA = Analysis(
-    "malaria",
-    "Malaria thin film",
-    "Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.",
-    "malaria.analysis:analyze_malaria",
-    "malaria.review:FilmReview",
-    (Option("single_cell", OneRedCell, False), Option("cell_diameter", CellDiameter, None)),
-    ("classes", "cells"),
-    {"cells": "table", "parasites": "parasite_table"},
-    {"cells": ("red cell", "table"), "parasites": ("parasite", "parasite_table")},
-)
-ANALYSES = {analysis.name: analysis for analysis in (CERVICAL, MALARIA)}
+def _require_usable_method(name: str) -> None:
+    if find_method(name).name not in analysis_methods():
+        problem = "needs whole images or sets its own number of clusters"
+        raise InputError(f"{name} {problem}, so an analysis cannot use it. Choose another method.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -17,8 +17,11 @@ from ..segmentation.model import Model
 from ..segmentation.pipeline import checked_settings, segment
 from ..segmentation.result import Result
 from ..segmentation.slides import require_whole, slide_of, why_not_in_tiles
-from ..smears.analysis import ANALYSES
+from ..smears.registry import ANALYSES
 from ..storage.stored import Label, Stored, plain, read_stored, refusing, write_stored
+
+if TYPE_CHECKING:
+    from ..smears.analysis import Analysis
 
 
 class _RecipeFile(Stored):
@@ -40,7 +43,7 @@ class Recipe:
     Attributes
     ----------
     task
-        A name from `methods`, "cervical" or "malaria".
+        A name from `methods`, or that of an analysis, such as "malaria".
     options
         The keyword arguments of `segment` or of the analysis, without those that belong to one image.
     model
@@ -56,30 +59,35 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require_known(self.task, [*registry(), *ANALYSES], "task")
-        if self.task in ANALYSES and self.model:
+        if self.analysis and self.model:
             raise InputError(f"The {self.task} analysis takes no model.")
         self.settings()
 
     @classmethod
     def of(cls, result: Result, class_names: Mapping[int, str] | None = None) -> "Recipe":
-        """With the result's model."""
+        """Make the recipe that labels other images by this result's model."""
         method = find_method(result.settings["method"])
         own = ("method", *(name for name, option in method.options.items() if option.is_array))
         options = {name: value for name, value in result.settings.items() if name not in own}
         return cls(method.name, options, result.model, dict(class_names or {}))
 
+    @property
+    def analysis(self) -> "Analysis | None":
+        """The analysis that it runs, or None if it clusters."""
+        return ANALYSES.get(self.task)
+
     def settings(self) -> dict[str, Any]:
-        """Every option, checked, with the defaults filled in."""
-        if self.task in ANALYSES:
-            return ANALYSES[self.task].checked(self.options)
+        """Check every option, and fill in the defaults."""
+        if self.analysis:
+            return self.analysis.checked(self.options)
         options = dict(self.options)
         channel_axis = options.pop("channel_axis", "auto")
         return checked_settings(find_method(self.task), options) | {"channel_axis": channel_axis}
 
     def apply(self, image: Any, **of_this_image: Any) -> Any:
-        """A `Result`, `Smear` or `Film`. Further arguments, such as `mask` or `pixel_size`, go before the recipe's."""
-        if self.task in ANALYSES:
-            return ANALYSES[self.task].run(image, {**self.options, **of_this_image})
+        """Make a `Result` or an `AnalysisResult`. Further arguments, such as `mask`, go before the recipe's own."""
+        if self.analysis:
+            return self.analysis.analyze(image, **{**self.options, **of_this_image})
         if not self.model:
             return segment(image, self.task, **{**self.options, **of_this_image})
         settings = {"method": self.task, **self.settings(), "features": self.model.features}
@@ -94,7 +102,7 @@ class Recipe:
         return result_of(self.model, self.model.scene_of(image, **where), settings)
 
     def content(self) -> dict[str, Any]:
-        """As it is stored."""
+        """Give the JSON document in which it is stored."""
         model, made_with = self.model and self.model.content(), version("napari-pixelclust")
         return _RecipeFile.content(
             made_with=made_with, task=self.task, options=plain(self.options), model=model, class_names=self.class_names

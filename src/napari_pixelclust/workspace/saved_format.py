@@ -6,7 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal
 import pandas as pd
 from pydantic import Field
 
-from ..storage.stored import Label, Stored, Strict
+from ..core.notes import Level, Note
+from ..io.archive import Archive
+from ..smears.result import Findings
+from ..storage.stored import Label, Stored, Strict, plain
+from .migrations import analysis_from_version_1
 
 File = str
 
@@ -50,6 +54,41 @@ class Table(Strict):
         return pd.DataFrame({name: pd.Series(self.columns[name], dtype=dtype) for name, dtype in self.dtypes.items()})
 
 
+class StoredNote(Strict):
+    """A `Note`."""
+
+    code: str
+    level: Level
+    text: str
+
+    @classmethod
+    def of(cls, note: Note) -> "StoredNote":
+        return cls(code=note.code, level=note.level, text=str(note))
+
+    def note(self) -> Note:
+        return Note(self.code, self.level, self.text)
+
+
+class StoredFindings(Strict):
+    """The `Findings` on a field. An undefined figure is null."""
+
+    figures: dict[str, bool | int | float | str | None]
+    notes: list[StoredNote]
+    single_cell: bool
+
+    @classmethod
+    def of(cls, findings: Findings) -> "StoredFindings":
+        return cls(
+            figures={name: without_nan(value) for name, value in plain(findings.figures).items()},
+            notes=[StoredNote.of(note) for note in findings.notes],
+            single_cell=findings.single_cell,
+        )
+
+    def findings(self) -> Findings:
+        figures = {name: with_nan(value) for name, value in self.figures.items()}
+        return Findings(figures, tuple(note.note() for note in self.notes), self.single_cell)
+
+
 class ImageEntry(Look):
     """The other entries refer to it by its place among the images."""
 
@@ -76,7 +115,7 @@ class ShapesEntry(Look):
     shape_types: list[str]
 
 
-class RunEntry(Look):
+class ClusteringEntry(Look):
     """A clustering: each pixel's automatic cluster, and its label after corrections."""
 
     kind: Literal["clustering"] = "clustering"
@@ -86,7 +125,7 @@ class RunEntry(Look):
     clusters: File
     labels: File
     inputs: dict[str, File]
-    notes: list[str]
+    notes: list[StoredNote]
     seconds: float
     sweep: tuple[str, dict[int, float | None], int] | None
 
@@ -100,10 +139,11 @@ class SmearEntry(Strict):
     settings: dict[str, Any]
     automatic: dict[str, File]
     tables: dict[str, Table]
-    summary: dict[str, Any]
+    findings: StoredFindings
+    features: File | None
     corrected: dict[str, File]
-    verdicts: dict[int, str]
-    colour_by: str
+    verdicts: dict[int, dict[str, bool | str]]
+    colour_by: str | None
     looks: dict[str, Look]
 
 
@@ -111,14 +151,21 @@ class SavedAnalysis(Stored):
     """The images, and the layers over them from the bottom up."""
 
     KIND: ClassVar[str] = "analysis"
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     images: list[ImageEntry]
-    layers: list[Annotated[LabelsEntry | ShapesEntry | RunEntry | SmearEntry, Field(discriminator="kind")]]
+    layers: list[Annotated[LabelsEntry | ShapesEntry | ClusteringEntry | SmearEntry, Field(discriminator="kind")]]
+
+
+def read_document(archive: Archive) -> SavedAnalysis:
+    """Read and check the document of a saved analysis, of this or an earlier version."""
+    document = archive.document()
+    is_first = isinstance(document, dict) and document.get("version") == 1
+    return SavedAnalysis.checked(analysis_from_version_1(document) if is_first else document)
 
 
 def without_nan(value: Any) -> Any:
-    """JSON has none."""
+    """Replace NaN, which JSON lacks, by None."""
     return None if isinstance(value, float) and math.isnan(value) else value
 
 

@@ -69,7 +69,7 @@ def test_a_byte_order_mark(tmp_path):
 
 
 def test_a_newer_version(tmp_path):
-    content = json.dumps(json.loads(MEMBERS[DOCUMENT]) | {"version": 2, "new": 1})
+    content = json.dumps(json.loads(MEMBERS[DOCUMENT]) | {"version": 99, "new": 1})
     with pytest.raises(pc.InputError, match="upgrade"):
         pc.open_analysis(with_member(tmp_path, DOCUMENT, content))
 

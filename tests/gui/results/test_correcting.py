@@ -15,17 +15,16 @@ from qtpy.QtWidgets import QFileDialog, QInputDialog
 
 import napari_pixelclust as pc
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
-from napari_pixelclust.gui.results.clustering_layers import report_of
-from napari_pixelclust.gui.results.run_editing import editing_of
-from napari_pixelclust.gui.results.smear_runs import smear_run_of
+from napari_pixelclust.gui.results.analysis_layers import analysis_of
+from napari_pixelclust.gui.results.clustering_layers import clustering_of, report_of
+from napari_pixelclust.gui.results.link import link_of
 from napari_pixelclust.pixels import inputs
 
 
 @pytest.fixture
 def caught_up(qtbot):
     def wait(layer):
-        editing = editing_of(layer) or smear_run_of(layer).editing
-        qtbot.waitUntil(lambda: not editing.measuring.busy, timeout=120_000)
+        qtbot.waitUntil(lambda: not link_of(layer).shown.measuring.busy, timeout=120_000)
 
     return wait
 
@@ -43,7 +42,7 @@ def dock_of(viewer):
 def test_three_corrections_give_the_right_parasitaemia_and_survive_reopening(viewer, film, qtbot, caught_up, save_to):
     image = viewer.add_image(film.image, scale=(0.15, 0.15), units="um", rotate=10)
     classes, cells, rings = pc.analyze_layer(image, "malaria", viewer)
-    view, before = dock_of(viewer).film, classes.metadata["summary"]
+    view, before = dock_of(viewer).analyses["malaria"], classes.metadata["summary"]
     whole = view.cells.frame.query("not touches_border")
     clean, infected = whole.query("not infected")["label"].tolist(), whole.query("infected")["label"].tolist()
     view.tabs.setCurrentWidget(view.gallery)
@@ -78,7 +77,7 @@ def test_three_corrections_give_the_right_parasitaemia_and_survive_reopening(vie
 @pytest.mark.parametrize("role", [0, 1, 2], ids=["classes", "nuclei", "cells"])
 def test_an_erased_nucleus_leaves_the_table_and_undo_brings_it_back(viewer, pap, caught_up, role):
     layers = pc.analyze_layer(viewer.add_image(pap.image), "cervical", viewer)
-    view, start = dock_of(viewer).cervical, [layer.data.copy() for layer in layers]
+    view, start = dock_of(viewer).analyses["cervical"], [layer.data.copy() for layer in layers]
     table = view.cells.frame
     for _, cell in table[:2].iterrows():
         layers[role].fill((cell["y"], cell["x"]), 0)
@@ -96,7 +95,7 @@ def test_an_erased_nucleus_leaves_the_table_and_undo_brings_it_back(viewer, pap,
 
 def test_the_gallery_orders_adds_splits_and_merges(viewer, film, caught_up, qtbot):
     cells = pc.analyze_layer(viewer.add_image(film.image[:400], translate=(50, 0)), "malaria", viewer)[1]
-    view = dock_of(viewer).film
+    view = dock_of(viewer).analyses["malaria"]
     gallery, count = view.gallery, len(view.cells.frame)
     view.tabs.setCurrentWidget(gallery)
     qtbot.waitUntil(gallery.isVisible)
@@ -196,7 +195,7 @@ def test_a_failed_save_leaves_the_old_file(viewer, rare, tmp_path):
 def test_a_damaged_analysis_is_refused(viewer, rare, tmp_path, damage, words):
     pc.save_analysis([pc.segment_layer(viewer.add_image(rare[0]))], good := tmp_path / "good.zip")
     with zipfile.ZipFile(good) as source, zipfile.ZipFile(bad := tmp_path / "bad.zip", "w") as target:
-        document = json.loads(source.read("analysis.json")) | ({"version": 2} if damage == "newer" else {})
+        document = json.loads(source.read("analysis.json")) | ({"version": 99} if damage == "newer" else {})
         document["layers"][0].pop("notes" if damage == "key" else "", None)
         target.writestr("analysis.json", json.dumps(document))
         for name in source.namelist()[damage == "missing" : -1]:
@@ -222,17 +221,17 @@ def test_an_analysis_of_version_1_opens():
         *("classes", "nuclei", "cells"),
     ]
     assert report_of(layers[2]).clusters["name"].tolist() == ["glass", "cell", ""]
-    assert smear_run_of(layers[3]).result.table.query("corrected")[
+    assert analysis_of(layers[3]).result.table.query("corrected")[
         ["infected", "infected_automatic"]
     ].values.tolist() == [[True, False]]
-    assert smear_run_of(layers[6]).result.table["rejected"].sum() == 1
+    assert analysis_of(layers[6]).result.table["rejected"].sum() == 1
 
 
 @pytest.mark.parametrize(("analysis", "area"), [("malaria", "area"), ("cervical", "nucleus_area")])
 def test_a_later_calibration_moves_the_layers_and_converts_the_areas(viewer, film, pap, caught_up, analysis, area):
     image = viewer.add_image((film if analysis == "malaria" else pap).image[:300])
     layers = pc.analyze_layer(image, analysis, viewer)
-    view = getattr(dock_of(viewer), "film" if analysis == "malaria" else analysis)
+    view = dock_of(viewer).analyses[analysis]
     view.gallery.select(1)
     view.gallery.buttons["rejected"].click()
     caught_up(layers[0])
@@ -259,7 +258,7 @@ def test_save_takes_along_the_layers_that_a_run_used(viewer, rare, save_to):
 def test_a_duplicate_is_plain_and_an_emptied_layer_says_so(viewer, rare, caught_up):
     layer = pc.segment_layer(viewer.add_image(rare[0]), viewer=viewer)
     assert report_of(Layer.create(*deepcopy(layer.as_layer_data_tuple()))) is None
-    editing_of(layer).merge([1, 2])
+    clustering_of(layer).merge([1, 2])
     caught_up(layer)
     assert layer.metadata["model"].classes.tolist() == [1, 1, 3]
     layer.data = np.zeros_like(layer.data)

@@ -11,9 +11,7 @@ from qtpy.QtWidgets import QFileDialog
 import napari_pixelclust as pc
 from napari_pixelclust.gui.controls.class_list import class_names
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
-from napari_pixelclust.gui.results.clustering_layers import report_of
-from napari_pixelclust.gui.results.recipes import recipe_of
-from napari_pixelclust.gui.results.run_editing import EDITING_KEY
+from napari_pixelclust.gui.results.clustering_layers import clustering_of, report_of
 from napari_pixelclust.gui.widgets import preview
 from napari_pixelclust.gui.widgets.annotate_widget import AnnotateWidget
 
@@ -154,7 +152,7 @@ def test_a_preset_keeps_typed_names_and_painted_classes(annotate):
 
 def test_a_grey_layers_recipe_leaves_the_channels_to_the_next_file(viewer, rare):
     layer = pc.segment_layer(viewer.add_image(rare[0][..., 0]))
-    recipe = recipe_of(layer.metadata[EDITING_KEY].current())
+    recipe = clustering_of(layer).current_run().recipe_for_next_image()
     with pytest.raises(pc.InputError, match="the image has 3"):
         recipe.apply(rare[0])
     assert replace(recipe, model=None).apply(rare[0]).labels.shape == rare[1].shape

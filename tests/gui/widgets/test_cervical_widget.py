@@ -21,7 +21,7 @@ def test_from_an_image_to_a_checked_and_exported_table(viewer, pap, qtbot, tmp_p
         np.testing.assert_array_equal(layer.data, getattr(expected, name))
     assert viewer.layers[1].features["name"][2] == "nucleus"
 
-    view = viewer.window.dock_widgets[DOCK_NAME].cervical
+    view = viewer.window.dock_widgets[DOCK_NAME].analyses["cervical"]
     assert f"{expected.summary['epithelial_cells']} epithelial" in view.headline.text()
     assert view.cells.frame["review_rank"].is_monotonic_increasing
     view.tabs.setCurrentWidget(view.plot)
@@ -40,7 +40,7 @@ def test_from_an_image_to_a_checked_and_exported_table(viewer, pap, qtbot, tmp_p
 
 def test_any_measurement_colours_the_layers(viewer, pap):
     _, nuclei, cells = pc.analyze_layer(viewer.add_image(pap.image), "cervical", viewer)
-    view = viewer.window.dock_widgets[DOCK_NAME].cervical
+    view = viewer.window.dock_widgets[DOCK_NAME].analyses["cervical"]
     for index in range(view.colour_by.count()):
         view.colour_by.setCurrentIndex(index)
     view.colour_by.setCurrentText("nucleus area px")
@@ -53,7 +53,7 @@ def test_any_measurement_colours_the_layers(viewer, pap):
 
 def test_glass_exports_a_header(viewer, tmp_path, monkeypatch):
     pc.analyze_layer(viewer.add_image(np.full((99, 99), 230, np.uint8)), "cervical", viewer)
-    view = viewer.window.dock_widgets[DOCK_NAME].cervical
+    view = viewer.window.dock_widgets[DOCK_NAME].analyses["cervical"]
     assert view.notes.text() == "No nuclei were found."
     view.colour_by.setCurrentIndex(2)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "cells.csv"), ""))

@@ -31,7 +31,7 @@ def test_from_an_image_to_a_checked_and_exported_table(viewer, run, film, qtbot,
     assert classes.features["name"][2] == "parasite"
     assert len(rings.data) == expected.table["infected"].sum()
 
-    view = viewer.window.dock_widgets[DOCK_NAME].film
+    view = viewer.window.dock_widgets[DOCK_NAME].analyses["malaria"]
     qtbot.waitUntil(view.cells.isVisible)
     assert f"{expected.summary['infected_cells']} of {expected.summary['red_cells']} red cells" in view.headline.text()
     assert view.cells.frame["infected"].iloc[0]
@@ -48,26 +48,25 @@ def test_from_an_image_to_a_checked_and_exported_table(viewer, run, film, qtbot,
     pd.testing.assert_frame_equal(saved[list(expected.table)], expected.table)
 
 
-def test_open_fields_pool_and_a_rerun_counts_once(viewer, film):
+def test_the_dock_follows_the_selected_result(viewer, film):
     first, second = viewer.add_image(film.image), viewer.add_image(film.image[:400])
     results = [pc.analyze_layer(image, "malaria", viewer) for image in (first, first, second)]
     dock = viewer.window.dock_widgets[DOCK_NAME]
-    assert dock.film.progress.value() == sum(layers[0].metadata["summary"]["red_cells"] for layers in results[1:])
     assert [layers[0].visible for layers in results] == [False, True, True]
     pc.segment_layer(second, viewer=viewer)
-    assert (dock.film.isHidden(), dock.clustering.isHidden()) == (True, False)
+    assert (dock.analyses["malaria"].isHidden(), dock.clustering.isHidden()) == (True, False)
     viewer.layers.selection.active = results[2][1]
-    assert not dock.film.isHidden()
-    assert "Too few" in dock.film.notes.text()
+    assert not dock.analyses["malaria"].isHidden()
+    assert "Too few" in dock.analyses["malaria"].notes.text()
 
 
 def test_grey_gets_a_message_and_glass_no_parasitaemia(viewer, run, film):
     viewer.add_image(film.image[..., 0])
-    assert "Colour is needed" in run().message
+    assert "Colour (RGB) is needed" in run().message
     viewer.layers.clear()
     viewer.add_image(np.full((99, 99, 3), (230, 225, 220), np.uint8))
     run()
-    assert "undefined" in viewer.window.dock_widgets[DOCK_NAME].film.headline.text()
+    assert "undefined" in viewer.window.dock_widgets[DOCK_NAME].analyses["malaria"].headline.text()
 
 
 def test_without_a_viewer_or_units(film):

@@ -12,9 +12,9 @@ from napari_pixelclust.algorithms.registry import FAMILIES, registry
 from napari_pixelclust.core.progress import report
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
 from napari_pixelclust.gui.plugin import demo
-from napari_pixelclust.gui.results import clustering_layers as runs
 from napari_pixelclust.runtime.kernel import COMPILING
 from napari_pixelclust.segmentation.pipeline import SWEEP_OPTIONS
+from napari_pixelclust.workspace import recipe
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_an_error_is_a_plain_message_and_run_works_again(viewer, open_widget, pr
     assert "needs an RGB image" in widget.message
     widget.features.value = "native"
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "segment", lambda *_, **__: (_ for _ in ()).throw(RuntimeError("broken")))
+        patch.setattr(recipe, "segment", lambda *_, **__: (_ for _ in ()).throw(RuntimeError("broken")))
         assert press_run(widget) is None
     assert widget.message == "The run failed: broken"
     assert press_run(widget) is not None
@@ -91,7 +91,7 @@ def gate(monkeypatch):
         opened.wait(60)
         return pc.segment(*arguments, **options)
 
-    monkeypatch.setattr(runs, "segment", held)
+    monkeypatch.setattr(recipe, "segment", held)
     yield opened
     opened.set()
 

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy
 
 from ...io.palette import label_colors
 from ..inputs.image_source import ImageSource
-from ..results.clustering_layers import SCRIBBLES_KEY, class_colormap
-from ..results.link import Following
+from ..results.clustering_layers import class_colormap
+from ..results.link import SCRIBBLES, Link, set_link
 
 PRESETS = {
     "Own classes": ("class 1", "class 2", "class 3"),
@@ -22,8 +22,8 @@ _ADD = "+ add"
 
 
 def as_scribbles_of(layer: Labels, source: ImageSource) -> None:
-    layer.metadata[SCRIBBLES_KEY], layer.colormap = source, class_colormap(255)
-    Following(layer, source)
+    layer.colormap = class_colormap(255)
+    set_link(layer, Link(SCRIBBLES, source))
 
 
 def class_names(layer: Labels) -> dict[int, str]:

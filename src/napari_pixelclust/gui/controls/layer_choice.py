@@ -7,7 +7,7 @@ from napari.components import LayerList
 from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
-from ..results.clustering_layers import PREVIEW_KEY
+from ..results.link import PREVIEW, link_of
 
 
 class LayerChoice(ComboBox):
@@ -34,9 +34,7 @@ class LayerChoice(ComboBox):
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value
-        layers = [
-            layer for layer in self._layers if isinstance(layer, self._kind) and PREVIEW_KEY not in layer.metadata
-        ]
+        layers = [layer for layer in self._layers if isinstance(layer, self._kind) and link_of(layer).role != PREVIEW]
         with self.changed.blocked():
             self.choices = []  # otherwise magicgui matches entries by name
             self.choices = [(self._blank, None), *((layer.name, layer) for layer in layers)]

@@ -4,12 +4,14 @@ import html
 import math
 from typing import Any
 
+from annotated_types import Unit
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
 from magicgui.widgets.bases import ValueWidget
 
 from ...core.options import Option
 
 _LARGEST = 2**31 - 1
+_OPTIONAL_DECIMALS = 4
 _LABELS = {
     "n_clusters": "clusters",
     "init": "start",
@@ -41,12 +43,32 @@ class _NumberOrWord(FloatSpinBox):
         FloatSpinBox.value.fset(self, self.min if value == self._word else value)  # type: ignore[attr-defined]
 
 
+class _OptionalNumber(FloatSpinBox):
+    """A positive number, or None, which lies at 0."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min=0, step=10.0**-_OPTIONAL_DECIMALS, **options)
+        self.native.setSpecialValueText("automatic")
+
+    @property
+    def value(self) -> Any:
+        return self.get_value() or None
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        FloatSpinBox.value.fset(self, value or 0)  # type: ignore[attr-defined]
+
+
 def tooltip(text: str) -> str:
     """As rich text, which Qt wraps; escaped, so that a name stays text."""
     return f"<qt>{html.escape(text)}</qt>"
 
 
 def control_for(option: Option, default: Any) -> ValueWidget[Any]:
+    if default is None and option.kind is float:
+        units = [item.unit for item in option.annotation.__metadata__ if isinstance(item, Unit)]
+        label, most = ", ".join([option.name.replace("_", " "), *units]), option.bound("le") or _LARGEST
+        return _OptionalNumber(name=option.name, label=label, max=most, tooltip=tooltip(option.help))
     hint = f" Step below the least number for {option.words[0]!r}." if option.words else ""
     shared = {
         "name": option.name,

@@ -4,16 +4,18 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtGui import QColor, QIcon, QImage, QPixmap
+from qtpy.QtGui import QColor, QIcon
 from qtpy.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QSplitter, QVBoxLayout, QWidget
 
 from ...segmentation.comparison.table import scored_columns
 from ...segmentation.comparison.trials import Trial
+from ...workspace.recipe import Recipe
+from ..controls.crop_grid import icon_of, pixmap_of
 from ..controls.jobs import Job
 from ..inputs.image_source import ImageSource
 from ..plugin.manifest import PLUGIN
-from ..results.clustering_layers import Run
-from ..results.delivery import deliver
+from ..results.delivery import deliver, run_on
+from ..results.run_layers import RunLayers
 from .export import ExportButtons, Notes
 from .table import Table, metric_heading, shown
 
@@ -95,9 +97,9 @@ class ComparisonView(QWidget):
         method, options = trials[row].entry
         self._busy = True
         self.table.selectRow(row)
-        Job(self, lambda: Run.of(source, method.name, {**options, "mask": mask}), self._add, self._fail)
+        Job(self, lambda: run_on(source, Recipe(method.name, options), {"mask": mask}), self._add, self._fail)
 
-    def _add(self, run: Run) -> None:
+    def _add(self, run: RunLayers[Any]) -> None:
         self._busy = False
         deliver(self._viewer, run)
 
@@ -107,10 +109,5 @@ class ComparisonView(QWidget):
 
 
 def _icon(trial: Trial) -> QIcon:
-    rows, columns, _ = trial.thumbnail.shape
-    content = trial.thumbnail.tobytes()  # QImage borrows it
-    picture = QPixmap.fromImage(QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888))
-    picture = picture.scaled(_ICON, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
-    icon = QIcon(picture)
-    icon.addPixmap(picture, QIcon.Mode.Selected)  # or Qt would tint it
-    return icon
+    fitted = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+    return icon_of(pixmap_of(trial.thumbnail).scaled(_ICON, *fitted))

@@ -1,6 +1,6 @@
 """A sortable view of a DataFrame. Only the rows in sight cost anything, so it serves thousands of cells."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,13 @@ from psygnal import Signal
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QTableView
 
-from ...smears.cervical.summary import FRACTION, RATIO
 from .table import make_compact, shown
-
-_SHORT = {RATIO: "N/C", FRACTION: "N/(N+C)", "_um2": " µm²", "_um": " µm", "_percent": " %", "_": " "}
-
-
-def heading(column: str) -> str:
-    """A column's name as it is shown. Exports keep the name itself."""
-    for long, short in _SHORT.items():
-        column = column.replace(long, short)
-    return column
 
 
 class _FrameModel(QAbstractTableModel):
-    def __init__(self) -> None:
+    def __init__(self, heading: Callable[[str], str]) -> None:
         super().__init__()
-        self.frame = pd.DataFrame()
+        self.frame, self._heading = pd.DataFrame(), heading
 
     def replace(self, frame: pd.DataFrame) -> None:
         self.beginResetModel()
@@ -43,13 +33,13 @@ class _FrameModel(QAbstractTableModel):
             return None
         value = self.frame.iat[index.row(), index.column()]
         if self.frame.columns[index.column()] == "figure":
-            return heading(str(value))
+            return self._heading(str(value))
         return ("yes" if value else "") if isinstance(value, bool | np.bool_) else shown(value)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role != Qt.ItemDataRole.DisplayRole or orientation != Qt.Orientation.Horizontal:
             return None
-        return heading(str(self.frame.columns[section]))
+        return self._heading(str(self.frame.columns[section]))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < self.columnCount():
@@ -58,13 +48,13 @@ class _FrameModel(QAbstractTableModel):
 
 
 class FrameTable(QTableView):
-    """`chosen` gives a row, as a dict, when it is clicked or reached with the keys."""
+    """`heading` shortens a column's name. `chosen` gives a row that is clicked or reached with the keys."""
 
     chosen = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, heading: Callable[[str], str]) -> None:
         super().__init__()
-        self._model = _FrameModel()
+        self._model = _FrameModel(heading)
         self.setModel(self._model)
         self._columns, rows = make_compact(self)
         rows.hide()

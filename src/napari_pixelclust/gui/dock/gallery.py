@@ -1,83 +1,30 @@
-"""A grid of cell crops, and the keys and buttons that correct them."""
+"""A gallery of one field's cells, and the keys and buttons that correct them."""
 
-import functools
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import napari
 import numpy as np
-import pandas as pd
 from psygnal import Signal
-from qtpy.QtCore import QAbstractListModel, QSignalBlocker, QSize, Qt
-from qtpy.QtGui import QColor, QIcon, QImage, QKeySequence, QPixmap
-from qtpy.QtWidgets import QAbstractItemView, QComboBox, QGridLayout, QListView, QPushButton, QWidget
-from scipy import ndimage
+from qtpy.QtCore import QSignalBlocker
+from qtpy.QtWidgets import QComboBox, QGridLayout, QPushButton, QWidget
 
+from ...core.arrays import Array
 from ...core.errors import InputError
-from ...smears.review import REJECTED, Review
+from ...smears.analysis import Analysis
+from ...smears.imaging.crops import cell_picture, draw_outline, square_around
+from ...smears.result import CELLS
+from ...smears.review import CellReview
+from ...smears.verdicts import REJECT, verdict_names
 from ..controls.clicks import on_click
-from ..results.analysis_layers import row_colors
-from ..results.smear_runs import SmearRun
+from ..controls.crop_grid import CropGrid, key_button, rgb_of
+from ..results.analysis_layers import AnalysisLayers
 from .export import Notes
-from .frame_table import heading
 
 _SIDE = 68
 _DOUBT = "doubt"
-_STYLE = """
-QListView { font-size: 10px }
-QListView::item { margin: 0; padding: 0; border: 0 }
-QListView::item:selected { background: #3b78e7 }
-"""
-
-
-class _Crops(QAbstractListModel):
-    """Only those in sight are drawn."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.run: SmearRun | None = None
-        self.cells = pd.DataFrame({"label": []})
-        self._picture = functools.lru_cache(300)(self._draw)
-
-    def replace(self, run: SmearRun, cells: pd.DataFrame) -> None:
-        same_rows = run is self.run and cells["label"].tolist() == self.cells["label"].tolist()
-        if not same_rows:
-            self.beginResetModel()
-        self.run, self.cells = run, cells
-        self._picture.cache_clear()
-        if same_rows:
-            self.dataChanged.emit(self.index(0), self.index(len(cells) - 1))
-        else:
-            self.endResetModel()
-
-    def rowCount(self, parent: Any = None) -> int:
-        return len(self.cells)
-
-    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.DecorationRole:
-            return self._picture(index.row())
-        if role == Qt.ItemDataRole.DisplayRole:
-            return self.cells["caption"].iat[index.row()]
-        return f"Cell {self.cells['label'].iat[index.row()]}" if role == Qt.ItemDataRole.ToolTipRole else None
-
-    def _draw(self, row: int) -> QIcon:
-        """The cell's outline and the frame have the colour of its layer. What lies outside the image is black."""
-        assert self.run
-        cell, review = self.cells.iloc[row], self.run.review
-        outlined = getattr(self.run.result, review.core)
-        steps = np.linspace(-0.5, 0.5, _SIDE) * review.diameter * review.DIAMETERS_IN_A_CROP
-        y, x = ((cell[axis] + steps).round().astype(int) for axis in "yx")
-        rows, columns = np.ix_(y.clip(0, outlined.shape[0] - 1), x.clip(0, outlined.shape[1] - 1))
-        within = (rows == y[:, None]) & (columns == x)
-        rgb = np.atleast_3d(review.image[rows, columns])[..., :3] * np.full(3, 245 / self.run.white) * within[..., None]
-        inside = ndimage.binary_dilation((outlined[rows, columns] == cell["label"]) & within, iterations=2)
-        frame = np.pad(np.zeros((_SIDE - 6, _SIDE - 6), bool), 3, constant_values=True)
-        rgb[frame | inside & ~ndimage.binary_erosion(inside)] = QColor(cell["color"]).getRgb()[:3]
-        data = np.nan_to_num(rgb).clip(0, 255).astype(np.uint8).tobytes()
-        picture = QPixmap.fromImage(QImage(data, _SIDE, _SIDE, 3 * _SIDE, QImage.Format.Format_RGB888).copy())
-        icon = QIcon(picture)
-        icon.addPixmap(picture, QIcon.Mode.Selected)  # or Qt would tint the very cell whose stain is being judged
-        return icon
+_BUTTONS_IN_A_ROW = 3
 
 
 class Gallery(QWidget):
@@ -85,85 +32,58 @@ class Gallery(QWidget):
 
     chosen = Signal(object)
 
-    def __init__(self, viewer: napari.Viewer, verdicts: dict[str, str], notes: Notes) -> None:
-        """`verdicts` gives the key of each."""
+    def __init__(self, viewer: napari.Viewer, analysis: Analysis, notes: Notes) -> None:
         super().__init__()
-        self._viewer, self._notes, self._model = viewer, notes, _Crops()
-        self.crops, self.order, self.buttons = QListView(), QComboBox(), dict[str, QPushButton]()
-        self.crops.setModel(self._model)
-        self.crops.setViewMode(QListView.ViewMode.IconMode)
-        self.crops.setMovement(QListView.Movement.Static)
-        self.crops.setResizeMode(QListView.ResizeMode.Adjust)
-        self.crops.setUniformItemSizes(True)
-        self.crops.setIconSize(QSize(_SIDE, _SIDE))
-        self.crops.setGridSize(QSize(_SIDE + 6, _SIDE + 22))
-        self.crops.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.crops.setStyleSheet(_STYLE)
-        self.crops.setMinimumHeight(_SIDE + 30)
+        self._analysis, self._notes = analysis, notes
+        self._layers: AnalysisLayers | None = None
+        self.crops, self.order, self.buttons = CropGrid(_SIDE, self._picture), QComboBox(), dict[str, QPushButton]()
         self.order.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.order.setToolTip("The order of the cells: the most doubtful, or the greatest, first.")
+        for name, key, _, _ in (*analysis.verdicts, REJECT):
+            self._add_button(name, f"Mark the selected cells as {name}, and go on.", key, partial(self._mark, name))
+        self.buttons[REJECT.name].setText("Reject")
+        self.buttons["add"] = QPushButton("Add")
+        self.buttons["add"].setCheckable(True)
+        self.buttons["add"].setToolTip("Then click on a missed cell in the image.")
+        self._add_button(
+            "merge", "Make one cell of the selected ones.", "M", lambda review: review.merge(self.selected())
+        )
+        self._add_button("split", "Cut each selected cell in two.", "S", lambda review: review.split(self.selected()))
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 2, 0, 0)
         grid.setSpacing(3)
-        grid.addWidget(self.crops, 1, 0, 1, 6)
+        for number, button in enumerate(self.buttons.values()):
+            row, column = divmod(number, _BUTTONS_IN_A_ROW)
+            grid.addWidget(button, 2 + row, 2 * column, 1, 2)
         grid.addWidget(self.order, 0, 0, 1, 4)
-        for column, (verdict, key) in enumerate((verdicts | {REJECTED: "X"}).items()):
-            tip = f"Mark the selected cells as {verdict}, and go on."
-            grid.addWidget(self._button(verdict, tip, key, functools.partial(self._mark, verdict)), 2, 2 * column, 1, 2)
-        actions: dict[str, tuple[str, str, Callable[[Review], None], tuple[int, int, int, int]]] = {
-            "undo": ("Take back the last correction.", "Ctrl+Z", Review.undo, (0, 4, 1, 1)),
-            "redo": ("Make it again.", "Ctrl+Shift+Z", Review.redo, (0, 5, 1, 1)),
-            "merge": (
-                "Make one cell of the selected ones.",
-                "M",
-                lambda review: review.merge(self.selected()),
-                (3, 2, 1, 2),
-            ),
-            "split": (
-                "Cut each selected cell in two.",
-                "S",
-                lambda review: review.split(self.selected()),
-                (3, 4, 1, 2),
-            ),
-        }
-        for name, (tip, key, action, place) in actions.items():
-            grid.addWidget(self._button(name, tip, key, action), *place)
-        add = self.buttons["add"] = QPushButton("Add")
-        add.setCheckable(True)
-        add.setToolTip("Then click on a missed cell in the image.")
-        grid.addWidget(add, 3, 0, 1, 2)
+        grid.addWidget(self._add_button("undo", "Take back the last correction.", "Ctrl+Z", CellReview.undo), 0, 4)
+        grid.addWidget(self._add_button("redo", "Make it again.", "Ctrl+Shift+Z", CellReview.redo), 0, 5)
+        grid.addWidget(self.crops, 1, 0, 1, 6)
 
-        self.order.currentIndexChanged.connect(self._reorder)
-        if selection := self.crops.selectionModel():
-            selection.currentChanged.connect(self._choose)
+        self.order.currentIndexChanged.connect(lambda: self._show(afresh=True))
+        self.crops.on_current(self.chosen.emit)
         on_click(viewer, self, self.click_at)
 
     def selected(self) -> list[int]:
-        return [int(self._model.cells["label"].iat[index.row()]) for index in self.crops.selectedIndexes()]
+        return self.crops.selected()
 
     def select(self, label: int) -> None:
-        """Without moving the camera."""
-        if label in (labels := self._model.cells["label"].tolist()):
-            with self.chosen.blocked():
-                self.crops.setCurrentIndex(self._model.index(labels.index(label)))
+        """Select a cell without moving the camera."""
+        with self.chosen.blocked():
+            self.crops.select(label)
 
-    def show_run(self, run: SmearRun) -> None:
-        if run is not self._model.run or self.order.findData(run.measurements[0]) < 0:
+    def show_run(self, layers: AnalysisLayers) -> None:
+        is_new, self._layers = layers is not self._layers, layers
+        if is_new or self.order.findData(layers.measurements[0]) < 0:
             with QSignalBlocker(self.order):
                 self.order.clear()
-                for column in (_DOUBT, *run.measurements):
-                    self.order.addItem(f"by {heading(column)}", column)
-        selected, scrolled = self.selected(), self.crops.verticalScrollBar()
-        position = scrolled.value() if scrolled else 0
-        self._show(run, self._model.cells["label"].tolist() if run is self._model.run else [])
-        if selected and not self.selected() and scrolled:
-            scrolled.setValue(position)
-            self.select(selected[0])
+                for column in (_DOUBT, *layers.measurements):
+                    self.order.addItem(f"by {layers.presentation.heading(column)}", column)
+        self._show(afresh=is_new)
 
     def click_at(self, position: Any) -> None:
-        run = self._model.run
-        if not (self.isVisible() and run and (layer := run.layers_among(self._viewer.layers).get("cells"))):
+        if not (self.isVisible() and self._layers and (layer := self._layers.layers.get(CELLS))):
             return
         if self.buttons["add"].isChecked():
             self.buttons["add"].setChecked(False)
@@ -172,43 +92,44 @@ class Gallery(QWidget):
             self.select(label)
             self.crops.setFocus()
 
-    def _show(self, run: SmearRun, first: list[int]) -> None:
-        table, column = run.result.table, self.order.currentData()
-        calls = run.review.calls_in(table)
-        captions = np.where(table["corrected"], "✎ ", "") + calls.where(~table[REJECTED], REJECTED).to_numpy(str)
-        cells = table.assign(color=row_colors(run, run.review.core), caption=captions)
+    def _show(self, afresh: bool) -> None:
+        if not (layers := self._layers):
+            return
+        table, column = layers.result.table, self.order.currentData()
+        names = verdict_names(table, [REJECT, *reversed(self._analysis.verdicts)])
+        cells = table.assign(
+            key=table["label"],
+            caption=np.select([table["corrected"], table["reviewed"]], ["✎ ", "✓ "], "") + names,
+            tip=[f"Cell {label}" for label in table["label"]],
+            color=layers.row_colors(layers.review.core),
+        )
         cells = cells.sort_values(
             "confidence" if column == _DOUBT else column, ascending=column == _DOUBT, kind="stable"
         )
-        ranks = cells["label"].map({label: rank for rank, label in enumerate(first)})
-        self._model.replace(run, cells.iloc[np.argsort(ranks.fillna(-1).to_numpy(), kind="stable")])
+        ranks = cells["key"].map({} if afresh else {key: rank for rank, key in enumerate(self.crops.cells["key"])})
+        with self.chosen.blocked():
+            self.crops.show_cells(cells.iloc[np.argsort(ranks.fillna(-1).to_numpy(), kind="stable")], afresh)
 
-    def _reorder(self) -> None:
-        if self._model.run:
-            self._show(self._model.run, [])
+    def _picture(self, cell: Any) -> Array:
+        assert self._layers
+        review = self._layers.review
+        where = cell["y"], cell["x"], review.diameter * self._layers.presentation.crop_diameters
+        picture = cell_picture(square_around(review.image, *where), self._layers.white, _SIDE)
+        outlined = square_around(self._layers.result.labels[review.core], *where) == cell["label"]
+        draw_outline(picture, outlined, rgb_of(cell["color"]))
+        return picture
 
-    def _button(self, name: str, tip: str, key: str, action: Callable[[Review], None]) -> QPushButton:
-        button = self.buttons[name] = QPushButton("Reject" if name == REJECTED else name.capitalize())
-        button.setToolTip(f"{tip} Key: {key}")
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.clicked.connect(lambda: self._act(action))
-        if shortcut := self.addAction(name, QKeySequence(key), button.click):
-            shortcut.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        return button
+    def _add_button(self, name: str, tip: str, key: str, correction: Callable[[CellReview], Any]) -> QPushButton:
+        self.buttons[name] = key_button(self, name.capitalize(), tip, key, partial(self._act, correction))
+        return self.buttons[name]
 
-    def _act(self, action: Callable[[Review], Any]) -> None:
-        if run := self._model.run:
-            try:
-                action(run.review)
-            except InputError as error:
-                self._notes.say(str(error))
-            run.edited.emit()
+    def _act(self, correction: Callable[[CellReview], Any]) -> None:
+        try:
+            if self._layers:
+                self._layers.act(correction)
+        except InputError as error:
+            self._notes.say(str(error))
 
-    def _mark(self, verdict: str, review: Review) -> None:
+    def _mark(self, verdict: str, review: CellReview) -> None:
         review.mark(self.selected(), verdict)
-        if (following := max(index.row() for index in self.crops.selectedIndexes()) + 1) < self._model.rowCount():
-            self.crops.setCurrentIndex(self._model.index(following))
-
-    def _choose(self, index: Any) -> None:
-        if index.isValid():
-            self.chosen.emit(self._model.cells.iloc[index.row()].to_dict())
+        self.crops.select_row(self.crops.row_after_selection())

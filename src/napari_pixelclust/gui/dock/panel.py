@@ -1,35 +1,26 @@
 """The metrics dock. It keeps no results of its own, so it can be closed and opened again at any time."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import napari
 from napari.layers import Layer
 from qtpy.QtCore import QCoreApplication, QSize, Qt, QTimer
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
-from qtpy.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
+from ..napari_compat import activate_canvas, dock_and_window
 from ..plugin.manifest import METRICS_TITLE, PLUGIN
-from ..results.clustering_layers import report_of, show_alone
-from ..results.smear_runs import smear_run_of
-from .cervical_view import CervicalView
-from .film_view import FilmView
+from ..results.analysis_layers import AnalysisLayers
+from ..results.link import link_of
+from ..results.run_layers import RunLayers
+from .analysis_view import AnalysisView
 from .runs_view import RunsView
-from .save_buttons import KeepButtons
+from .save_buttons import SaveButtons
 
 DOCK_NAME = f"{METRICS_TITLE} ({PLUGIN})"  # what the menu calls it, so that there is only ever one
 
 
-def add_result(viewer: Any, layers: Sequence[Layer]) -> None:
-    """Add a result's layers, and bring up the viewer's one metrics dock if it has a window."""
-    for layer in layers:
-        viewer.add_layer(layer)
-    show_alone(layers, viewer.layers)
-    show_dock(viewer)
-
-
 def show_dock_soon(layer: Layer) -> None:
-    """In the viewer that is about to get this layer."""
+    """Bring up the dock in the viewer that is about to get this layer."""
 
     def show() -> None:
         if (viewer := napari.current_viewer()) and layer in viewer.layers:
@@ -40,6 +31,7 @@ def show_dock_soon(layer: Layer) -> None:
 
 
 def show_dock(viewer: Any) -> None:
+    """Bring up the viewer's one metrics dock, if it has a window."""
     window = getattr(viewer, "window", None)
     if window is None:
         return
@@ -53,15 +45,14 @@ class MetricsDock(QWidget):
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self._layers = napari_viewer.layers
+        self._viewer, self._layers = napari_viewer, napari_viewer.layers
         self.clustering = RunsView(napari_viewer)
-        self.film, self.cervical = FilmView(napari_viewer), CervicalView(napari_viewer)
+        self.analyses: dict[str, AnalysisView] = {}  # each is made when it is first needed
         content = QWidget()
-        column = QVBoxLayout(content)
-        column.setContentsMargins(0, 0, 0, 0)
-        for view in (self.clustering, self.film, self.cervical):
-            column.addWidget(view, 1)
-        self.keep = KeepButtons(napari_viewer, self._shown_layer)
+        self._column = QVBoxLayout(content)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.addWidget(self.clustering, 1)
+        self.keep = SaveButtons(napari_viewer, self._shown_run)
         scrolling = QScrollArea()  # rather than push the window off a small screen
         scrolling.setWidget(content)
         scrolling.setWidgetResizable(True)
@@ -86,29 +77,25 @@ class MetricsDock(QWidget):
 
     def _take_spare_height(self) -> None:
         """A form above it needs no more than its least."""
-        if isinstance(dock := self.parentWidget(), QDockWidget) and isinstance(
-            window := dock.parentWidget(), QMainWindow
-        ):
+        if docked := dock_and_window(self):
+            dock, window = docked
             window.resizeDocks([dock], [window.height()], Qt.Orientation.Vertical)
 
     def _activate_canvas(self, *_: Any) -> None:
-        """Napari 0.10 frees a layer's graphics in whichever OpenGL context is current.
+        activate_canvas(self)
 
-        In the wrong one, removing several layers at once, as those of an analysis, can crash the next redraw.
-        """
-        if (dock := self.parentWidget()) and (window := dock.parentWidget()):
-            for canvas in window.findChildren(QOpenGLWidget):
-                canvas.makeCurrent()
-
-    def _shown_layer(self) -> Layer | None:
-        results = [layer for layer in self._layers if report_of(layer) or smear_run_of(layer)]
+    def _shown_run(self) -> RunLayers[Any] | None:
         active = self._layers.selection.active
-        return active if active in results else results[-1] if results else None
+        layers = [*self._layers, *([active] if active in self._layers else [])]
+        return next((shown for layer in reversed(layers) if (shown := link_of(layer).shown)), None)
 
     def _follow_selection(self, *_: Any) -> None:
-        run = None if (layer := self._shown_layer()) is None else smear_run_of(layer)
-        self.clustering.setVisible(run is None)
-        for name, view in {"malaria": self.film, "cervical": self.cervical}.items():
-            own = run if run and run.analysis.name == name else None
+        smear = shown if isinstance(shown := self._shown_run(), AnalysisLayers) else None
+        if smear and (name := smear.run.recipe.task) not in self.analyses:
+            self.analyses[name] = AnalysisView(self._viewer, smear.review.analysis)
+            self._column.addWidget(self.analyses[name], 1)
+        self.clustering.setVisible(smear is None)
+        for name, view in self.analyses.items():
+            own = smear if smear and smear.run.recipe.task == name else None
             view.show_run(own)
             view.setVisible(own is not None)

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ...io.palette import label_colors
 from ...metrics.catalogue import METRICS
-from ..results.clustering_layers import IMAGE_KEY, Report, report_of, show_alone
-from ..results.run_editing import RunEditing, editing_of
+from ..results.clustering_layers import ClusteringLayers, Report, clustering_of, report_of
+from ..results.link import link_of, show_alone
 from .class_buttons import ClassButtons
 from .export import ExportButtons, Notes
 from .plot import DensityPlot, SweepPlot
@@ -47,12 +47,12 @@ class RunsView(QWidget):
         """Each run's layer name, settings and metrics."""
         return [{"layer": layer.name, **report.row} for layer, report in self._listed]
 
-    def _chosen(self) -> tuple[RunEditing | None, list[int]]:
+    def _chosen(self) -> tuple[ClusteringLayers | None, list[int]]:
         if not self._listed:
             return None, []
         layer, report = self._listed[self.runs.currentRow()]
         rows = sorted({item.row() for item in self.clusters.selectedItems()})
-        return editing_of(layer), report.clusters["label"].iloc[rows].tolist()
+        return clustering_of(layer), report.clusters["label"].iloc[rows].tolist()
 
     def _lay_out(self) -> None:
         overview = QWidget()
@@ -74,12 +74,12 @@ class RunsView(QWidget):
 
     def _list_runs(self, *_: Any) -> None:
         self._listed = [(layer, report) for layer in self._viewer.layers if (report := report_of(layer))]
-        for layer, _report in self._listed:
-            layer.events.metadata.connect(self._list_runs)
-        images = list(dict.fromkeys(layer.metadata.get(IMAGE_KEY) for layer, _ in self._listed))
+        for clustering in filter(None, map(clustering_of, self._viewer.layers)):
+            clustering.measured.connect(self._list_runs, unique=True)
+        images = list(dict.fromkeys(link_of(layer).image_id for layer, _ in self._listed))
         headings = [
             (
-                f"{images.index(layer.metadata.get(IMAGE_KEY)) + 1}: {report.title}" if images[1:] else report.title,
+                f"{images.index(link_of(layer).image_id) + 1}: {report.title}" if images[1:] else report.title,
                 layer.name,
             )
             for layer, report in self._listed

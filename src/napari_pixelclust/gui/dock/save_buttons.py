@@ -1,29 +1,31 @@
 """The dock's buttons that keep a result: as a whole analysis, as a recipe, or as a script."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import napari
+import numpy as np
 from napari.layers import Layer
 from qtpy.QtGui import QGuiApplication
 from qtpy.QtWidgets import QFileDialog, QGridLayout, QMessageBox, QPushButton, QWidget
 
 from ...core.errors import InputError
+from ...io.images import read_image
 from ...workspace.script import script_for
+from ..inputs.image_source import ImageSource
 from ..plugin.analysis_writer import write_layers
 from ..plugin.manifest import SUFFIX
-from ..results.clustering_layers import IMAGE_KEY, SCRIBBLES_KEY, USED_WITH_KEY, Run
-from ..results.recipes import recipe_of
-from ..results.run_editing import editing_of
-from ..results.smear_runs import SmearRun, smear_run_of
+from ..results.link import SCRIBBLES, link_of
+from ..results.run_layers import RunLayers
 from .export import Notes
 
 
-class KeepButtons(QWidget):
-    """They act on the result whose layer `shown` returns."""
+class SaveButtons(QWidget):
+    """They act on the result that `shown` returns."""
 
-    def __init__(self, viewer: napari.Viewer, shown: Callable[[], Layer | None]) -> None:
+    def __init__(self, viewer: napari.Viewer, shown: Callable[[], RunLayers[Any] | None]) -> None:
         super().__init__()
         self._viewer, self._shown, self.notes = viewer, shown, Notes()
         self.notes.hide()
@@ -50,11 +52,11 @@ class KeepButtons(QWidget):
         )
 
     def _button(
-        self, grid: QGridLayout, column: int, text: str, tip: str, action: Callable[[Layer], str]
+        self, grid: QGridLayout, column: int, text: str, tip: str, action: Callable[[RunLayers[Any]], str]
     ) -> QPushButton:
         def act() -> None:
             try:
-                self.notes.say(action(layer) if (layer := self._shown()) is not None else "There is no result yet.")
+                self.notes.say(action(shown) if (shown := self._shown()) else "There is no result yet.")
             except InputError as error:
                 self.notes.say(str(error))
             except OSError as error:
@@ -66,30 +68,28 @@ class KeepButtons(QWidget):
         grid.addWidget(button, 0, column)
         return button
 
-    def _save_analysis(self, layer: Layer) -> str:
-        source = _run_of(layer).source
+    def _save_analysis(self, shown: RunLayers[Any]) -> str:
+        source = shown.source
         if not (path := self._ask_where(source.name, SUFFIX)):
             return ""
 
         def belongs(other: Layer) -> bool:
-            metadata = other.metadata
-            if editing_of(other) or smear_run_of(other):
-                return bool(metadata[IMAGE_KEY] == source.image_id)
-            strokes_of = SCRIBBLES_KEY in metadata and metadata[SCRIBBLES_KEY].image_id
-            return source.image_id in (other.unique_id, strokes_of, *metadata.get(USED_WITH_KEY, ()))
+            link = link_of(other)
+            lies_on = link.image_id if link.shown or link.role == SCRIBBLES else None
+            return source.image_id in (other.unique_id, lies_on, *link.used_with)
 
         write_layers(path, [other.as_layer_data_tuple() for other in self._viewer.layers if belongs(other)])
         return f"Saved {path}."
 
-    def _save_recipe(self, layer: Layer) -> str:
+    def _save_recipe(self, shown: RunLayers[Any]) -> str:
         if not (path := self._ask_where("recipe", ".json")):
             return ""
-        recipe_of(editing.current() if (editing := editing_of(layer)) else _run_of(layer)).save(path)
+        shown.current_run().recipe_for_next_image().save(path)
         return f"Saved {path}. Apply it under More options in Annotate."
 
-    def _copy_script(self, layer: Layer) -> str:
+    def _copy_script(self, shown: RunLayers[Any]) -> str:
         if clipboard := QGuiApplication.clipboard():
-            clipboard.setText(script_for(_run_of(layer)))
+            clipboard.setText(script_for(shown.run, _image_expression(shown.source)))
         return "The script is on the clipboard."
 
     def _ask_where(self, stem: str, suffix: str) -> str:
@@ -104,8 +104,10 @@ class KeepButtons(QWidget):
         return path if replace else ""
 
 
-def _run_of(layer: Any) -> Run | SmearRun:
-    run = editing.automatic if (editing := editing_of(layer)) else smear_run_of(layer)
-    if run is None:
-        raise InputError("This layer is a copy, which no longer knows its run.")
-    return run
+def _image_expression(source: ImageSource) -> str:
+    """Name the file, if that gives the very pixels of the layer. Otherwise the script is for napari's console."""
+    layer, path = source.layer, source.layer.source.path
+    with suppress(InputError):
+        if path and np.array_equal(read_image(path).data, source.data, equal_nan=True):
+            return f"pc.read_image({path!r}).data"
+    return f"viewer.layers[{layer.name!r}].data" + (f"[{source.level}]" if layer.multiscale else "")

@@ -12,8 +12,8 @@ from napari.utils.transforms import CompositeAffine
 from ...core.errors import InputError
 from ...core.memory import available_memory
 from ...pixels.inputs import ChannelAxis, in_memory
+from ...workspace.axes import spacing_of
 
-_TIME_LABELS = ("t", "time", "frame")
 _WORKING_BYTES = 12  # a pixel, for its labels and for measuring them
 
 
@@ -77,7 +77,7 @@ def image_source(
         starts, steps = np.array([(part.start, part.step) for part in window]).T
         data, corner, factors = data[window], (starts - (steps - 1) / 2) * factors, factors * steps
     shape = list(data.shape[: layer.ndim])
-    axes, spacing = list(range(layer.ndim)), _spacing(layer, factors)
+    axes, spacing = list(range(layer.ndim)), spacing_of(layer.scale * factors, layer.units, layer.axis_labels)
     placement = image_placement = _placement(layer, factors, corner, axes)
 
     if layer.rgb:
@@ -99,16 +99,6 @@ def image_source(
         placement = _placement(layer, factors, corner, axes)
     where = tuple(shape), placement, image_placement, tuple(spacing)
     return ImageSource(layer.name, layer.unique_id, data, level, channel_axis, *where, layer)
-
-
-def _spacing(layer: Image, factors: Any) -> list[float]:
-    """Lengths in micrometres, and infinity along an axis whose label or unit says that it is time."""
-    return [
-        math.inf
-        if label.lower() in _TIME_LABELS or unit.is_compatible_with("s")
-        else abs(float(step)) * ((1 * unit).to("um").magnitude if unit.is_compatible_with("um") else 1)
-        for step, unit, label in zip(layer.scale * factors, layer.units, layer.axis_labels, strict=True)
-    ]
 
 
 def _placement(layer: Image, factors: Any, corner: Any, axes: list[int]) -> dict[str, Any]:

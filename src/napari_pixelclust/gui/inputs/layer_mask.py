@@ -8,7 +8,7 @@ from napari.layers import Image, Layer, Shapes
 from scipy import ndimage
 
 from ...core.errors import InputError
-from ..results.clustering_layers import USED_WITH_KEY
+from ..results.link import mark_as_used
 from .image_source import ImageSource, levels_of
 
 
@@ -23,7 +23,7 @@ def mask_reader(
         return lambda: mask
     if mask.ndim > image.ndim:
         raise InputError(f"The mask has {mask.ndim} axes, but the image has only {image.ndim}.")
-    mask.metadata.setdefault(USED_WITH_KEY, set()).add(source.image_id)  # so that it is saved with that image
+    mark_as_used(mask, [source.image_id])
     if isinstance(mask, Shapes):
         return _shapes_reader(mask, image, source)
     levels, shape = levels_of(mask), tuple(source.data.shape[: image.ndim])

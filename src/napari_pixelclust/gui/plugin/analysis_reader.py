@@ -1,48 +1,41 @@
 """Read a saved analysis back into layers that can be corrected further."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ...core.arrays import Array
-from ...core.errors import require_known
-from ...core.notes import info
 from ...io.archive import Archive, reading
-from ...segmentation.corrections import result_of
-from ...segmentation.select_k import Sweep
-from ...smears.analysis import ANALYSES
-from ...smears.review import REJECTED, State
-from ...workspace.recipe import Recipe
-from ...workspace.saved_format import LabelsEntry, Look, RunEntry, SavedAnalysis, ShapesEntry, SmearEntry, with_nan
+from ...workspace.run import Run
+from ...workspace.saved_format import ClusteringEntry, LabelsEntry, Look, ShapesEntry, SmearEntry, read_document
+from ...workspace.saved_runs import read_run
 from ..controls.class_list import as_scribbles_of, set_class_names
 from ..dock.panel import show_dock_soon
 from ..inputs.image_source import image_source
-from ..results.clustering_layers import USED_WITH_KEY, Run
-from ..results.run_editing import RunEditing
-from ..results.smear_editing import smear_layers
-from ..results.smear_runs import ROLE_KEY, SmearRun
-
-_HIGHEST_LABEL = 10_000_000  # tables have a row for each label up to the highest
+from ..results.analysis_layers import AnalysisLayers
+from ..results.clustering_layers import ClusteringLayers
+from ..results.link import link_of, mark_as_used
 
 
 def read_layers(path: str | PathLike[str]) -> list[Layer]:
     with reading(path) as archive:
-        saved = SavedAnalysis.checked(archive.document())
+        saved = read_document(archive)
         images = [
             _styled(Image(archive.array(entry.data), rgb=entry.rgb, contrast_limits=entry.contrast_limits), entry)
             for entry in saved.images
         ]
-        readers: dict[str, Callable[..., list[Layer]]] = {
-            "labels": _labels,
-            "shapes": _shapes,
-            "clustering": _run,
-            "smear": _smear,
-        }
-        return [*images, *(layer for entry in saved.layers for layer in readers[entry.kind](archive, entry, images))]
+        layers = list(images)
+        for entry in saved.layers:
+            if isinstance(entry, LabelsEntry | ShapesEntry):
+                layer = _labels(archive, entry, images) if isinstance(entry, LabelsEntry) else _shapes(entry)
+                mark_as_used(layer, [image.unique_id for image in images])  # so it goes along when any is saved again
+                layers.append(_styled(layer, entry))
+            else:
+                image = images[entry.image]
+                layers += _run_layers(read_run(archive, entry, saved.images[entry.image], image.data), entry, image)
+        return layers
 
 
 def napari_reader(path: Any) -> Callable[[str], list[Layer]] | None:
@@ -63,74 +56,25 @@ def _styled(layer: Layer, look: Look) -> Layer:
     return layer
 
 
-def _labels(archive: Archive, entry: LabelsEntry, images: list[Image]) -> list[Layer]:
+def _labels(archive: Archive, entry: LabelsEntry, images: list[Image]) -> Labels:
     layer = Labels(archive.array(entry.data))
     if entry.class_names:
         set_class_names(layer, entry.class_names)
     if entry.scribbles_of is not None:
         as_scribbles_of(layer, image_source(images[entry.scribbles_of], 0, entry.channel_axis))
-    return [_used(layer, entry, images)]
+    return layer
 
 
-def _shapes(archive: Archive, entry: ShapesEntry, images: list[Image]) -> list[Layer]:
-    vertices, ndim = [np.array(each) for each in entry.vertices], len(entry.placement.scale)
-    return [_used(Shapes(vertices, ndim=ndim, shape_type=entry.shape_types or "polygon"), entry, images)]
+def _shapes(entry: ShapesEntry) -> Shapes:
+    vertices = [np.array(each) for each in entry.vertices]
+    return Shapes(vertices, ndim=len(entry.placement.scale), shape_type=entry.shape_types or "polygon")
 
 
-def _used(layer: Layer, entry: LabelsEntry | ShapesEntry, images: list[Image]) -> Layer:
-    """It goes along when any of these images is saved again."""
-    layer.metadata[USED_WITH_KEY] = {image.unique_id for image in images}
-    return _styled(layer, entry)
-
-
-def _run(archive: Archive, entry: RunEntry, images: list[Image]) -> list[Layer]:
-    recipe = Recipe.from_content(entry.recipe)
-    if not (model := recipe.model):
-        raise ValueError("a clustering has no model")
-    settings = {"method": recipe.task, **recipe.settings(), **recipe.options}
-    source = image_source(images[entry.image], 0, settings["channel_axis"])
-    inputs = {name: archive.array(file) for name, file in entry.inputs.items()}
-    where = {"channel_axis": source.channel_axis, "spacing": source.spacing, "stack": settings["stack"]}
-    scene = model.scene_of(source.data, mask=inputs.get("mask"), **where)
-    clusters = _label_image(archive, entry.clusters, scene.pixels.shape, len(model.centers))
-
-    result = replace(
-        result_of(model, scene, settings, clusters),
-        notes=tuple(info("stored", text) for text in entry.notes),
-        seconds=entry.seconds,
-    )
-    if entry.sweep:
-        criterion, scores, best = entry.sweep
-        result = replace(result, sweep=Sweep(criterion, {k: with_nan(score) for k, score in scores.items()}, best))
-    run = Run(source, result, names=recipe.class_names, inputs=inputs, recipe=recipe if entry.from_recipe else None)
-    layer = run.labels_layer()
-    layer.data = _label_image(archive, entry.labels, source.label_shape)
-    RunEditing(run, layer).measure_now()
+def _run_layers(run: Run[Any], entry: ClusteringEntry | SmearEntry, image: Image) -> list[Layer]:
+    if isinstance(entry, SmearEntry):
+        layers = AnalysisLayers(run, image_source(image, 0, "auto"), entry.colour_by).make_layers()
+        return [_styled(layer, look) if (look := entry.looks.get(link_of(layer).role)) else layer for layer in layers]
+    clustering = ClusteringLayers(run, image_source(image, 0, run.automatic.settings["channel_axis"]))
+    (layer,) = clustering.make_layers()
+    clustering.measure_now()
     return [_styled(layer, entry)]
-
-
-def _smear(archive: Archive, entry: SmearEntry, images: list[Image]) -> list[Layer]:
-    require_known(entry.analysis, ANALYSES, "analysis")
-    analysis, source = ANALYSES[entry.analysis], image_source(images[entry.image], 0, "auto")
-    settings, review_type = analysis.checked(entry.settings), analysis.review_type
-    for verdict in entry.verdicts.values():
-        require_known(verdict, (*review_type.VERDICTS, REJECTED), "verdict")
-
-    def label_images(files: dict[str, str]) -> dict[str, Array]:
-        return {name: _label_image(archive, file, source.label_shape) for name, file in files.items()}
-
-    tables = {name: table.frame() for name, table in entry.tables.items()}
-    summary = {name: with_nan(value) for name, value in entry.summary.items()}
-    automatic = review_type.RESULT(**label_images(entry.automatic), **tables, summary=summary)
-    review = review_type(automatic, source.data, settings, State(label_images(entry.corrected), entry.verdicts))
-    layers = smear_layers(SmearRun(analysis, source, settings, review, entry.colour_by))
-    return [_styled(layer, look) if (look := entry.looks.get(layer.metadata[ROLE_KEY])) else layer for layer in layers]
-
-
-def _label_image(archive: Archive, file: str, shape: tuple[int, ...], highest: int = _HIGHEST_LABEL) -> Array:
-    labels = archive.array(file)
-    if labels.shape != shape or labels.dtype.kind not in "iu" or labels.min() < 0:
-        raise ValueError(f"{file} does not hold labels of shape {shape}")
-    if labels.max() > highest:
-        raise ValueError(f"{file} has label {labels.max():,}, and the highest possible is {highest:,}")
-    return labels

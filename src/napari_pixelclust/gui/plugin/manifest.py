@@ -6,7 +6,7 @@ import yaml
 
 from ...algorithms.registry import FAMILIES, registry
 from ...io.images import SUFFIXES
-from ...smears.analysis import ANALYSES
+from ...smears.registry import ANALYSES
 
 PLUGIN = "napari-pixelclust"
 METRICS_TITLE = "Metrics"

@@ -1,24 +1,23 @@
 """Do from a script what the widgets do."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from ...algorithms.registry import DEFAULT_METHOD
-from ...core.errors import require_known
+from ...algorithms.registry import DEFAULT_METHOD, find_method
 from ...pixels.inputs import ChannelAxis
-from ...smears.analysis import ANALYSES
+from ...smears.registry import find_analysis
+from ...workspace.recipe import Recipe
 from ..controls.class_list import class_names
-from ..dock.panel import add_result, show_dock
+from ..dock.panel import show_dock
 from ..inputs.image_source import image_source
 from ..inputs.layer_mask import mask_reader
-from ..results.clustering_layers import Run, show_report
-from ..results.run_editing import RunEditing
-from ..results.smear_editing import smear_layers
-from ..results.smear_runs import smear_work
+from ..results.clustering_layers import ClusteringLayers
+from ..results.delivery import deliver, run_on
 from .analysis_reader import read_layers
 from .analysis_writer import write_layers
 
@@ -53,13 +52,17 @@ def segment_layer(
     painted = mask_reader(scribbles, image_layer, source, keep_values=True)()
     names = class_names(scribbles) if isinstance(scribbles, Labels) else {}
     arrays = {"mask": mask_reader(mask, image_layer, source)(), "scribbles": painted}
-    run = Run.of(source, method, arrays | options, names=names)
-    editing = RunEditing(run, layer := run.labels_layer())
+    arrays |= {name: options.pop(name, None) for name, option in find_method(method).options.items() if option.is_array}
+    if (spacing := options.pop("spacing", None)) is not None:
+        source = replace(source, spacing=spacing)
+    clustering = run_on(source, Recipe(method, options, None, names), arrays)
+    assert isinstance(clustering, ClusteringLayers)
     if viewer is None:
-        show_report(layer, run.unmeasured("Not measured: the layer was made without a viewer."))
+        (layer,) = clustering.make_layers()
+        clustering.leave_unmeasured("Not measured: the layer was made without a viewer.")
     else:
-        editing.measure_now()
-        add_result(viewer, [layer])
+        (layer,) = deliver(viewer, clustering)
+        clustering.measure_now()
     return layer
 
 
@@ -78,11 +81,8 @@ def analyze_layer(image_layer: Image, analysis: str, viewer: Viewer | None = Non
     **options
         As for `analyze_cervical` or `analyze_malaria`.
     """
-    require_known(analysis, ANALYSES, "analysis")
-    layers = smear_layers(smear_work(ANALYSES[analysis], image_layer, options)())
-    if viewer is not None:
-        add_result(viewer, layers)
-    return layers
+    shown = run_on(image_source(image_layer, None, "auto"), Recipe(find_analysis(analysis).name, options))
+    return shown.make_layers() if viewer is None else deliver(viewer, shown)
 
 
 def save_analysis(layers: Iterable[Layer], path: str | PathLike[str]) -> None:
@@ -91,7 +91,7 @@ def save_analysis(layers: Iterable[Layer], path: str | PathLike[str]) -> None:
 
 
 def open_analysis(path: str | PathLike[str], viewer: Viewer | None = None) -> list[Layer]:
-    """The layers of a saved analysis, its images first. Given a viewer, they are added to it, with the metrics dock."""
+    """Read the layers of a saved analysis, its images first, and add them to the viewer if one is given."""
     layers = read_layers(path)
     if viewer is not None:
         for layer in layers:

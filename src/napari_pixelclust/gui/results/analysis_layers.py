@@ -1,7 +1,8 @@
-"""The layers of an analysed smear, and how they show its table."""
+"""An analysed smear as layers: its classes, the outlines of its objects, and rings around the cells that matter."""
 
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,116 +10,165 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from napari.layers import Labels, Layer, Points
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.notifications import show_error
 
-from ...smears.analysis import MALARIA
-from ...smears.cervical import results as pap
-from ...smears.malaria import results as film
-from ...smears.review import REJECTED
-from .clustering_layers import IMAGE_KEY
-from .smear_runs import ROLE_KEY, SMEAR_KEY, SmearRun
+from ...smears.imaging.crops import white_of
+from ...smears.presentation import MARKED, NOT_COUNTED, REJECTED_COLOR
+from ...smears.result import CLASSES, AnalysisResult
+from ...smears.review import CellReview
+from ...smears.verdicts import REJECTED
+from ...workspace.run import Run
+from ..inputs.image_source import ImageSource, pixel_size_of
+from ..napari_compat import edit_events, features_by_label, is_mid_stroke, recolour, replace_history
+from .link import link_of
+from .run_layers import RunLayers
 
-_COLORS_KEY = "pixelclust_colors"
-_CLASSES = {
-    "malaria": (film.CLASS_NAMES, {1: "#e69f0055", 2: "#ff00ffff", 3: "#56b4e9ff"}),
-    "cervical": (pap.CLASS_NAMES, {1: "#56b4e955", 2: "#ff00ff88"}),
-}
-_MARKED, _COUNTED, _NOT_COUNTED, _GUESSED, _INFLAMMATORY = "#ffee00", "#009e73", "#999999", "#3b78e7", "#00e5ff"
-_REJECTED = "#d55e00"
+_SCREEN_PIXELS = 900  # an outline thinner than one of these vanishes when the field fits the screen
 
 
-def new_layers(run: SmearRun) -> list[Layer]:
-    """The classes and the cells' outlines; then the nuclei's, or a ring around each infected cell."""
-    result, is_film = run.result, run.analysis.name == MALARIA.name
+class AnalysisLayers(RunLayers[CellReview]):
+    """The layers share their arrays with the review, and its one history.
 
-    def common(role: str, title: str = "") -> dict[str, Any]:
-        metadata = {
-            **run.settings,
-            "image": run.source.name,
-            IMAGE_KEY: run.source.image_id,
-            SMEAR_KEY: run,
-            ROLE_KEY: role,
-        }
-        return {"name": f"{run.source.name} {title or role}", "metadata": metadata, **run.source.placement}
+    Attributes
+    ----------
+    result
+        That of the review when it was last measured.
+    colour_by
+        A column of its table, or None for the analysis's own colours.
+    white
+        The value of the glass in the image.
+    """
 
-    def outlined(role: str, title: str = "") -> Labels:
-        layer = Labels(run.review.labels[role], opacity=1, **common(role, title))
-        layer.contour = max(
-            1, round(max(result.cells.shape) / 900)
-        )  # thinner ones vanish when the field fits the screen
-        return layer
+    def __init__(self, run: Run[CellReview], source: ImageSource, colour_by: str | None = None) -> None:
+        super().__init__(run, source)
+        self.review, self.presentation = run.review, run.review.analysis.presentation
+        self.result, self.colour_by, self.white = run.review.result(), colour_by, white_of(run.image)
+        self._pixel_size = pixel_size_of(source)
+        self._colors: dict[str, dict[int, str]] = {}
+        self._showing = False
 
-    names, colors = _CLASSES[run.analysis.name]
-    features = pd.DataFrame({"index": range(len(names)), "name": names})
-    layers = [
-        Labels(
-            run.review.labels["classes"],
-            colormap=_colormap(colors),
-            opacity=0.25,
-            features=features,
-            **common("classes"),
+    @property
+    def measurements(self) -> list[str]:
+        """The columns by which cells can be ordered or coloured."""
+        return list(self.result.table.select_dtypes(["number", "bool"]).filter(regex="^(?!(label|y|x|.*_automatic)$)"))
+
+    def make_layers(self) -> list[Layer]:
+        presentation, labels, name = self.presentation, self.review.labels, self.source.name
+        features = pd.DataFrame(
+            enumerate(["background", *presentation.class_names.values()]), columns=["index", "name"]
         )
-    ]
-    if is_film:
-        ring = {"face_color": "transparent", "border_color": _MARKED, "border_width": 0.025}
-        size = 1.7 * run.review.diameter
-        layers += [outlined("cells", "red cells"), Points(ndim=2, size=size, **ring, **common("infected"))]
-    else:
-        layers += [outlined("nuclei"), outlined("cells")]
-    show_table(run, run.layers_among(layers))
-    return layers
+        common = self.source.placement
+        layers = {CLASSES: Labels(labels[CLASSES], name=f"{name} classes", opacity=0.25, features=features, **common)}
+        recolour(layers[CLASSES], {label: each.color for label, each in enumerate(presentation.classes, 1)})
+        for role, outlines in presentation.outlines.items():
+            layers[role] = Labels(labels[role], name=f"{name} {outlines.title}", opacity=1, **common)
+        if ringed := presentation.ringed:
+            ring = {"face_color": "transparent", "border_color": MARKED, "border_width": 0.025}
+            layers[ringed] = Points(ndim=2, name=f"{name} {ringed}", **ring, **common)
+        self.attach(layers)
+        return list(layers.values())
+
+    def attach(self, layers: Mapping[str, Layer]) -> None:
+        """Show the run in these layers, by role, whose arrays must be the review's."""
+        for role, layer in layers.items():
+            self._adopt(role, layer)
+            layer.metadata.update(self.run.recipe.settings())
+            if role in self.presentation.outlines and layer.contour != (width := self._outline_width()):
+                layer.contour = width
+            if isinstance(layer, Labels):
+                replace_history(layer, partial(self.act, CellReview.undo), partial(self.act, CellReview.redo))
+                painted, redrawn = edit_events(layer)
+                painted.connect(self._on_paint)
+                redrawn.connect(self._on_redraw)
+        self.show_table()
+
+    def act(self, correction: Callable[[CellReview], Any]) -> None:
+        """Make a correction, and let the layers follow."""
+        try:
+            correction(self.review)
+        finally:
+            self.edited.emit()
+
+    def show_table(self) -> None:
+        """Give the layers the colours and features of the present table."""
+        table = self.result.table
+        for role, layer in self.layers.items():
+            if role == self.presentation.ringed:
+                ringed = table[table[role] & ~table[REJECTED]].reset_index(drop=True)
+                layer.data, layer.features = ringed[["y", "x"]].to_numpy(), ringed
+                layer.size = self.presentation.crop_diameters * self.review.diameter
+                layer.selected_data, layer.editable = set(), False  # the rings only follow the table
+            elif role in self.presentation.outlines:
+                layer.features = features_by_label(table)
+                if (colors := dict(zip(table["label"], self.row_colors(role), strict=True))) != self._colors.get(role):
+                    self._colors[role] = colors
+                    recolour(layer, colors)
+            layer.metadata["summary"] = self.result.summary
+
+    def row_colors(self, role: str) -> list[str]:
+        """Give the colour of each row's outline in the layer with this role."""
+        table = self.result.table
+        if self.colour_by is None:
+            colors = self.presentation.outlines[role].colors(table, self.result.findings.single_cell)
+        else:
+            low, high = self.colour_range()
+            shares = ((table[self.colour_by].astype(float) - low) / (high - low or 1)).clip(0, 1)
+            shades = colormaps["plasma"].with_extremes(bad=NOT_COUNTED)(
+                0.2 + 0.8 * shares
+            )  # its start is lost on black
+            colors = [to_hex(shade) for shade in shades]
+        return [str(color) for color in np.where(table[REJECTED], REJECTED_COLOR, colors)]
+
+    def colour_range(self) -> tuple[float, float]:
+        """Find the range of `colour_by` without its extremes, so that one odd cell does not flatten the others."""
+        low, high = self.result.table[self.colour_by].astype(float).quantile([0.02, 0.98])
+        return low, high
+
+    def follow_calibration(self, source: ImageSource) -> None:
+        """A pixel size that came from the image follows it. One that was typed stays."""
+        recipe, before, self._pixel_size = self.run.recipe, self._pixel_size, pixel_size_of(source)
+        if recipe.settings().get("pixel_size", False) == before != self._pixel_size:
+            self.run.recipe = replace(recipe, options={**recipe.options, "pixel_size": self._pixel_size})
+            self.act(lambda review: review.set_pixel_size(self._pixel_size))
+
+    def _outline_width(self) -> int:
+        return max(1, round(max(self.source.label_shape) / _SCREEN_PIXELS))
+
+    def _on_paint(self, _: Any) -> None:
+        """Look now and again when measuring, which keeps each stroke a step of its own."""
+        self.act(CellReview.notice)
+
+    def _on_redraw(self, event: Any) -> None:
+        """A script may have changed the array, or given the layer another."""
+        if self._showing or is_mid_stroke():
+            return
+        layer = event.source
+        labels = self.review.labels[link_of(layer).role]
+        if layer.data is not labels and layer.data.shape == labels.shape:
+            labels[...], layer.data = layer.data, labels
+        if self.review.notice():
+            self.edited.emit()
+
+    def _measurement(self) -> Callable[[], AnalysisResult]:
+        if not is_mid_stroke():
+            self.review.notice()
+        return partial(self.review.result, self.review.state())
+
+    def _show(self, result: AnalysisResult) -> None:
+        before, self.result, self._showing = self.result, result, True
+        if self.colour_by not in result.table:  # its unit has changed
+            self.colour_by = None
+        try:
+            for role, layer in self.layers.items():
+                if isinstance(layer, Labels) and not np.array_equal(before.labels[role], layer.data):
+                    layer.refresh()
+            self.show_table()
+        finally:
+            self._showing = False
+
+    def _give_up(self, problem: str) -> None:
+        show_error(problem)
 
 
-def show_table(run: SmearRun, layers: Mapping[str, Layer]) -> None:
-    """Give the layers, by role, the colours and features of the run's present table."""
-    table = run.result.table
-    rows = range(table["label"].to_numpy().max(initial=0) + 1)  # napari's table counts rows, from label 0
-    features = table.set_index("label").reindex(rows).rename_axis("index").reset_index()
-    for role, layer in layers.items():
-        if role == "infected":
-            infected = table[table["infected"] & ~table[REJECTED]].reset_index(drop=True)
-            layer.data, layer.features = infected[["y", "x"]].to_numpy(), infected
-            layer.selected_data, layer.editable = set(), False  # the rings only follow the table
-        elif role != "classes":
-            layer.features = features
-            colors = dict(zip(table["label"], row_colors(run, role), strict=True))
-            _recolour(layer, colors)
-        layer.metadata = {**layer.metadata, "summary": run.result.summary}
-
-
-def row_colors(run: SmearRun, role: str) -> list[str]:
-    """Of each row's cell or nucleus."""
-    return [str(color) for color in np.where(run.result.table[REJECTED], _REJECTED, _standing_colors(run, role))]
-
-
-def _standing_colors(run: SmearRun, role: str) -> list[str]:
-    table = run.result.table
-    if run.analysis.name == MALARIA.name:
-        left_out = table["touches_border"] & (not run.settings["single_cell"])
-        return list(np.where(left_out, _NOT_COUNTED, np.where(table["infected"], _MARKED, _COUNTED)))
-    if run.colour_by == "kind":
-        epithelial = np.where(table["border_guessed"], _GUESSED, _COUNTED) if role == "cells" else _MARKED
-        return list(np.where(table["kind"] == pap.EPITHELIAL, epithelial, _INFLAMMATORY))
-    low, high = colour_range(run)
-    shares = ((table[run.colour_by].astype(float) - low) / (high - low or 1)).clip(0, 1)
-    shades = colormaps["plasma"].with_extremes(bad=_NOT_COUNTED)(0.2 + 0.8 * shares)  # its start is lost on black
-    return [to_hex(shade) for shade in shades]
-
-
-def colour_range(run: SmearRun) -> tuple[float, float]:
-    """Without the extremes, so that one odd cell does not give all the others one colour."""
-    low, high = run.result.table[run.colour_by].astype(float).quantile([0.02, 0.98])
-    return low, high
-
-
-def _recolour(layer: Labels, colors: Mapping[int, str]) -> None:
-    """Up to 16 bits the GPU applies the colours, so napari need not trace the outlines again, at 20 ms a megapixel."""
-    if colors != layer.metadata.get(_COLORS_KEY):
-        with layer._block_refresh() if layer.data.itemsize <= 2 else nullcontext():
-            layer.colormap, layer.metadata[_COLORS_KEY] = _colormap(colors), colors
-
-
-def _colormap(colors: Mapping[int, str]) -> DirectLabelColormap:
-    """Labels that a person paints in are white."""
-    base: dict[Any, Any] = {None: "white", 0: "transparent"}
-    return DirectLabelColormap(color_dict=base | dict(colors))
+def analysis_of(layer: Layer) -> AnalysisLayers | None:
+    return shown if isinstance(shown := link_of(layer).shown, AnalysisLayers) else None

@@ -1,20 +1,42 @@
-"""Bring a finished run into the viewer."""
+"""Run a recipe on an Image layer, and bring the result into the viewer."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from ..dock.panel import add_result
-from .clustering_layers import Run
-from .run_editing import RunEditing
-from .smear_editing import smear_layers
-from .smear_runs import SmearRun
+from napari.layers import Layer
+
+from ...core.errors import InputError
+from ...workspace.recipe import Recipe
+from ...workspace.run import run_recipe
+from ..dock.panel import show_dock
+from ..inputs.image_source import ImageSource, pixel_size_of
+from .analysis_layers import AnalysisLayers
+from .clustering_layers import ClusteringLayers
+from .link import show_alone
+from .run_layers import RunLayers
 
 
-def deliver(viewer: Any, run: Run | SmearRun) -> None:
-    """The labels appear at once; a clustering's metrics follow."""
-    if isinstance(run, SmearRun):
-        add_result(viewer, smear_layers(run))
-        return
-    layer = run.labels_layer()
-    editing = RunEditing(run, layer)
-    add_result(viewer, [*run.picture_layers(), layer])
-    editing.measuring.request()
+def run_on(
+    source: ImageSource, recipe: Recipe, inputs: Mapping[str, Any] | None = None, pictures: Iterable[str] = ()
+) -> RunLayers[Any]:
+    """Do the work, off the GUI thread if need be. `inputs` and `pictures` are a clustering's."""
+    if not (analysis := recipe.analysis):
+        where = {"channel_axis": source.channel_axis, "spacing": source.spacing}
+        return ClusteringLayers(run_recipe(recipe, source.read(), source.name, inputs or {}, **where), source, pictures)
+    if len(source.label_shape) > 2:
+        raise InputError(f"The layer is a stack of shape {source.label_shape}. Give one field at a time.")
+    if "pixel_size" in analysis.options and recipe.options.get("pixel_size") is None:
+        recipe = replace(recipe, options={**recipe.options, "pixel_size": pixel_size_of(source)})
+    return AnalysisLayers(run_recipe(recipe, source.read(), source.name, {}), source)
+
+
+def deliver(viewer: Any, shown: RunLayers[Any]) -> list[Layer]:
+    """Add a run's layers, and bring up the metrics dock. The labels appear at once; a clustering's metrics follow."""
+    for layer in (layers := shown.make_layers()):
+        viewer.add_layer(layer)
+    show_alone(layers, viewer.layers)
+    show_dock(viewer)
+    if isinstance(shown, ClusteringLayers):
+        shown.measuring.request()
+    return layers

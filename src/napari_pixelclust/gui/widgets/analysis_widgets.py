@@ -1,55 +1,55 @@
-"""A widget for each analysis of smears."""
+"""A widget for each analysis. The manifest names them as attributes of this module, which makes them on demand."""
 
+import functools
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import napari
-from magicgui.widgets import ComboBox, FloatSpinBox
+from magicgui.widgets import ComboBox
+from magicgui.widgets.bases import ValueWidget
 from napari.layers import Image
 
-from ...algorithms.registry import DEFAULT_METHOD
 from ...core.options import Option
-from ...smears.analysis import CERVICAL, MALARIA, PIXEL_SIZE, Analysis, analysis_methods
+from ...smears.analysis import Analysis, analysis_methods
+from ...smears.registry import ANALYSES
+from ...workspace.recipe import Recipe
 from ..controls.options import control_for, tooltip
-from ..results.delivery import deliver
-from ..results.smear_runs import SmearRun, smear_work
+from ..inputs.image_source import image_source
+from ..results.delivery import deliver, run_on
+from ..results.run_layers import RunLayers
 from .image_widget import ImageWidget
 
 
 class AnalysisWidget(ImageWidget):
-    """Nothing needs setting, so the options are folded away."""
+    """Nothing needs setting, so the options are folded away, but for the switches."""
 
     analysis: ClassVar[Analysis]
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
-        single_cell, diameter = self.analysis.options
-        self._single_cell = control_for(single_cell, False)
-        self._lengths = [_optional(diameter, "px", "found", 1), _optional(PIXEL_SIZE, "µm", "the layer's", 0.0001)]
-        self._method = ComboBox(
-            name="method", choices=analysis_methods(), value=DEFAULT_METHOD, tooltip="The clustering to use."
-        )
-        self._lay_out([self._single_cell], [*self._lengths, self._method])
+        options = self.analysis.options
+        self._options = {name: _control(option) for name, option in options.items()}
+        switches = [control for name, control in self._options.items() if options[name].kind is bool]
+        self._lay_out(switches, [control for control in self._options.values() if control not in switches])
         self.tooltip = tooltip(self.analysis.description)
 
-    def _prepare(self, layer: Image) -> Callable[[], SmearRun]:
-        options = {"single_cell": self._single_cell.value, "method": self._method.value}
-        return smear_work(self.analysis, layer, options | {box.name: box.value or None for box in self._lengths})
+    def _prepare(self, layer: Image) -> Callable[[], RunLayers[Any]]:
+        recipe = Recipe(self.analysis.name, {name: control.value for name, control in self._options.items()})
+        return functools.partial(run_on, image_source(layer, None, "auto"), recipe)
 
-    def _deliver(self, run: SmearRun) -> str:
+    def _deliver(self, run: RunLayers[Any]) -> str:
         deliver(self._viewer, run)
         return "Done. Click a row to check a cell."
 
 
-cervical, malaria = (
-    type(analysis.name, (AnalysisWidget,), {"analysis": analysis, "__doc__": analysis.description})
-    for analysis in (CERVICAL, MALARIA)
-)
+def _control(option: Option) -> ValueWidget[Any]:
+    if option.name == "method":
+        return ComboBox(name="method", choices=analysis_methods(), value=option.default, tooltip=option.help)
+    return control_for(option, option.default)
 
 
-def _optional(option: Option, unit: str, blank: str, step: float) -> FloatSpinBox:
-    """A number for which 0, shown as `blank`, means that it is not given."""
-    label = f"{option.name.replace('_', ' ')}, {unit}"
-    box = FloatSpinBox(name=option.name, label=label, min=0, max=1000, step=step, tooltip=tooltip(option.help))
-    box.native.setSpecialValueText(blank)
-    return box
+@functools.cache
+def __getattr__(name: str) -> type[AnalysisWidget]:
+    if name not in ANALYSES:
+        raise AttributeError(name)
+    return type(name, (AnalysisWidget,), {"analysis": ANALYSES[name], "__doc__": ANALYSES[name].description})

@@ -21,9 +21,8 @@ from ..controls.layer_choice import LayerChoice
 from ..controls.options import control_for, tooltip
 from ..inputs.image_source import ImageSource, image_source, levels_of
 from ..inputs.layer_mask import mask_reader
-from ..results.clustering_layers import SCRIBBLES_KEY, Run
-from ..results.delivery import deliver
-from ..results.recipes import recipe_work
+from ..results.delivery import deliver, run_on
+from ..results.link import SCRIBBLES, link_of
 from .preview import Request
 from .preview_widget import PreviewWidget
 from .region_growing import grow_at
@@ -113,7 +112,7 @@ class AnnotateWidget(PreviewWidget):
 
     def _set_closed(self, closed: bool) -> None:
         super()._set_closed(closed)
-        if self._scribbles.value is None or SCRIBBLES_KEY in self._scribbles.value.metadata:
+        if self._scribbles.value is None or link_of(self._scribbles.value).role == SCRIBBLES:
             self._find_scribbles_soon()
 
     def _find_scribbles_soon(self) -> None:
@@ -127,8 +126,8 @@ class AnnotateWidget(PreviewWidget):
         source = image_source(image, self._level.value, self._channel_axis.value)
 
         def is_own(layer: Any) -> bool:
-            of = layer.metadata.get(SCRIBBLES_KEY)
-            return bool(of and of.image_id == source.image_id and layer.data.shape == source.label_shape)
+            link = link_of(layer)
+            return (link.role, link.image_id) == (SCRIBBLES, source.image_id) and layer.data.shape == source.label_shape
 
         own = [layer for layer in self._viewer.layers if is_own(layer)]
         self._scribbles.value = own[-1] if own else self._new_scribbles(source)
@@ -191,10 +190,11 @@ class AnnotateWidget(PreviewWidget):
                 self._recipe = None
 
     def _prepare(self, layer: Image) -> Callable[[], Any]:
-        if self._recipe:
-            return recipe_work(self._recipe, layer, *self._source(layer))
+        if recipe := self._recipe:
+            source, mask = self._source(layer)
+            return lambda: run_on(source, recipe, {"mask": mask()})
         request, names = self._request(layer), class_names(self._scribbles.value)
-        return lambda: Run.of(request.source, request.method, request.arguments(), names=names)
+        return lambda: run_on(request.source, Recipe(request.method, request.options, None, names), request.inputs())
 
     def _deliver(self, run: Any) -> str:
         self._rest()

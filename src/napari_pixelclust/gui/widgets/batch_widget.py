@@ -16,7 +16,7 @@ from ...batch.running import MAX_WORKERS, Batch
 from ...core.errors import InputError
 from ...core.options import Option
 from ...segmentation.pipeline import COMMON_OPTIONS, checked_settings
-from ...smears.analysis import ANALYSES
+from ...smears.registry import ANALYSES
 from ...workspace.recipe import Recipe
 from ..controls.options import control_for, tooltip
 from ..controls.run_bar import RunBar

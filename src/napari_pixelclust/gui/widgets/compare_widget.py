@@ -15,7 +15,7 @@ from ..controls.options import control_for, tooltip
 from ..dock.comparison_view import Comparison, show_comparison
 from ..inputs.image_source import image_source
 from ..inputs.layer_mask import mask_reader
-from ..results.clustering_layers import IMAGE_KEY
+from ..results.link import is_result
 from .clustering_widget import STEP_OPTIONS, ClusteringWidget, chosen_layer
 
 _SHARED = ("init", "refine", "m")  # of the methods' options, those that mean the same to all
@@ -68,7 +68,7 @@ class CompareWidget(ClusteringWidget):
         if self._all_images.value:
             if self._truth.value is not None or self._mask.value is not None:
                 raise InputError("A truth or a mask belongs to one image. Clear it, or do not average over all images.")
-            images = [one for one in self._viewer.layers if isinstance(one, Image) and IMAGE_KEY not in one.metadata]
+            images = [one for one in self._viewer.layers if isinstance(one, Image) and not is_result(one)]
             others = [image_source(other, None, self._channel_axis.value) for other in images if other != layer]
 
         def work() -> Comparison:

@@ -10,11 +10,12 @@ from napari.layers import Image, Labels, Shapes
 
 from ...algorithms.registry import Method, registry
 from ...segmentation.pipeline import COMMON_OPTIONS, SWEEP_OPTIONS, checked_settings
+from ...workspace.recipe import Recipe
 from ..controls.options import control_for, tooltip
 from ..inputs.layer_mask import mask_reader
 from ..inputs.layer_pairs import pairs_reader
-from ..results.clustering_layers import Run
-from ..results.delivery import deliver
+from ..results.delivery import deliver, run_on
+from ..results.run_layers import RunLayers
 from .clustering_widget import STEP_OPTIONS, chosen_layer
 from .preview import Request
 from .preview_widget import PreviewWidget
@@ -89,14 +90,15 @@ class MethodWidget(PreviewWidget):
         }
         return Request(source, self.method.name, options, readers)
 
-    def _prepare(self, layer: Image) -> Callable[[], Run]:
+    def _prepare(self, layer: Image) -> Callable[[], RunLayers[Any]]:
         request, pictures = self._request(layer), [name for name, box in self._pictures.items() if box.value]
-        return lambda: Run.of(request.source, request.method, request.arguments()).with_pictures(pictures)
+        return lambda: run_on(request.source, Recipe(request.method, request.options), request.inputs(), pictures)
 
-    def _deliver(self, run: Run) -> str:
+    def _deliver(self, run: RunLayers[Any]) -> str:
         self._rest()
         deliver(self._viewer, run)
-        return f"Done, with {len(run.result.notes)} note(s) in the metrics dock." if run.result.notes else "Done."
+        notes = run.run.automatic.notes
+        return f"Done, with {len(notes)} note(s) in the metrics dock." if notes else "Done."
 
 
 @functools.cache

@@ -18,8 +18,8 @@ from ...segmentation.result import Result
 from ..controls.latest import Latest
 from ..inputs.image_source import ImageSource
 from ..inputs.in_view import in_view
-from ..results.clustering_layers import IMAGE_KEY, PREVIEW_KEY, class_colormap, results_on, show_alone
-from ..results.link import place
+from ..results.clustering_layers import class_colormap
+from ..results.link import KEY, PREVIEW, Link, link_of, place, results_on, show_alone
 
 WHOLE_UP_TO = 6_000_000  # pixels; a larger image is previewed where it is in view
 _FITTED_PIXELS = 1_000_000
@@ -33,8 +33,11 @@ class Request(NamedTuple):
     options: Mapping[str, Any]
     readers: Mapping[str, Callable[[], Any]]
 
+    def inputs(self) -> dict[str, Any]:
+        return {name: read() for name, read in self.readers.items()}
+
     def arguments(self) -> dict[str, Any]:
-        return {**self.options, **{name: read() for name, read in self.readers.items()}}
+        return {**self.options, **self.inputs()}
 
 
 class _Fit(NamedTuple):
@@ -121,7 +124,7 @@ class Preview:
 
     def _show(self, answer: _Answer) -> None:
         source, labels, self._fitted = answer.source, answer.labels.reshape(answer.source.label_shape), answer.fit
-        if self.layer is not None and (self.layer.metadata[IMAGE_KEY], self.layer.ndim) != (
+        if self.layer is not None and (link_of(self.layer).image_id, self.layer.ndim) != (
             source.image_id,
             labels.ndim,
         ):
@@ -136,7 +139,7 @@ class Preview:
 
     def _add_layer(self, source: ImageSource, labels: Array) -> Labels:
         """Just above its image, and so below the strokes. The selection, and the tool in hand, stay as they are."""
-        layers, metadata = self._viewer.layers, {IMAGE_KEY: source.image_id, PREVIEW_KEY: True}
+        layers, metadata = self._viewer.layers, {KEY: Link(PREVIEW, source)}
         looks = {"name": f"{source.name} preview", "colormap": class_colormap(255), "opacity": 0.45}
         layer, selected = Labels(labels, metadata=metadata, **looks, **source.placement), list(layers.selection)
         self._covered = [other for other in results_on(source.image_id, layers) if other.visible]

@@ -9,7 +9,8 @@ from magicgui.widgets.bases import ValueWidget
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QEvent, QObject
 
-from ..results.clustering_layers import results_on
+from ..napari_compat import edit_events
+from ..results.link import results_on
 from .clustering_widget import ClusteringWidget
 from .preview import Preview, Request
 
@@ -59,9 +60,9 @@ class PreviewWidget(ClusteringWidget):
         self._watch(value)
 
     def _watch(self, value: Any) -> None:
-        if isinstance(value, Layer):  # undo gives only set_data
-            for name in ("paint", "set_data") if isinstance(value, Labels) else ("data",):
-                getattr(value.events, name).connect(self._on_layer)
+        if isinstance(value, Layer):
+            for emitter in edit_events(value) if isinstance(value, Labels) else (value.events.data,):
+                emitter.connect(self._on_layer)
         self._preview.update()
 
     def _on_layer(self, event: Any) -> None:

@@ -1,29 +1,35 @@
-"""From a photograph to a `Smear`."""
+"""The analysis of Pap smears, declared."""
 
-import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from scipy.special import expit
+import pandas as pd
+from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
-from ...core.progress import report
-from ...pixels.inputs import is_slide
-from ..analysis import CERVICAL, NucleusDiameter, OneCell
-from ..imaging.units import AreaUnit, PixelSize, area_unit
-from ..tiling.regions import as_one_plane
-from .classes import Smear
-from .detection.classifiers import Classifiers, shipped_classifiers
-from .detection.crop_cytoplasm import cell_mask, cytoplasm_measures
-from .detection.crop_nucleus import close_up, crop_candidates, nucleus_mask
-from .detection.cytoplasm import darkest_channel, stain_threshold, stained_area
-from .detection.detect import Found, cells_of, smear_of
-from .detection.field import Field
-from .detection.nuclei import best_outlines, examine, in_context, usual_nucleus
-from .detection.size import find_diameter
-from .slide import smear_in_tiles
+from ..analysis import Analysis, ClusteringMethod, Objects
+from ..imaging.units import PixelSize
+from ..presentation import COUNTED, MARKED, Outlines, PixelClass, Presentation, Scatter
+from ..registry import declare
+from ..result import CELLS, AnalysisResult
+from ..verdicts import Verdict
+from .classes import DIAMETER_FIGURE, EPITHELIAL, FRACTION, INFLAMMATORY, NUCLEI, RATIO
+from .detection.detect import detect
+from .measurements import complete, measure
+from .review import SmearReview
+from .slide import TILING
+from .summary import headline, summarize
 
-_NO_CELL = -4.0  # the score of a crop's best candidate
+OneCell = Annotated[bool, "The image is a crop around one cell."]
+NucleusDiameter = Annotated[
+    float | None,
+    Ge(4),
+    Le(1000),
+    Unit("px"),
+    "The diameter of a usual nucleus, in pixels. By default it is found, from 8 to 120.",
+]
+
+_GUESSED_COLOR, _INFLAMMATORY_COLOR = "#3b78e7", "#00e5ff"
 
 
 def analyze_cervical(
@@ -32,14 +38,14 @@ def analyze_cervical(
     single_cell: OneCell = False,
     nucleus_diameter: NucleusDiameter = None,
     pixel_size: PixelSize = None,
-    method: str = DEFAULT_METHOD,
+    method: ClusteringMethod = DEFAULT_METHOD,
     tiled: bool = False,
-) -> Smear:
-    """Outline and measure the nucleus and cytoplasm of each cell in a Pap smear. See docs/cervical.md.
+) -> AnalysisResult:
+    """Outline the nucleus and cytoplasm of each cell in a Pap smear, and measure them and their ratio.
 
     Parameters
     ----------
-    image : array or ImageFile
+    image : (rows, columns[, 3 or 4]) array or ImageFile
         One bright field, grey or RGB(A), of any real dtype.
     single_cell : bool
         The image is a crop around one cell. That cell is summarised even if it touches the edge.
@@ -51,44 +57,65 @@ def analyze_cervical(
         The name, from `methods`, of the clustering that proposes nuclei and parts cells from glass.
     tiled : bool
         Work on overlapping tiles, as is always done for a large file or Dask array. See docs/batch.md.
+
+    Returns
+    -------
+    AnalysisResult
+        With `classes`, `nuclei`, `cells`, `table` and `summary`. See docs/cervical.md.
     """
-    settings = CERVICAL.checked({"single_cell": single_cell, "nucleus_diameter": nucleus_diameter, "method": method})
-    unit, image = area_unit(image, pixel_size), as_one_plane(image)
-    if (tiled or is_slide(image)) and not single_cell:
-        return smear_in_tiles(image, settings["nucleus_diameter"], unit, method)
-    return analyze_with(
-        shipped_classifiers(), image, settings["single_cell"], settings["nucleus_diameter"], unit, method
+    return CERVICAL.analyze(
+        image, tiled, single_cell=single_cell, nucleus_diameter=nucleus_diameter, pixel_size=pixel_size, method=method
     )
 
 
-def analyze_with(
-    classifiers: Classifiers, image: Any, single_cell: bool, nucleus_diameter: float | None, unit: AreaUnit, method: str
-) -> Smear:
-    """Apart from `analyze_cervical` so that cross-validation can bring its own scorers."""
-    field = Field.of(image, single_cell)
-    found = (_one_cell if single_cell else _all_cells)(field, classifiers, nucleus_diameter, method)
-    return smear_of(field, found, unit, single_cell)
+def _nucleus_colors(table: pd.DataFrame, single_cell: bool) -> Any:
+    return np.where(table["kind"] == EPITHELIAL, MARKED, _INFLAMMATORY_COLOR)
 
 
-def _one_cell(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:
-    candidates = crop_candidates(field, method, diameter)
-    scores = classifiers.crop_outline(candidates.features)
-    if scores.max(initial=-np.inf) < _NO_CELL:
-        return None
-    close = close_up(field, candidates.outlines, scores)
-    nucleus = nucleus_mask(field.photograph.shape, close, classifiers.crop_nucleus(close.features))
-    shape, features = cytoplasm_measures(field, nucleus)
-    cell = cell_mask(nucleus, shape, classifiers.crop_cell(features))
-    nuclei, cells = (field.photograph.full_size(mask.view(np.uint8)) for mask in (nucleus, cell))
-    return Found(cells, nuclei, cells, np.array([True]), expit([scores.max()]), 2 * math.sqrt(nucleus.sum() / math.pi))
+def _cell_colors(table: pd.DataFrame, single_cell: bool) -> Any:
+    conditions = [table["kind"] != EPITHELIAL, table["border_guessed"]]
+    return np.select(conditions, [_INFLAMMATORY_COLOR, _GUESSED_COLOR], COUNTED)
 
 
-def _all_cells(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:
-    report("Finding the size of nuclei", 0.1)
-    if not (diameter := diameter or find_diameter(field, classifiers.outline, method)):
-        return None
-    examination = examine(field, diameter, method)
-    colour, best = examination.colour, best_outlines(examination, classifiers.outline)
-    darkest = darkest_channel(colour)
-    stained = stained_area(darkest, stain_threshold(darkest, method))
-    return cells_of(field, colour, stained, in_context(colour, best, usual_nucleus(best)), classifiers, diameter)
+CERVICAL = declare(
+    Analysis(
+        name="cervical",
+        title="Cervical cells",
+        function=analyze_cervical,
+        detect=detect,
+        measure=measure,
+        complete=complete,
+        summarize=summarize,
+        review=SmearReview,
+        tiling=TILING,
+        objects=(Objects(NUCLEI, "nucleus"), Objects(CELLS, "cell")),
+        default_calls={"kind": EPITHELIAL, "confidence": 1.0},
+        verdicts=(Verdict(EPITHELIAL, "E", {"kind": EPITHELIAL}), Verdict(INFLAMMATORY, "I", {"kind": INFLAMMATORY})),
+        diameter=DIAMETER_FIGURE,
+        side_by_side=(
+            "^(kind|nucleus_area|cytoplasm_area|(median_)?nucleus_to_cyto|nucleus_fraction"
+            "|(epithelial|inflammatory)_cells)"
+        ),
+        presentation=Presentation(
+            classes=(PixelClass("cytoplasm", "#56b4e955"), PixelClass("nucleus", "#ff00ff88")),
+            outlines={NUCLEI: Outlines("nuclei", _nucleus_colors), CELLS: Outlines("cells", _cell_colors)},
+            headline=headline,
+            figures={
+                "epithelial_cells": "Epithelial cells",
+                "inflammatory_cells": "Inflammatory cells",
+                f"median_{RATIO}": "Median N/C ratio",
+            },
+            first_columns=("kind", RATIO, FRACTION, "nucleus_area", "border_guessed"),
+            order={"review_rank": True},
+            short_names={RATIO: "N/C", FRACTION: "N/(N+C)"},
+            scatter=Scatter(
+                x="nucleus_area",
+                y=RATIO,
+                query=f"kind == {EPITHELIAL!r}",
+                hollow="border_guessed",
+                meaning="Epithelial cells. A hollow point's border is guessed.",
+            ),
+            crop_diameters=5,
+        ),
+    )
+)

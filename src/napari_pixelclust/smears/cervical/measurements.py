@@ -8,19 +8,21 @@ from scipy import ndimage
 from ...core.arrays import Array, Floats
 from ..imaging.objects import MEAN, SPREAD, dilate, regionprops
 from ..imaging.units import AreaUnit
-from .classes import EPITHELIAL
+from ..presentation import with_unit
+from ..result import CELLS, CLASSES, TABLE, Detections
+from ..verdicts import is_rejected
+from .classes import EPITHELIAL, FRACTION, NUCLEI, RATIO
 from .detection.field import Field
 from .detection.seeds import ellipse_of
-from .summary import FRACTION, RATIO
 
 _MAX_SHARED_BORDER = 0.15
 _MIN_CELL_SOLIDITY = 0.8  # below it, a neighbour whose nucleus was not found is likely to be included
 
 
-def cell_table(
-    field: Field, classes: Array, nuclei: Array, cells: Array, calls: pd.DataFrame, unit: AreaUnit, single_cell: bool
-) -> pd.DataFrame:
-    """A row for each nucleus that has pixels. `calls` gives the kind and the confidence, by label."""
+def measure(detections: Detections, unit: AreaUnit) -> dict[str, pd.DataFrame]:
+    """Make a row for each nucleus that has pixels. The detections' context is their `Field`."""
+    classes, nuclei, cells = (detections.labels[name] for name in (CLASSES, NUCLEI, CELLS))
+    field, calls, single_cell = detections.context, detections.calls[TABLE], detections.findings.single_cell
     count = int(max(nuclei.max(), cells.max()))
     places = np.flatnonzero(nuclei > 0)
     owners, (y, x) = nuclei.take(places), np.divmod(places, nuclei.shape[1])
@@ -60,12 +62,14 @@ def cell_table(
             "border_guessed": (at_edge | in_clump) & (not single_cell),
         }
     )
-    return with_review_rank(table)
+    return {TABLE: table}
 
 
-def with_review_rank(table: pd.DataFrame) -> pd.DataFrame:
-    content = table.filter(like="integrated_optical_density").iloc[:, 0].where(table["kind"] == EPITHELIAL, -np.inf)
-    return table.assign(review_rank=content.rank(method="first", ascending=False).astype(int))
+def complete(table: pd.DataFrame) -> pd.DataFrame:
+    """Rank the cells for review: epithelial nuclei by their integrated density, then the others, then the rejected."""
+    content = table[with_unit(table, "integrated_optical_density")].where(table["kind"] == EPITHELIAL, -np.inf)
+    order = np.lexsort([-content.to_numpy(float), is_rejected(table)])
+    return table.assign(review_rank=np.argsort(order) + 1)
 
 
 def _borders(field: Field, classes: Array, nuclei: Array, cells: Array, labels: Array) -> tuple[Array, ...]:

@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .classes import EPITHELIAL, INFLAMMATORY
+from ...core.notes import Note, info, warning
+from ..presentation import with_unit
+from ..result import Findings
+from .classes import DIAMETER_FIGURE, EPITHELIAL, FRACTION, INFLAMMATORY, RATIO
+from .detection.detect import LOOKS_LIKE_A_CROP
+from .detection.size import MAX_DIAMETER, MIN_DIAMETER
 
-RATIO, FRACTION = "nucleus_to_cytoplasm_ratio", "nucleus_fraction_of_cell"
 _PERCENTILES = {"median": 50, "p90": 90, "p95": 95}
+_FEW_CELLS = 10
+_TESTED_DIAMETERS = 0.85 * MIN_DIAMETER, 1.15 * MAX_DIAMETER
 
 
-def area_column(table: pd.DataFrame) -> str:
-    """The name of the nucleus's area, which depends on the unit."""
-    return "nucleus_area_um2" if "nucleus_area_um2" in table else "nucleus_area_px"
-
-
-def summary_of(table: pd.DataFrame) -> dict[str, Any]:
-    """Percentiles are of epithelial cells: the ratios of those whose border is seen, and the area of every nucleus."""
+def summarize(table: pd.DataFrame, findings: Findings) -> dict[str, Any]:
+    """Count the kinds, and take percentiles of the epithelial nuclei's area and of the ratios whose border is seen."""
     epithelial = table[table["kind"] == EPITHELIAL]
-    seen, area = epithelial[~epithelial["border_guessed"]], area_column(table)
+    seen, area = epithelial[~epithelial["border_guessed"]], with_unit(table, "nucleus_area")
     summary: dict[str, Any] = {
         "epithelial_cells": len(epithelial),
         "inflammatory_cells": int((table["kind"] == INFLAMMATORY).sum()),
@@ -30,10 +31,23 @@ def summary_of(table: pd.DataFrame) -> dict[str, Any]:
     for name, values in {RATIO: seen[RATIO].dropna(), FRACTION: seen[FRACTION], area: epithelial[area]}.items():
         for prefix, percent in _PERCENTILES.items():
             summary[f"{prefix}_{name}"] = float(np.percentile(values, percent)) if len(values) else math.nan
-    return summary
+    return summary | dict(findings.figures) | {"notes": _notes(len(table), len(epithelial), len(seen), findings)}
 
 
-def in_words(summary: Mapping[str, Any]) -> str:
+def _notes(cells: int, epithelial: int, measured: int, findings: Findings) -> list[Note]:
+    notes = [*([] if cells else [warning("no_cells", "No nuclei were found.")]), *findings.notes]
+    if findings.single_cell:
+        return notes
+    if measured < min(_FEW_CELLS, epithelial) and all(note.code != LOOKS_LIKE_A_CROP.code for note in notes):
+        text = f"Too few cells lie whole and free ({measured} of {epithelial}) to summarise the ratios well."
+        notes.append(info("few_cells", text))
+    if (diameter := findings.figures[DIAMETER_FIGURE]) < _TESTED_DIAMETERS[0] or diameter > _TESTED_DIAMETERS[1]:
+        text = f"Nuclei are {diameter:.0f} pixels across, outside the tested {MIN_DIAMETER} to {MAX_DIAMETER}."
+        notes.append(warning("untested_size", text))
+    return notes
+
+
+def headline(summary: Mapping[str, Any]) -> str:
     lines = [f"{summary['epithelial_cells']:,} epithelial and {summary['inflammatory_cells']:,} inflammatory cells"]
     if summary["cells_with_a_ratio"]:
         lines.append(

@@ -1,17 +1,23 @@
 """Measure labelled objects, in the units that the image has."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from annotated_types import Gt, Unit
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.image_file import ImageFile
 from .objects import sizes_and_centres
 
-PixelSize = float | Mapping[str, float] | None
+PixelSize = Annotated[
+    float | Mapping[str, float] | None,
+    Gt(0),
+    Unit("µm"),
+    "Micrometres a pixel, for areas in µm². By default the image's own.",
+]
 
 
 class AreaUnit(NamedTuple):
@@ -44,8 +50,8 @@ def area_unit(image: Any, pixel_size: PixelSize) -> AreaUnit:
     return AreaUnit("um2", (lengths[0], lengths[1]))
 
 
-def object_table(labels: Array, count: int, unit: AreaUnit) -> pd.DataFrame:
-    """A row for each of labels 1 to `count`: its centre in pixels, and its area."""
-    sizes, y, x = sizes_and_centres(labels, count)[:, 1:]
-    areas = sizes.astype(int) * unit.pixel_area
-    return pd.DataFrame({"label": np.arange(1, count + 1), "y": y, "x": x, f"area_{unit.suffix}": areas})
+def object_table(label_image: Array, labels: Any, unit: AreaUnit) -> pd.DataFrame:
+    """Make a row for each of these labels of a (rows, columns) image: its centre in pixels, and its area."""
+    labels = np.asarray(labels, int)
+    sizes, y, x = sizes_and_centres(label_image, max(int(label_image.max()), labels.max(initial=0)))[:, labels]
+    return pd.DataFrame({"label": labels, "y": y, "x": x, f"area_{unit.suffix}": sizes.astype(int) * unit.pixel_area})

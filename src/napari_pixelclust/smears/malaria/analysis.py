@@ -1,17 +1,33 @@
-"""From a photograph to a `Film`."""
+"""The analysis of malaria thin films, declared."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
-from ...pixels.inputs import is_slide
-from ..analysis import MALARIA, CellDiameter, OneRedCell
-from ..imaging.photograph import Photograph
-from ..imaging.units import PixelSize, area_unit
-from ..tiling.regions import as_one_plane
-from .classes import Film
-from .detection.detect import film_of
-from .detection.examination import examine
-from .slide import film_in_tiles
+from ..analysis import Analysis, ClusteringMethod, Objects
+from ..imaging.units import PixelSize
+from ..presentation import COUNTED, MARKED, NOT_COUNTED, Outlines, PixelClass, Presentation
+from ..registry import declare
+from ..result import CELLS, AnalysisResult
+from ..verdicts import Verdict
+from .classes import DIAMETER_FIGURE, PARASITE_TABLE, PARASITES
+from .detection.detect import detect
+from .measurements import complete, measure
+from .review import FilmReview
+from .slide import TILING
+from .summary import headline, pool_malaria, summarize
+
+OneRedCell = Annotated[bool, "The image is one red cell, cut out on black."]
+CellDiameter = Annotated[
+    float | None,
+    Ge(12),
+    Le(1000),
+    Unit("px"),
+    "The diameter of a red cell, in pixels. By default it is found, from 25 to 200.",
+]
 
 
 def analyze_malaria(
@@ -20,14 +36,14 @@ def analyze_malaria(
     single_cell: OneRedCell = False,
     cell_diameter: CellDiameter = None,
     pixel_size: PixelSize = None,
-    method: str = DEFAULT_METHOD,
+    method: ClusteringMethod = DEFAULT_METHOD,
     tiled: bool = False,
-) -> Film:
-    """Count the red cells of a stained thin film, and mark the infected ones. See docs/malaria.md.
+) -> AnalysisResult:
+    """Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.
 
     Parameters
     ----------
-    image : array or ImageFile
+    image : (rows, columns, 3 or 4) array or ImageFile
         One RGB(A) field, of any real dtype.
     single_cell : bool
         The image is one cell, cut out on black. It is counted even if it touches the edge.
@@ -39,11 +55,54 @@ def analyze_malaria(
         The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
     tiled : bool
         Work on overlapping tiles, as is always done for a large file or Dask array. See docs/batch.md.
+
+    Returns
+    -------
+    AnalysisResult
+        With `classes`, `cells`, `parasites`, `table`, `parasite_table` and `summary`. See docs/malaria.md.
     """
-    settings = MALARIA.checked({"single_cell": single_cell, "cell_diameter": cell_diameter, "method": method})
-    unit, image = area_unit(image, pixel_size), as_one_plane(image)
-    if (tiled or is_slide(image)) and not single_cell:
-        return film_in_tiles(image, settings["cell_diameter"], unit, method)
-    photograph = Photograph.of(image)
-    found = examine(photograph, single_cell, settings["cell_diameter"], method)
-    return film_of(photograph, found, single_cell, unit, method)
+    return MALARIA.analyze(
+        image, tiled, single_cell=single_cell, cell_diameter=cell_diameter, pixel_size=pixel_size, method=method
+    )
+
+
+def _cell_colors(table: pd.DataFrame, single_cell: bool) -> Any:
+    return np.select([table["touches_border"] & (not single_cell), table["infected"]], [NOT_COUNTED, MARKED], COUNTED)
+
+
+MALARIA = declare(
+    Analysis(
+        name="malaria",
+        title="Malaria thin film",
+        function=analyze_malaria,
+        detect=detect,
+        measure=measure,
+        complete=complete,
+        summarize=summarize,
+        pool=pool_malaria,
+        review=FilmReview,
+        tiling=TILING,
+        objects=(Objects(CELLS, "red cell"), Objects(PARASITES, "parasite", PARASITE_TABLE, listed_if="infected")),
+        default_calls={"infected": False, "confidence": 1.0, "touches_border": False},
+        verdicts=(
+            Verdict("infected", "I", {"infected": True}),
+            Verdict("uninfected", "U", {"infected": False}, qualifies=False),
+        ),
+        diameter=DIAMETER_FIGURE,
+        side_by_side="^(infected|area|red_cells|parasitemia_percent)",
+        presentation=Presentation(
+            classes=(
+                PixelClass("red cell", "#e69f0055"),
+                PixelClass("parasite", "#ff00ffff"),
+                PixelClass("white cell or platelet", "#56b4e9ff"),
+            ),
+            outlines={CELLS: Outlines("red cells", _cell_colors)},
+            headline=headline,
+            figures={"red_cells": "Red cells", "infected_cells": "Infected", "parasitemia_percent": "Parasitaemia, %"},
+            first_columns=("infected", "infected_automatic", "confidence", "parasites"),
+            order={"infected": False, "confidence": True},  # the order for checking: the doubtful calls on top
+            ringed="infected",
+            crop_diameters=1.7,
+        ),
+    )
+)

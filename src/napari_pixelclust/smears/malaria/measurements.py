@@ -1,17 +1,20 @@
-"""The table of a film's cells, from its labels."""
+"""The tables of a thin film, from its labels and calls."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from ...core.arrays import Array, Floats
-from ..imaging.objects import label_maximum
+from ...core.arrays import Array
+from ..imaging.units import AreaUnit, object_table
+from ..presentation import with_unit
+from ..result import CELLS, TABLE, Detections
+from ..verdicts import is_rejected
+from .classes import PARASITE_TABLE, PARASITES
 
 WHOLE_ENOUGH = 0.44  # of a diameter, from a cell's centre to the edge
 
 
 def hosts_of(parasites: Array, cells: Array) -> Array:
-    """For each parasite, from 0, the cell that holds most of it."""
+    """Find the cell that holds most of each parasite, by the parasite's label. Both are (rows, columns) labels."""
     inside = np.flatnonzero((parasites > 0) & (cells > 0))
     pairs, sizes = np.unique([parasites.take(inside), cells.take(inside)], axis=1, return_counts=True)
     hosts = np.zeros(int(parasites.max()) + 1, np.int32)
@@ -20,17 +23,22 @@ def hosts_of(parasites: Array, cells: Array) -> Array:
     return hosts
 
 
-def cell_table(cells: pd.DataFrame, parasites: pd.DataFrame, doubts: Floats, is_cut: Array) -> pd.DataFrame:
-    """`doubts` are each cell's highest rejected score."""
-    area, hosts = str(cells.columns[-1]), parasites["cell"].to_numpy()
-    counts = np.bincount(hosts, minlength=len(cells) + 1)[1:]
-    areas = np.bincount(hosts, parasites[area], len(cells) + 1)[1:]
-    sure = label_maximum(hosts, parasites["confidence"].to_numpy(), len(cells))[1:]
-    columns = {
-        "infected": counts > 0,
-        "confidence": np.where(counts > 0, sure, expit(-doubts)),
-        "parasites": counts,
-        f"parasite_{area}": areas.astype(cells[area].to_numpy().dtype),
-        "touches_border": is_cut,
-    }
-    return cells.assign(**columns)
+def measure(detections: Detections, unit: AreaUnit) -> dict[str, pd.DataFrame]:
+    """Make the tables of red cells and of parasites."""
+    cells, parasites = (
+        object_table(detections.labels[name], (calls := detections.calls[table]).index, unit).join(calls, on="label")
+        for name, table in ((CELLS, TABLE), (PARASITES, PARASITE_TABLE))
+    )
+    area, by_cell = f"area_{unit.suffix}", parasites.groupby("cell")
+    totals = {"parasites": by_cell.size(), f"parasite_{area}": by_cell[area].sum()}
+    for name, values in totals.items():
+        cells.insert(list(cells).index("touches_border"), name, values.reindex(cells["label"], fill_value=0).to_numpy())
+    return {TABLE: cells, PARASITE_TABLE: parasites}
+
+
+def complete(table: pd.DataFrame) -> pd.DataFrame:
+    """Take the parasites from the cells that a person has called uninfected, or rejected."""
+    has_parasites = table["infected"] & ~is_rejected(table)
+    return table.assign(
+        **{name: table[name] * has_parasites for name in ("parasites", with_unit(table, "parasite_area"))}
+    )

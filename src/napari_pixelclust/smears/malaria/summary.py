@@ -4,15 +4,47 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
+from ...core.notes import Note, info, warning
+from ..result import Findings
+from .classes import DIAMETER_FIGURE
+from .detection.field import MAX_DIAMETER, MIN_DIAMETER
+
 CELLS_FOR_A_SLIDE = 5000  # WHO MM-SOP-09
-_Z = 1.959964
+_FEW_CELLS = 100
+_TESTED_DIAMETERS = 0.9 * MIN_DIAMETER, 1.1 * MAX_DIAMETER
+_Z = 1.959964  # the normal distribution's 97.5th percentile
 _COUNTS = ("red_cells", "infected_cells", "white_cells")
 
 
+def summarize(table: pd.DataFrame, findings: Findings) -> dict[str, Any]:
+    """Count the cells that are not cut by the edge, and say what limits the count."""
+    counted, figures = table["infected"][~table["touches_border"] | findings.single_cell], findings.figures
+    summary = summary_of(len(counted), int(counted.sum()), figures["white_cells"])
+    return summary | dict(figures) | {"notes": _notes(len(counted), findings)}
+
+
+def _notes(counted: int, findings: Findings) -> list[Note]:
+    notes, diameter = list(findings.notes), findings.figures[DIAMETER_FIGURE]
+    if not counted:
+        notes.insert(0, warning("no_cells", "No red cells were found, so the parasitaemia is undefined."))
+    if findings.single_cell:
+        return notes
+    if 0 < counted < _FEW_CELLS:
+        text = f"Too few red cells ({counted}) for the parasitaemia to mean much. Pool more fields."
+        notes.insert(0, info("few_cells", text))
+    if diameter < _TESTED_DIAMETERS[0] or diameter > _TESTED_DIAMETERS[1]:
+        text = f"Red cells are {diameter:.0f} pixels across, outside the tested {MIN_DIAMETER} to {MAX_DIAMETER}."
+        notes.append(warning("untested_size", text))
+    return notes
+
+
 def summary_of(red_cells: int, infected_cells: int, white_cells: int) -> dict[str, Any]:
-    """With Wilson's 95 % interval. Without red cells the parasitaemia is NaN, not 0."""
+    """Work out the parasitaemia and Wilson's 95 % interval. Without red cells they are NaN, not 0."""
     share = low = high = math.nan
     if red_cells:
+        # SciPy's binomtest gives the same, but importing scipy.stats would add 0.3 s to a command.
         share = infected_cells / red_cells
         middle = (infected_cells + _Z**2 / 2) / (red_cells + _Z**2)
         half = _Z * math.sqrt(infected_cells * (1 - share) + _Z**2 / 4) / (red_cells + _Z**2)
@@ -28,7 +60,7 @@ def summary_of(red_cells: int, infected_cells: int, white_cells: int) -> dict[st
 
 
 def pool_malaria(films: Iterable[Any]) -> dict[str, Any]:
-    """One summary for the fields of a slide, given their results or their summaries.
+    """Pool the fields of a slide into one summary, given their results or their summaries.
 
     It adds `fields`, and `progress_percent` towards the 5,000 red cells that a count should rest on.
     """
@@ -40,9 +72,9 @@ def pool_malaria(films: Iterable[Any]) -> dict[str, Any]:
     }
 
 
-def in_words(summary: Mapping[str, Any]) -> str:
+def headline(summary: Mapping[str, Any]) -> str:
     if not summary["red_cells"]:
-        return "undefined: no red cells"
+        return "Parasitaemia undefined: no red cells"
     share, low, high = (summary[f"parasitemia{part}_percent"] for part in ("", "_low", "_high"))
     counts = f"{summary['infected_cells']:,} of {summary['red_cells']:,} red cells"
-    return f"{share:.3g} % (95 % CI {low:.3g}–{high:.3g})\n{counts}; white cells: {summary['white_cells']}"
+    return f"Parasitaemia {share:.3g} % (95 % CI {low:.3g}–{high:.3g})\n{counts}; white cells: {summary['white_cells']}"

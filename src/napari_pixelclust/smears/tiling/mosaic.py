@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -15,46 +15,48 @@ from scipy.spatial import KDTree
 
 from ...core.arrays import Array, Indices
 from ...core.errors import InputError
+from ...core.notes import Note, info, warning
 from ...core.progress import current_listener, reporting_to
 from ...pixels.chunked import Window
 from ...runtime.kernel import COMPILING
 from ...segmentation.slides import lazy_array
+from ..imaging.photograph import require_channels
+from ..imaging.units import AreaUnit
+from ..result import CLASSES, TABLE, AnalysisResult, Detections, Findings
 from .regions import MIN_SIDE, Region, Slide, SlideTile, TileSpec
 
+if TYPE_CHECKING:
+    from ..analysis import Analysis
+
 _SLACK, _SAME = 0.1, 0.35  # in diameters: how far beyond its core a tile claims, and how near two claims are one
-
-
-class Owned(NamedTuple):
-    """A tile's share of a result: by label image, the rows of its objects; anything else that is counted; its flaws.
-
-    The first table leads. A row of another has the number, from 1, of its leading row in `cell`.
-    """
-
-    tables: Mapping[str, pd.DataFrame]
-    others: int = 0
-    flaws: tuple[str, ...] = ()
+_FEATURES = "features"  # a column that carries each cell's row of them through the join
+_BLANK_SHAPE = (8, 8)
 
 
 @dataclass(frozen=True)
 class Tiling:
-    """How an analysis runs on tiles.
+    """How an analysis runs on tiles. Diameters are those of a typical cell, in pixels.
 
     Attributes
     ----------
-    cutting
-        For objects of a given diameter.
+    diameter_option
+        The option with which a user can give the diameter.
+    find_diameter
+        Finds it in a part of the slide, given the settings, or returns None.
+    tile_spec
+        Says how to cut a slide, given its shape and the diameter.
     prepare
-        Learns what a region's tiles share, and returns the analysis of one of them.
-    owned
-        Given a result, and a test of which rows and columns lie in the core.
-    nothing
-        A result with no objects, which gives empty tables their columns.
+        Learns what a region's tiles share, given the diameter and the settings, and returns the detector for one.
+    no_cells
+        Makes the detections of a blank image of some shape, which give empty tables their columns.
     """
 
-    spec: Callable[[float], TileSpec]
-    prepare: Callable[[Region], Callable[[SlideTile], Any]]
-    owned: Callable[[Any, Callable[..., Any]], Owned]
-    nothing: Any
+    diameter_option: str
+    find_diameter: Callable[[Array, Mapping[str, Any]], float | None]
+    tile_spec: Callable[[tuple[int, ...], float], TileSpec]
+    prepare: Callable[[Region, float, Mapping[str, Any]], Callable[[SlideTile], Detections]]
+    no_cells: Callable[[tuple[int, ...]], Detections]
+    needs_colour: bool = False
 
 
 class _Packed(NamedTuple):
@@ -66,51 +68,73 @@ class _Packed(NamedTuple):
 
 
 class _Part(NamedTuple):
+    """A tile's share of the slide.
+
+    Attributes
+    ----------
+    labels, tables
+        By label image. The first table leads; a row of another has the number, from 1, of its leading row in "cell".
+    counts
+        The figures that add up over tiles.
+    flaws
+        The codes of the tile's warnings, which are adjectives.
+    """
+
     labels: dict[str, _Packed]
-    owned: Owned
-
-
-class Tiled(NamedTuple):
-    """Label images, and tables whose objects are numbered through the slide."""
-
-    labels: dict[str, Any]
     tables: dict[str, pd.DataFrame]
-    others: int
-    notes: list[str]
+    counts: dict[str, int]
+    flaws: list[str]
 
 
-def analyze_in_tiles(slide: Slide, tiling: Tiling, diameter: float) -> Tiled:
-    """The labels are Dask arrays if the image is lazy."""
-    spec = None if math.isnan(diameter) else tiling.spec(diameter)
-    shape, side = slide.pixels.shape, spec.side if spec else MIN_SIDE
+def analyze_in_tiles(
+    analysis: "Analysis", tiling: Tiling, image: Any, settings: Mapping[str, Any], unit: AreaUnit
+) -> AnalysisResult:
+    """Analyse a slide at one cell size. The labels are Dask arrays if the image is lazy."""
+    slide = Slide(image)
+    require_channels(slide.pixels.channels, tiling.needs_colour)
+    diameter = settings[tiling.diameter_option] or slide.diameter(lambda field: tiling.find_diameter(field, settings))
+    shape, spec = slide.pixels.shape, None if math.isnan(diameter) else tiling.tile_spec(slide.pixels.shape, diameter)
+    side = spec.side if spec else MIN_SIDE
     down, across = (-(-length // side) for length in shape)
     parts, refusals = dict[int, _Part](), list[str]()
     regions = slide.regions(spec) if spec else []
-    for done, slide_tiles in enumerate(regions):
+    for done, tiles in enumerate(regions):
         with _reporting_as(done / len(regions)):
-            if not (region := spec and slide.surveyed(slide_tiles, spec)):
+            if not (region := spec and slide.surveyed(tiles, spec)):
                 continue
             try:
-                parts |= region.map(partial(_analysed, tiling.prepare(region), tiling.owned, _SLACK * diameter))
+                detect = tiling.prepare(region, diameter, settings)
+                parts |= region.map(partial(_analysed, analysis, detect, unit, _SLACK * diameter))
             except InputError as error:
                 refusals += [str(error)] * len(region.stained)
     if refusals and not parts:
         raise InputError(refusals[0])
-    notes = [f"{len(parts):,} of {down * across:,} tiles were analysed, and bare glass was passed over."]
-    if refusals:
-        notes.append(f"{len(refusals):,} tile(s) could not be analysed. {refusals[0]}")
-    flaws = Counter(flaw for part in parts.values() for flaw in part.owned.flaws)
-    notes += [f"{count:,} tile(s) are {flaw}." for flaw, count in flaws.items()]
 
-    rows = {number: parts[number].owned.tables for number in sorted(parts)}
-    template = tiling.owned(tiling.nothing, SlideTile(0, *[(slice(0, 0),) * 2] * 2).in_core).tables
-    (tables, numbers), labels = _joined(rows, template, _SAME * np.nan_to_num(diameter)), {}
-    for name in ("classes", *template):
+    nowhere = SlideTile(0, *[(slice(0, 0),) * 2] * 2)
+    blank = _analysed(analysis, lambda _: tiling.no_cells(_BLANK_SHAPE), unit, 0, nowhere)[1]
+    rows = {number: parts[number].tables for number in sorted(parts)}
+    (joined, numbers), labels = _joined(rows, blank.tables, _SAME * np.nan_to_num(diameter)), {}
+    for name in analysis.label_images:
         packed = {number: part.labels[name] for number, part in parts.items()}
-        dtype = np.min_scalar_type(len(tables.get(name, ())))
+        dtype = np.min_scalar_type(len(joined.get(name, ())))
         array = lazy_array(_Mosaic(packed, numbers.get(name), dtype, side, across), shape, (side, side), dtype)
         labels[name] = array if slide.is_lazy else array.compute(scheduler="synchronous")
-    return Tiled(labels, tables, sum(part.owned.others for part in parts.values()), notes)
+    tables = dict[str, pd.DataFrame]()
+    for objects in analysis.objects:
+        tables.setdefault(objects.table, joined[objects.name])
+    vectors = tables[TABLE].pop(_FEATURES).tolist() if _FEATURES in tables[TABLE] else []
+
+    counts = {figure: sum(part.counts[figure] for part in parts.values()) for figure in blank.counts}
+    findings = Findings(counts | {analysis.diameter: diameter}, _notes(list(parts.values()), down * across, refusals))
+    return analysis.conclude(labels, tables, findings, np.array(vectors) if vectors else None)
+
+
+def _notes(parts: Sequence[_Part], tiles: int, refusals: Sequence[str]) -> tuple[Note, ...]:
+    notes = [info("tiled", f"{len(parts):,} of {tiles:,} tiles were analysed, and bare glass was passed over.")]
+    if refusals:
+        notes.append(warning("tiles_refused", f"{len(refusals):,} tile(s) could not be analysed. {refusals[0]}"))
+    flaws = Counter(flaw for part in parts for flaw in part.flaws)
+    return *notes, *(warning(flaw, f"{count:,} tile(s) are {flaw.replace('_', ' ')}.") for flaw, count in flaws.items())
 
 
 def _reporting_as(fraction: float) -> AbstractContextManager[None]:
@@ -120,19 +144,37 @@ def _reporting_as(fraction: float) -> AbstractContextManager[None]:
 
 
 def _analysed(
-    analyze: Callable[[SlideTile], Any],
-    owned: Callable[[Any, Callable[..., Any]], Owned],
-    slack: float,
-    tile: SlideTile,
+    analysis: "Analysis", detect: Callable[[SlideTile], Detections], unit: AreaUnit, slack: float, tile: SlideTile
 ) -> tuple[int, _Part]:
-    result = analyze(tile)
-    return tile.number, _part(result, owned(result, partial(tile.in_core, spare=slack)), tile)
+    """Measure a tile, and keep the cells whose centre is within `slack` pixels of its core, with their parts."""
+    detections = detect(tile)
+    measured = analysis.measure(detections, unit)
+    cells = measured[TABLE][tile.in_core(measured[TABLE]["y"], measured[TABLE]["x"], slack)]
+    if detections.features is not None:
+        cells = cells.assign(**{_FEATURES: list(detections.features[cells["label"] - 1])})
+    leading, *others = analysis.objects
+    owned = {leading.name: cells}
+    for objects in others:
+        rows = (
+            cells[["label", "y", "x"]].assign(cell=cells["label"])
+            if objects.table == TABLE
+            else measured[objects.table]
+        )
+        rows = rows[rows["cell"].isin(cells["label"])]
+        owned[objects.name] = rows.assign(cell=np.searchsorted(cells["label"], rows["cell"]) + 1)
+    top, left = (part.start for part in tile.window)
+    return tile.number, _Part(
+        labels=_packed(detections.labels, owned, tile),
+        tables={name: table.assign(y=table["y"] + top, x=table["x"] + left) for name, table in owned.items()},
+        counts={figure: int(tile.in_core(*centres.T).sum()) for figure, centres in detections.centres.items()},
+        flaws=[note.code for note in detections.findings.notes if note.level == "warning"],
+    )
 
 
 def _joined(
     tiles: Mapping[int, Mapping[str, pd.DataFrame]], template: Mapping[str, pd.DataFrame], same: float
 ) -> tuple[dict[str, pd.DataFrame], dict[str, dict[int, Indices]]]:
-    """The tables of the slide, and for each tile the slide's number of each of its objects, or 0.
+    """Join the tiles' tables, and give for each tile the slide's number of each of its objects, or 0.
 
     Two tiles place a centre a little differently, so both claim one on their seam. The earlier tile keeps it.
     """
@@ -159,15 +201,16 @@ def _joined(
     return tables, numbers
 
 
-def _part(result: Any, owned: Owned, tile: SlideTile) -> _Part:
+def _packed(images: Mapping[str, Array], owned: Mapping[str, pd.DataFrame], tile: SlideTile) -> dict[str, _Packed]:
+    """Compress a tile's label images, with only the objects that it owns, numbered as their rows."""
     top, left = (part.start for part in tile.window)
 
     def packed(labels: Array, beyond: Indices) -> _Packed:
         return _Packed(bytes(imagecodecs.zstd_encode(labels[tile.inner].tobytes(), 1)), labels.dtype, beyond)
 
-    labels = {"classes": packed(result.classes, np.empty((3, 0), np.int64))}
-    for name, table in owned.tables.items():
-        own = getattr(result, name)
+    labels = {CLASSES: packed(images[CLASSES], np.empty((3, 0), np.int64))}
+    for name, table in owned.items():
+        own = images[name]
         numbers = np.zeros(max(int(own.max()), int(table["label"].to_numpy().max(initial=0))) + 1, own.dtype)
         numbers[table["label"].to_numpy(int)] = np.arange(1, len(table) + 1)
         own = numbers.take(own)
@@ -175,8 +218,7 @@ def _part(result: Any, owned: Owned, tile: SlideTile) -> _Part:
         outside[tile.inner] = False
         y, x = np.divmod(np.flatnonzero(outside), own.shape[1])
         labels[name] = packed(own, np.array([y + top, x + left, own[y, x]], np.int32))
-    tables = {name: table.assign(y=table["y"] + top, x=table["x"] + left) for name, table in owned.tables.items()}
-    return _Part(labels, owned._replace(tables=tables))
+    return labels
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class TileSpec(NamedTuple):
         By which it resizes.
     steps
         The height and width, in the image, of a pixel of the resized whole.
-    grain
+    alignment
         Tiles start at a multiple of this many resized pixels.
     core, margin, region_area
         In pixels of the image.
@@ -85,7 +85,7 @@ class Region:
     pixels: ChunkedPixels
     where: Window
     spec: TileSpec
-    slide_tiles: Sequence[SlideTile]
+    tiles: Sequence[SlideTile]
     stained: Sequence[SlideTile]
     overview: Array
 
@@ -123,7 +123,7 @@ class Region:
                 own.append(along[(middles >= core.start) & (middles < core.stop)] - round(window.start / step))
             return np.asarray(make(tile).take(own[0], axis=0, mode="clip").take(own[1], axis=1, mode="clip"))
 
-        return _put_together(self.slide_tiles, map_items(of_tile, Portable(self.slide_tiles), "Surveying"))
+        return _put_together(self.tiles, map_items(of_tile, Portable(self.tiles), "Surveying"))
 
     def _resized(self, window: Window) -> list[int]:
         return [max(2, round(side * self.spec.zoom)) for side in _sides(window)]
@@ -147,37 +147,33 @@ class Slide:
     def regions(self, spec: TileSpec) -> list[list[SlideTile]]:
         """The tiles of each. An image that can be analysed in one piece is one region."""
         shape, side, area = self.pixels.shape, spec.side, spec.region_area
-        margin, tiles = min(math.ceil(spec.margin), side), tiles_of(shape, (side, side))
-        numbers = np.arange(len(tiles)).reshape(-(-shape[0] // side), -1)
+        margin, cores = min(math.ceil(spec.margin), side), tiles_of(shape, (side, side))
+        numbers = np.arange(len(cores)).reshape(-(-shape[0] // side), -1)
         cuts = [1, 1] if self.pixels.size <= area else np.ceil(np.divide(shape, max(math.sqrt(area), side)))
         groups = [own for band in np.array_split(numbers, cuts[0]) for own in np.array_split(band, cuts[1], axis=1)]
-        slide_tiles = [
+        tiles = [
             SlideTile(
                 number,
                 core,
                 tuple(_widened(*along, margin, spec.alignment) for along in zip(core, shape, spec.steps, strict=True)),
             )
-            for number, (core, _) in enumerate(tiles)
+            for number, (core, _) in enumerate(cores)
         ]
-        return [[slide_tiles[number] for number in group.flat] for group in groups]
+        return [[tiles[number] for number in group.flat] for group in groups]
 
-    def surveyed(self, slide_tiles: Sequence[SlideTile], spec: TileSpec) -> Region | None:
+    def surveyed(self, tiles: Sequence[SlideTile], spec: TileSpec) -> Region | None:
         """None if it is bare."""
         pixels = self.pixels
-        where = tuple(
-            slice(first.start, last.stop) for first, last in zip(slide_tiles[0].core, slide_tiles[-1].core, strict=True)
-        )
+        where = tuple(slice(first.start, last.stop) for first, last in zip(tiles[0].core, tiles[-1].core, strict=True))
         halvings = overview_halvings(int(_sides(where).prod()))
 
         def look(tile: SlideTile) -> tuple[Array, float]:
             field = _field(pixels, tile.window)
             return halved(colour_pixels(field[tile.inner], needs_colour=False), halvings), _stained_share(field)
 
-        pictures, shares = zip(*map_items(look, Portable(slide_tiles), "Surveying"), strict=True)
-        stained = list(itertools.compress(slide_tiles, shares))
-        return (
-            Region(pixels, where, spec, slide_tiles, stained, _put_together(slide_tiles, pictures)) if stained else None
-        )
+        pictures, shares = zip(*map_items(look, Portable(tiles), "Surveying"), strict=True)
+        stained = list(itertools.compress(tiles, shares))
+        return Region(pixels, where, spec, tiles, stained, _put_together(tiles, pictures)) if stained else None
 
     def _probes(self) -> Portable[Tile]:
         pixels = self.pixels
@@ -203,8 +199,8 @@ def _within(inner: Window, outer: Window) -> Window:
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
 
 
-def _put_together(slide_tiles: Sequence[SlideTile], parts: Sequence[Array]) -> Array:
-    rows = itertools.groupby(zip(slide_tiles, parts, strict=True), lambda pair: pair[0].core[0].start)
+def _put_together(tiles: Sequence[SlideTile], parts: Sequence[Array]) -> Array:
+    rows = itertools.groupby(zip(tiles, parts, strict=True), lambda pair: pair[0].core[0].start)
     return np.vstack([np.hstack([part for _, part in row]) for _, row in rows])
 
 

@@ -1,24 +1,32 @@
-"""From the outlines of nuclei to a `Smear`."""
+"""From a photograph of a Pap smear to its labels and calls."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from ....core.arrays import Array, Floats
+from ....core.notes import warning
 from ....core.progress import report
-from ...imaging.units import AreaUnit
-from ..classes import EPITHELIAL, INFLAMMATORY, NUCLEUS, Smear
-from ..measurements import cell_table
-from ..notes import notes_on
-from ..summary import summary_of
+from ...result import CELLS, CLASSES, TABLE, Detections, Findings
+from ..classes import DIAMETER_FIGURE, EPITHELIAL, INFLAMMATORY, NUCLEI, NUCLEUS
 from .candidates import Candidates
-from .classifiers import Classifiers
-from .cytoplasm import share_cytoplasm
+from .classifiers import Classifiers, shipped_classifiers
+from .crop_cytoplasm import cell_mask, cytoplasm_measures
+from .crop_nucleus import close_up, crop_candidates, nucleus_mask
+from .cytoplasm import darkest_channel, share_cytoplasm, stain_threshold, stained_area
 from .field import Field
-from .nuclei import judged_nuclei, standard_zoom
+from .nuclei import best_outlines, examine, in_context, judged_nuclei, standard_zoom, usual_nucleus
 from .outlines import drawn, rescaled
+from .size import find_diameter
+
+LOOKS_LIKE_A_CROP = warning("looks_like_a_crop", "This looks like a crop around one cell. If it is, set single_cell.")
+_NO_CELL = -4.0  # the score of a crop's best candidate
+_CROP_SIDE, _CROP_DIAMETERS, _CROP_CELLS, _CROP_STAINED_SHARE = 500, 22, 3, 0.25
 
 
 class Found(NamedTuple):
@@ -30,6 +38,47 @@ class Found(NamedTuple):
     is_epithelial: Array
     confidence: Floats
     diameter: float
+
+
+def detect(image: Any, settings: Mapping[str, Any], classifiers: Classifiers | None = None) -> Detections:
+    """Find the cells in one field, with the shipped classifiers unless cross-validation brings its own."""
+    single_cell = settings["single_cell"]
+    field, find = Field.of(image, single_cell), _one_cell if single_cell else _all_cells
+    found = find(field, classifiers or shipped_classifiers(), settings["nucleus_diameter"], settings["method"])
+    detections = detections_of(field, found, single_cell)
+    if single_cell or not _looks_like_a_crop(field, found):
+        return detections
+    return replace(detections, findings=replace(detections.findings, notes=(LOOKS_LIKE_A_CROP,)))
+
+
+def _looks_like_a_crop(field: Field, found: Found | None) -> bool:
+    count, diameter = (found.is_epithelial.sum(), found.diameter) if found else (0, 0)
+    is_small = math.sqrt(math.prod(field.photograph.shape)) < max(_CROP_SIDE, _CROP_DIAMETERS * diameter)
+    return bool(count <= _CROP_CELLS and is_small and field.stained_share() > _CROP_STAINED_SHARE)
+
+
+def _one_cell(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:
+    candidates = crop_candidates(field, method, diameter)
+    scores = classifiers.crop_outline(candidates.features)
+    if scores.max(initial=-np.inf) < _NO_CELL:
+        return None
+    close = close_up(field, candidates.outlines, scores)
+    nucleus = nucleus_mask(field.photograph.shape, close, classifiers.crop_nucleus(close.features))
+    shape, features = cytoplasm_measures(field, nucleus)
+    cell = cell_mask(nucleus, shape, classifiers.crop_cell(features))
+    nuclei, cells = (field.photograph.full_size(mask.view(np.uint8)) for mask in (nucleus, cell))
+    return Found(cells, nuclei, cells, np.array([True]), expit([scores.max()]), 2 * math.sqrt(nucleus.sum() / math.pi))
+
+
+def _all_cells(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:
+    report("Finding the size of nuclei", 0.1)
+    if not (diameter := diameter or find_diameter(field, classifiers.outline, method)):
+        return None
+    examination = examine(field, diameter, method)
+    colour, best = examination.colour, best_outlines(examination, classifiers.outline)
+    darkest = darkest_channel(colour)
+    stained = stained_area(darkest, stain_threshold(darkest, method))
+    return cells_of(field, colour, stained, in_context(colour, best, usual_nucleus(best)), classifiers, diameter)
 
 
 def cells_of(
@@ -47,7 +96,7 @@ def cells_of(
     return Found(stained, nuclei, cells, is_epithelial, confidence, diameter)
 
 
-def smear_of(field: Field, found: Found | None, unit: AreaUnit, single_cell: bool) -> Smear:
+def detections_of(field: Field, found: Found | None, single_cell: bool) -> Detections:
     if found is None:
         nothing = np.zeros((3, *field.photograph.rgb.shape[:2]), np.uint8)
         found = Found(nothing[0], nothing[1], nothing[2], np.empty(0, bool), np.empty(0), math.nan)
@@ -61,6 +110,9 @@ def smear_of(field: Field, found: Found | None, unit: AreaUnit, single_cell: boo
     calls = pd.DataFrame(
         {"kind": np.where(found.is_epithelial, EPITHELIAL, INFLAMMATORY), "confidence": found.confidence}
     )
-    table = cell_table(field, classes, nuclei, cells, calls.set_axis(calls.index + 1), unit, single_cell)
-    summary = summary_of(table) | {"usual_nucleus_diameter_px": found.diameter}
-    return Smear(classes, nuclei, cells, table, summary | {"notes": notes_on(summary, field, single_cell)})
+    return Detections(
+        labels={CLASSES: classes, NUCLEI: nuclei, CELLS: cells},
+        calls={TABLE: calls.set_axis(calls.index + 1)},
+        findings=Findings({DIAMETER_FIGURE: found.diameter}, (), single_cell),
+        context=field,
+    )

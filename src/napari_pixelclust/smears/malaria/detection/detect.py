@@ -1,9 +1,12 @@
-"""Judge what was found in a film, and count it."""
+"""From a photograph of a thin film to its labels and calls."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from ....core.arrays import Array
@@ -20,29 +23,34 @@ from ...imaging.objects import (
     sizes_and_centres,
 )
 from ...imaging.photograph import Photograph
-from ...imaging.units import AreaUnit, object_table
-from ..classes import PARASITE, WHITE, Film
-from ..measurements import WHOLE_ENOUGH, cell_table, hosts_of
-from ..notes import NO_CELLS, flaws_of, notes_on_count, notes_on_size
-from ..summary import summary_of
-from .examination import Examination
+from ...result import CELLS, CLASSES, TABLE, Detections, Findings
+from ..classes import DIAMETER_FIGURE, PARASITE, PARASITE_TABLE, PARASITES, WHITE
+from ..measurements import WHOLE_ENOUGH, hosts_of
+from .examination import Examination, examine
 from .field import CELL_AREA, DIAMETER, SOFT_EDGE
+from .flaws import flaws_of
 from .parasites import outline_parasites, with_prevalence
 from .white_cells import platelets, white_cell_bodies
 
 FIELD_WEIGHTS, CUT_OUT_WEIGHTS = (Path(__file__).with_name(f"{name}_weights.json") for name in ("field", "cut_out"))
 
 
-def film_of(photograph: Photograph, found: Examination | None, single_cell: bool, unit: AreaUnit, method: str) -> Film:
-    if found is None:
-        return no_cells(photograph.rgb.shape[:2], unit)
-    return conclude(
-        found, load_classifier(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, unit, method
+def detect(image: Any, settings: Mapping[str, Any]) -> Detections:
+    """Find the cells and parasites in one field."""
+    photograph, single_cell, method = Photograph.of(image), settings["single_cell"], settings["method"]
+    return detections_of(
+        photograph, examine(photograph, single_cell, settings["cell_diameter"], method), single_cell, method
     )
 
 
-def conclude(found: Examination, classifier: Classifier, single_cell: bool, unit: AreaUnit, method: str) -> Film:
-    """Apart from `analyze_malaria` so that cross-validation can bring its own scorer."""
+def detections_of(photograph: Photograph, found: Examination | None, single_cell: bool, method: str) -> Detections:
+    if found is None:
+        return no_cells(photograph.rgb.shape[:2], single_cell)
+    return judge(found, load_classifier(CUT_OUT_WEIGHTS if single_cell else FIELD_WEIGHTS), single_cell, method)
+
+
+def judge(found: Examination, classifier: Classifier, single_cell: bool, method: str) -> Detections:
+    """Call each candidate with this classifier, and outline what is found."""
     report("Finding parasites", 0.8)
     cells, candidates, nuclei, n_cells = found.cells, found.candidates, found.nuclei, int(found.cells.max())
     scores = classifier(candidates.features)
@@ -70,29 +78,34 @@ def conclude(found: Examination, classifier: Classifier, single_cell: bool, unit
     classes[parasites > 0] = PARASITE
     classes, cells, parasites = (found.photograph.full_size(labels) for labels in (classes, cells, parasites))
 
-    parasite_table = object_table(parasites, len(hosts) - 1, unit)
-    parasite_table = parasite_table.assign(cell=np.cumsum(is_red)[hosts[1:]], confidence=expit(parasite_scores[1:]))
+    hosts, sureness, count = np.cumsum(is_red)[hosts[1:]], expit(parasite_scores[1:]), int(is_red.sum())
     doubts = label_maximum(candidates.hosts, np.minimum(scores, 0), n_cells)[is_red]
-    table = cell_table(object_table(cells, int(is_red.sum()), unit), parasite_table, doubts, is_cut[is_red])
-    counted = table if single_cell else table[~table["touches_border"]]
-    summary = summary_of(len(counted), int(counted["infected"].sum()), int(is_white.sum()))
-    flaws = {} if single_cell else flaws_of(found)
-    notes = [] if single_cell else [*notes_on_count(len(counted)), *flaws.values(), *notes_on_size(found.diameter)]
-    summary |= {"cell_diameter_px": found.diameter, "notes": notes}
+    infected = np.bincount(hosts, minlength=count + 1)[1:] > 0
+    confidence = np.where(infected, label_maximum(hosts, sureness, count)[1:], expit(-doubts))
     step, corner = np.divide(found.photograph.shape, nuclei.labels.shape), found.photograph.corner
-    centres = sizes_and_centres(nuclei.labels, len(is_white) - 1)[1:, is_white].T * step + corner
-    return Film(
-        classes, cells, parasites, table, parasite_table, summary, tuple(map(tuple, centres.tolist())), tuple(flaws)
+    return Detections(
+        labels={CLASSES: classes, CELLS: cells, PARASITES: parasites},
+        calls=_calls(infected, confidence, is_cut[is_red], hosts, sureness),
+        findings=Findings({DIAMETER_FIGURE: found.diameter}, () if single_cell else flaws_of(found), single_cell),
+        centres={"white_cells": sizes_and_centres(nuclei.labels, len(is_white) - 1)[1:, is_white].T * step + corner},
     )
 
 
-def no_cells(shape: tuple[int, ...], unit: AreaUnit) -> Film:
-    classes, cells, parasites = np.zeros((3, *shape), np.uint8)
-    nothing = object_table(cells, 0, unit)
-    parasite_table = nothing.assign(cell=np.empty(0, int), confidence=np.empty(0))
-    table = cell_table(nothing, parasite_table, np.empty(0), np.empty(0, bool))
-    summary = summary_of(0, 0, 0) | {"cell_diameter_px": math.nan, "notes": [NO_CELLS]}
-    return Film(classes, cells, parasites, table, parasite_table, summary)
+def no_cells(shape: tuple[int, ...], single_cell: bool = False) -> Detections:
+    return Detections(
+        labels=dict(zip((CLASSES, CELLS, PARASITES), np.zeros((3, *shape), np.uint8), strict=True)),
+        calls=_calls(*(np.empty(0, dtype) for dtype in (bool, float, bool, int, float))),
+        findings=Findings({DIAMETER_FIGURE: math.nan}, (), single_cell),
+        centres={"white_cells": np.empty((0, 2))},
+    )
+
+
+def _calls(infected: Array, confidence: Array, is_cut: Array, hosts: Array, sureness: Array) -> dict[str, pd.DataFrame]:
+    cells = {"infected": infected, "confidence": confidence, "touches_border": is_cut}
+    return {
+        TABLE: pd.DataFrame(cells, range(1, len(infected) + 1)),
+        PARASITE_TABLE: pd.DataFrame({"cell": hosts, "confidence": sureness}, range(1, len(hosts) + 1)),
+    }
 
 
 def _cut_by_the_edge(cells: Array, lit: Array, count: int) -> Array:

@@ -1,0 +1,70 @@
+"""Every workaround for napari's behaviour, and every use of what it does not promise. Checked with napari 0.10."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Labels
+from napari.utils.colormaps import DirectLabelColormap
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QGuiApplication
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
+
+
+def recolour(layer: Labels, colors: Mapping[int, str]) -> None:
+    """Give each label its colour, and make any other white.
+
+    Up to 16 bits the GPU applies the colours, so napari need not trace the outlines again, at 20 ms a megapixel.
+    """
+    base: dict[Any, Any] = {None: "white", 0: "transparent"}
+    with layer._block_refresh() if layer.data.itemsize <= 2 else nullcontext():
+        layer.colormap = DirectLabelColormap(color_dict=base | dict(colors))
+
+
+def replace_history(layer: Labels, undo: Callable[[], None], redo: Callable[[], None]) -> None:
+    """Send the layer's undo and redo elsewhere. Its own history would take back a stroke on this layer alone."""
+    layer.undo, layer.redo = undo, redo
+
+
+def edit_events(layer: Labels) -> tuple[Any, Any]:
+    """Give the two events that together tell of every edit.
+
+    "paint" can come before the array changes. Undo gives only "set_data", which every redraw gives too.
+    """
+    return layer.events.paint, layer.events.set_data
+
+
+def is_mid_stroke() -> bool:
+    """Tell whether a stroke may be under way, during which a layer is redrawn before it reports the stroke."""
+    return QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
+
+
+def features_by_label(table: pd.DataFrame) -> pd.DataFrame:
+    """Lay out a table with a "label" column as a Labels layer's features.
+
+    The status bar follows "index", but napari's table counts rows, so each label from 0 needs a row.
+    """
+    rows = range(np.max(table["label"].to_numpy(), initial=0) + 1)
+    return table.set_index("label").reindex(rows).rename_axis("index").reset_index()
+
+
+def activate_canvas(docked: QWidget) -> None:
+    """Make the canvas's OpenGL context current, in the window that holds this docked widget.
+
+    napari frees a layer's graphics in whichever context is current. In the wrong one, removing several layers at once
+    can crash the next redraw.
+    """
+    if (dock := docked.parentWidget()) and (window := dock.parentWidget()):
+        for canvas in window.findChildren(QOpenGLWidget):
+            canvas.makeCurrent()
+
+
+def dock_and_window(docked: QWidget) -> tuple[QDockWidget, QMainWindow] | None:
+    """Find the dock that holds a widget, and the viewer's Qt window, which napari does not offer."""
+    dock = docked.parentWidget()
+    if isinstance(dock, QDockWidget) and isinstance(window := dock.parentWidget(), QMainWindow):
+        return dock, window
+    return None

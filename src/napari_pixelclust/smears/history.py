@@ -1,0 +1,69 @@
+"""Undo and redo for label images that anyone may paint on, and for the verdicts on their cells."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array, Indices
+from .verdicts import Annotations
+
+
+class State(NamedTuple):
+    """Label images by name, and by label the annotations that a person gave."""
+
+    labels: Mapping[str, Array]
+    verdicts: dict[int, Annotations]
+
+    def copy(self) -> "State":
+        return State({name: labels.copy() for name, labels in self.labels.items()}, dict(self.verdicts))
+
+
+class _Step(NamedTuple):
+    """What to write back: for each label image some flat positions and their values, and all the verdicts."""
+
+    pixels: dict[str, tuple[Indices, Array]]
+    verdicts: dict[int, Annotations]
+
+
+class History:
+    """The steps of a state that is changed in place. `known` is a copy of it as of the last step."""
+
+    def __init__(self, present: State) -> None:
+        self._present, self.known = present, present.copy()
+        self._undo: list[_Step] = []
+        self._redo: list[_Step] = []
+
+    def record(self) -> bool:
+        """Make one step of whatever has changed, and tell whether anything has."""
+        step = self._catch_up()
+        changed = step.verdicts != self._present.verdicts or any(len(places) for places, _ in step.pixels.values())
+        if changed:
+            self._undo.append(step)
+            self._redo.clear()
+        return changed
+
+    def undo(self) -> None:
+        self._travel(self._undo, self._redo)
+
+    def redo(self) -> None:
+        self._travel(self._redo, self._undo)
+
+    def _catch_up(self) -> _Step:
+        """Bring the known state up to the present one, and return the step back."""
+        step = _Step({}, self.known.verdicts)
+        for name, known in self.known.labels.items():
+            places = np.flatnonzero(known != self._present.labels[name])
+            step.pixels[name] = places, known.take(places)
+            known.put(places, self._present.labels[name].take(places))
+        self.known = self.known._replace(verdicts=dict(self._present.verdicts))
+        return step
+
+    def _travel(self, source: list[_Step], target: list[_Step]) -> None:
+        if source:
+            step = source.pop()
+            for name, (places, values) in step.pixels.items():
+                self._present.labels[name].put(places, values)
+            self._present.verdicts.clear()
+            self._present.verdicts.update(step.verdicts)
+            target.append(self._catch_up())
