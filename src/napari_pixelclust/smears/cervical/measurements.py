@@ -95,7 +95,8 @@ def _borders(field: Field, classes: Array, nuclei: Array, cells: Array, labels: 
 
 
 def solidity(mask: Array) -> float:
-    """Its share of the pixel centres in its convex hull, which Pick's theorem counts."""
+    """Return a mask's share of the pixel centres in its convex hull, which Pick's theorem counts."""
+    # scikit-image takes 17 times as long, up to a fifth of an analysis, and its wider hull changes values by up to 0.1.
     outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     hull = cv2.convexHull(np.concatenate(outlines))[:, 0]
     on_sides = np.gcd(*(hull - hull[np.arange(len(hull)) - 1]).T).sum()

@@ -1,4 +1,4 @@
-"""A small fitted model that scores candidates from their measures: a linear term plus one hidden layer."""
+"""A small fitted model that scores candidates from their features: a linear term plus one hidden layer."""
 
 import functools
 import json
@@ -15,7 +15,10 @@ Features = dict[str, Floats]
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Column 0 of `weights` (measures, 1 + hidden) and of `biases` is the linear term. Scores are log odds."""
+    """A network that scores candidates in log odds.
+
+    Column 0 of `weights` (features, 1 + hidden) and of `biases` is the linear term.
+    """
 
     names: list[str]
     weights: Floats
@@ -23,10 +26,12 @@ class Classifier:
     outputs: Floats
 
     def __call__(self, features: Mapping[str, Floats]) -> Floats:
+        """Score the candidates, given each named feature as an array (candidates,)."""
         sums = np.einsum("mc,mh->ch", np.array([features[name] for name in self.names]), self.weights) + self.biases
         return np.asarray(sums[:, 0] + (np.maximum(sums[:, 1:], 0) * self.outputs).sum(axis=1))
 
     def save(self, path: Path) -> None:
+        """Write the weights as JSON, a feature a line."""
         weights = dict(zip(self.names, self.weights.round(3).tolist(), strict=True))
         rows = {"biases": self.biases.round(3).tolist(), "outputs": self.outputs.round(3).tolist(), **weights}
         lines = (f"{json.dumps(name)}: {json.dumps(row, separators=(',', ':'))}" for name, row in rows.items())
@@ -35,6 +40,7 @@ class Classifier:
 
 @functools.cache
 def load_classifier(path: Path) -> Classifier:
+    """Read the weights that `Classifier.save` wrote."""
     rows = json.loads(path.read_bytes())
     biases, outputs = np.array(rows.pop("biases")), np.array(rows.pop("outputs"))
     return Classifier(list(rows), np.array(list(rows.values())), biases, outputs)

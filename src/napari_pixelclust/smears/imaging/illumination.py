@@ -1,4 +1,7 @@
-"""From light to optical density, free of uneven lighting and colour casts."""
+"""From light to optical density, free of uneven lighting and colour casts.
+
+Colour images are float32 of shape (rows, columns, 3).
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,33 +14,40 @@ from ...segmentation.pipeline import segment
 from .objects import gaussian_blur
 
 _FITTED_PIXELS = 12_000
-_DARKEST = 0.01
+_MIN_LIGHT = 0.01
 _MEAN = np.full((1, 3), 1 / 3, np.float32)
 FAINTEST_STAIN = 0.015  # in optical density
+# Glass is at most this much darker than the fitted surface. The tolerance, in optical density, serves noiseless glass.
+_GLASS_DEVIATIONS, _GLASS_TOLERANCE = 0.3, 0.004
 
 
 def grey_of(colour: Array) -> Array:
-    """The mean of the three channels."""
+    """Average the three channels."""
     return cv2.transform(colour, _MEAN)
 
 
 def greatest_channel(colour: Array) -> Array:
+    """Take the maximum of the three channels."""
     red, green, blue = cv2.split(colour)
     return cv2.max(cv2.max(red, green), blue)
 
 
 def log_light(light: Array) -> Array:
-    return np.asarray(cv2.log(np.maximum(light, np.float32(_DARKEST))) * np.float32(1 / math.log(10)))
+    """Take the base-10 logarithm of light, which is a fraction of white."""
+    return np.asarray(cv2.log(np.maximum(light, np.float32(_MIN_LIGHT))) * np.float32(1 / math.log(10)))
 
 
 def glass_lattice(shape: Sequence[int]) -> list[Indices]:
-    """The rows and columns from which the glass is found."""
+    """Choose the evenly spaced rows and columns from which the glass is found."""
     step = max(1, math.isqrt(shape[0] * shape[1] // _FITTED_PIXELS))
     return [(2 * np.arange(count := max(1, side // step)) + 1) * side // (2 * count) for side in shape[:2]]
 
 
 def glass_level(logs: Array, lit: Array) -> Array:
-    """A small map of what `log_light` would be with no cells: a cubic surface through the glass, then local fixes."""
+    """Estimate what `log_light` would be with no cells, as a small colour image on the `glass_lattice`.
+
+    It fits a cubic surface through the glass within the mask `lit` (rows, columns), and then corrects that locally.
+    """
     rows, columns = glass_lattice(lit.shape)
     logs, lit = (plane.take(rows, axis=0).take(columns, axis=1) for plane in (logs, lit))
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in lit.shape), indexing="ij")
@@ -50,7 +60,7 @@ def glass_level(logs: Array, lit: Array) -> Array:
         weights = np.linalg.solve(known.T @ known + ridge * max(len(known), 1), known.T @ values)
         surface = (terms @ weights).astype(np.float32)
         darkness = (surface - logs) @ np.full(3, 1 / 3, np.float32)
-        glass = lit & (darkness <= 0.3 * darkness[glass].std() + 0.004)
+        glass = lit & (darkness <= _GLASS_DEVIATIONS * darkness[glass].std() + _GLASS_TOLERANCE)
     weight = glass.astype(np.float32)
     reach = math.sqrt(lit.size) / 24
     return np.asarray(
@@ -60,11 +70,12 @@ def glass_level(logs: Array, lit: Array) -> Array:
 
 
 def optical_density(logs: Array, glass: Array) -> Array:
+    """Subtract `log_light` from the `glass_level`, enlarged to its size."""
     return np.asarray(cv2.resize(glass, logs.shape[1::-1], interpolation=cv2.INTER_LINEAR) - logs)
 
 
 def split_from_glass(density: Array, method: str) -> tuple[float, float]:
-    """The density that parts glass from cells, and the cells' typical density: 0 if nothing is stained.
+    """Return the optical density that parts glass from cells, and the cells' typical one: 0 if nothing is stained.
 
     Densities are capped near that typical one before clustering, or a dark nucleus would take the second cluster.
     """

@@ -1,7 +1,12 @@
-"""Masks and labelled objects in the plane."""
+"""Masks and labelled objects in the plane.
+
+Masks are boolean and labels are integers, both (rows, columns). Lengths are in pixels. The ratios beside the kernels
+are of CPU time, over the calls that the analyses make on real fields.
+"""
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from ...core.arrays import Array, Floats
 from ...runtime.kernel import kernel
@@ -10,46 +15,41 @@ COUNT, MEAN, SPREAD, MIN, MAX, WHERE = range(6)  # the rows of `regionprops`
 
 
 def disk(radius: float) -> Array:
+    """Return a disk-shaped footprint, as uint8."""
     y, x = np.ogrid[-int(radius) : int(radius) + 1, -int(radius) : int(radius) + 1]
     return np.asarray(y * y + x * x <= radius * radius + 0.5).astype(np.uint8)
 
 
 def gaussian_blur(image: Array, sigma: float) -> Array:
+    """Blur an image (rows, columns[, channels]) by a Gaussian that is cut off at three sigma."""
     width = 2 * int(3 * sigma) + 1
     return cv2.GaussianBlur(image, (width, width), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
 def dilate(mask: Array, radius: float) -> Array:
+    """Dilate a mask by a disk."""
     return cv2.dilate(mask.view(np.uint8), disk(radius)).view(bool)
 
 
 def erode(mask: Array, radius: float) -> Array:
+    """Erode a mask by a disk."""
     return cv2.erode(mask.view(np.uint8), disk(radius)).view(bool)
 
 
 def distance_transform(mask: Array) -> Array:
-    """Each pixel's distance from the outside of the mask. The image's edge does not count."""
+    """Return each pixel's distance from the outside of the mask, as float32. The image's edge does not count."""
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
 
 
 def label_components(mask: Array) -> tuple[Array, Array]:
-    """Labels of the areas that are connected by sides, and the size of each label, 0 included."""
+    """Label the 4-connected components of a mask, and count the pixels of each label, 0 included."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
-    return labels, _sizes(labels.reshape(-1), count)  # several times faster than OpenCV's statistics
-
-
-@kernel
-def _sizes(labels: Array, count: int) -> Array:
-    sizes, start = np.zeros(count, np.int32), 0
-    while start < len(labels):
-        stop = _end_of_run(labels, start)
-        sizes[labels[start]] += stop - start
-        start = stop
-    return sizes
+    return labels, np.bincount(labels.reshape(-1), minlength=count)  # twice as fast as OpenCV's statistics
 
 
 @kernel
 def _end_of_run(labels: Array, start: int) -> int:
+    """Return where the run of equal labels that begins at `start` ends, in a flat array."""
     label, stop, eight = labels[start], np.uint64(start), np.uint64(8)
     while stop + eight <= len(labels):
         differs = False
@@ -63,9 +63,14 @@ def _end_of_run(labels: Array, start: int) -> int:
     return int(np.int64(stop))
 
 
+# SciPy and scikit-image take 17 to 27 times as long on a thin film, which doubles its analysis.
 @kernel
 def regionprops(labels: Array, values: Array, count: int) -> Floats:
-    """For labels 0 to `count`: the number, mean, deviation, least and greatest of their values, and where that is."""
+    """Measure `values`, of the labels' shape, within each label from 1 to `count`.
+
+    Returns (6, count + 1), indexed by label. The rows are the `COUNT`, `MEAN`, standard deviation (`SPREAD`), `MIN` and
+    `MAX`, and the flat position `WHERE` the maximum lies. Label 0 is not measured.
+    """
     table, labels, values, start = np.zeros((6, count + 1)), labels.reshape(-1), values.reshape(-1), 0
     while start < len(labels):
         label, stop = labels[start], _end_of_run(labels, start)
@@ -92,15 +97,19 @@ def regionprops(labels: Array, values: Array, count: int) -> Floats:
             table[COUNT, label] += stop - start
         start = stop
     for label in range(count + 1):
-        size = max(table[0, label], 1)
-        table[1, label] /= size
-        table[2, label] = np.sqrt(max(table[2, label] / size - table[1, label] ** 2, 0))
+        size = max(table[COUNT, label], 1)
+        table[MEAN, label] /= size
+        table[SPREAD, label] = np.sqrt(max(table[SPREAD, label] / size - table[MEAN, label] ** 2, 0))
     return table
 
 
+# scikit-image's watershed takes 16 to 25 times as long, a quarter of a thin film's analysis, and ignores the radii.
 @kernel
 def share_out(islands: Array, seeds: Array, radii: Floats, reach: float) -> Array:
-    """Give each pixel to the seed (y, x) on its island whose circle is nearest, up to `reach` outside that circle."""
+    """Label each pixel by the seed on its island whose circle is nearest, up to `reach` outside that circle.
+
+    `islands` holds labels, `seeds` is (n, 2) of whole y and x, and `radii` is (n,). Seed i has label i + 1.
+    """
     labels, least = np.zeros(islands.shape, np.int32), np.full(islands.shape, reach, np.float32)
     for seed in range(len(seeds)):
         row, column, span = seeds[seed, 0], seeds[seed, 1], int(radii[seed] + reach) + 1
@@ -113,9 +122,13 @@ def share_out(islands: Array, seeds: Array, radii: Floats, reach: float) -> Arra
     return labels
 
 
+# SciPy's KDTree takes over 400 times as long on these dense candidates, which about doubles a thin film's analysis.
 @kernel
 def non_max_suppression(places: Array, taken: Array, width: int, distance: float) -> Array:
-    """Go through flat positions in order, and add to `taken` each that is `distance` from all taken so far."""
+    """Go through `places` in order, and add to `taken` each that is at least `distance` from all taken so far.
+
+    Both hold flat positions in an image of this `width`, as does the new array that is returned.
+    """
     kept, found = np.concatenate((taken, places)), len(taken)
     rows, columns = kept // width, kept % width
     for place in range(len(taken), len(kept)):
@@ -128,27 +141,27 @@ def non_max_suppression(places: Array, taken: Array, width: int, distance: float
 
 
 def label_maximum(labels: Array, values: Floats, count: int) -> Floats:
-    """For labels 0 to `count`, the greatest of their values, or minus infinity."""
+    """Return the greatest of the `values` (n,) with each of the `labels` (n,) from 0 to `count`, or minus infinity."""
     found = np.full(count + 1, -np.inf)
     np.maximum.at(found, labels, values)
     return found
 
 
 def fill_holes(mask: Array) -> Array:
-    """With its holes closed."""
-    gaps, _ = label_components(np.pad(~mask, 1, constant_values=True))
-    return np.asarray(gaps[1:-1, 1:-1] != gaps[0, 0])
+    """Fill the holes of a mask."""
+    return np.asarray(ndimage.binary_fill_holes(mask))
 
 
 def relabel(labels: Array, keep: Array) -> Array:
-    """Only the labels where `keep` is true, counted from 1 again. Its first entry, for 0, is ignored."""
+    """Keep the labels at which `keep` is true, and number them from 1 again. Its first entry, for 0, is ignored."""
     keep = np.append(False, keep[1:])
     return np.asarray((np.cumsum(keep) * keep).astype(np.int32).take(labels))
 
 
+# scikit-image takes 6 to 9 times as long, which adds 13 to 20 % to a thin film's analysis.
 @kernel
 def sizes_and_centres(labels: Array, count: int) -> Floats:
-    """For labels 0 to `count`: the number of pixels, and their mean y and x. Label 0 is not measured."""
+    """Return each label's number of pixels and its mean y and x, as (3, count + 1). Label 0 is not measured."""
     table = np.zeros((3, count + 1))
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):

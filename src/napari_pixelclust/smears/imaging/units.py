@@ -36,7 +36,7 @@ class AreaUnit(NamedTuple):
 
 
 def area_unit(image: Any, pixel_size: PixelSize) -> AreaUnit:
-    """Square micrometres if the argument or the file gives a pixel size, and otherwise pixels."""
+    """Choose square micrometres if the argument or the file gives a pixel size, and otherwise pixels."""
     if pixel_size is None and isinstance(image, ImageFile):
         pixel_size = image.pixel_size
     if pixel_size is None:

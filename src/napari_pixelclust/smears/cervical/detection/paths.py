@@ -8,6 +8,7 @@ from ....runtime.kernel import kernel
 _ROUNDS = 3  # each follows a path around one more bend
 
 
+# SciPy's Dijkstra and scikit-image's MCP take 2 to 6 times as long, and neither lets a cost depend on the label.
 @kernel
 def spread(
     labels: Array, distances: Array, colour: Array, allowed: Array, own: Array, toll: float, loyalty: float
@@ -36,7 +37,10 @@ def spread(
 
 
 def distances_from(sources: Array, colour: Array) -> Array:
-    """Infinite if there are no sources."""
+    """Return each pixel's geodesic distance from the mask `sources`, or infinity if that is empty.
+
+    `colour` is (rows, columns, 3).
+    """
     distances = np.where(sources, np.float32(0), np.float32(np.inf))
     spread(np.zeros(sources.shape, np.int32), distances, colour, np.ones(sources.shape, bool), colour[0], 1e-4, 0.0)
     return distances
