@@ -77,7 +77,7 @@ def install(tmp_path):
     """A copy of the package, with a kernel that calls one in another file."""
     package = tmp_path / "site" / PACKAGE.name
     shutil.copytree(PACKAGE, package, ignore=shutil.ignore_patterns("__pycache__"))
-    header = "from .core.kernel import kernel\n"
+    header = "from .runtime.kernel import kernel\n"
     (package / "callee.py").write_text(f"{header}@kernel\ndef inner(): return 1")
     (package / "caller.py").write_text(f"{header}from .callee import inner\n@kernel\ndef outer(): return inner()")
     return package
@@ -92,7 +92,7 @@ def test_an_upgrade_never_runs_cached_kernels_of_the_old_version(
     if not home_is_writable:
         home.touch()
     if not install_is_writable:
-        for folder in (install, install / "core"):
+        for folder in (install, install / "runtime"):
             (folder / "__pycache__").touch()
 
     def answer_and_cache_hits():

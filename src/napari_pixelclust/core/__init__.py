@@ -1,1 +1,1 @@
-"""What every layer shares: kernels, threads, progress, errors and value types."""
+"""What every layer shares: errors, limits, options, notes, progress and value types."""

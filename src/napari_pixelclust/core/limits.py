@@ -12,20 +12,22 @@ MAX_CHANNELS = 4096
 
 
 def is_large(shape: tuple[int, ...]) -> bool:
+    """Tell whether an array of this shape, channels included, is to be read piece by piece."""
     return math.prod(shape) >= LARGE_VALUES
 
 
-def require_decodable(pixels: int, bytes_a_pixel: int) -> None:
-    """For what a decoder can only give in one piece."""
+def require_decodable(pixels: int, bytes_per_pixel: int) -> None:
+    """Refuse an image that a decoder can only give in one piece, if that piece is too large."""
     remedy = "Save it as a tiled TIFF or as OME-Zarr"
     if pixels > MAX_PIXELS_AT_ONCE:
         raise InputError(
             f"{pixels:,} pixels would be decoded at once, and the limit is {MAX_PIXELS_AT_ONCE:,}. {remedy}."
         )
-    require_memory(pixels * bytes_a_pixel, "Decoding it", f"{remedy}.")
+    require_memory(pixels * bytes_per_pixel, "Decoding it", f"{remedy}.")
 
 
 def require_within_limits(pixels: int, channels: int) -> None:
+    """Refuse an image with too many pixels or channels."""
     if channels > MAX_CHANNELS:
         raise InputError(f"The image has {channels:,} channels, and the limit is {MAX_CHANNELS:,}. Check channel_axis.")
     if pixels > MAX_PIXELS:

@@ -16,6 +16,7 @@ def report(stage: str, fraction: float | None = None) -> None:
 
 
 def current_listener() -> Listener | None:
+    """Return the listener of the running code, if it has one."""
     return _listener.get()
 
 

@@ -13,7 +13,7 @@ Outliers = Annotated[
 
 
 class Steps(NamedTuple):
-    """As the arguments of `segment`. Hot pixels matter here because they must not spread to their neighbours."""
+    """The arguments of `segment` of these names. Hot pixels matter because they must not spread to neighbours."""
 
     illumination: Illumination = False
     smoothing: Smoothing = 0.0

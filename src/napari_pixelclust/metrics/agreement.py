@@ -19,7 +19,7 @@ class Truth(NamedTuple):
 
     @classmethod
     def of(cls, truth: Any, shape: tuple[int, ...]) -> "Truth":
-        """From whole numbers in the labels' shape, or from an 8-bit picture in which each colour is a class."""
+        """Read the truth from whole numbers in the labels' shape, or from an 8-bit picture with a colour per class."""
         values, form = np.asarray(truth.data if isinstance(truth, ImageFile) else truth), "{}"
         if values.shape in ((*shape, 3), (*shape, 4)) and values.dtype == np.uint8:
             if (values[..., :3] == values[..., :1]).all():
@@ -34,7 +34,10 @@ class Truth(NamedTuple):
         return cls([form.format(int(value)) for value in classes], classes.searchsorted(values).astype(np.uint8))
 
     def scores(self, labels: Array) -> dict[str, float]:
-        """Over the labelled pixels. Each class is matched with its own cluster, so that the sum of Dice is greatest."""
+        """Score `labels`, of the truth's shape, by ARI, Dice and IoU over the labelled pixels.
+
+        Each class is matched with its own cluster, so that the sum of Dice is greatest.
+        """
         from scipy.optimize import linear_sum_assignment  # slow to import
 
         count, cells = len(self.names), labels.astype(np.int64).reshape(-1)
@@ -54,7 +57,7 @@ class Truth(NamedTuple):
 
 
 def _adjusted_rand(overlaps: Floats) -> float:
-    """Hubert & Arabie (1985), from the number of pixels in each class and cluster."""
+    """Compute the adjusted Rand index (Hubert & Arabie 1985) from a contingency table (classes, clusters)."""
     together, by_class, by_cluster, pairs = (
         float((counts * (counts - 1) / 2).sum())
         for counts in (overlaps, overlaps.sum(axis=1), overlaps.sum(axis=0), overlaps.sum())

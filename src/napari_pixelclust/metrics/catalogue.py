@@ -46,7 +46,7 @@ AGREEMENT = {
 
 
 def metric_named(name: str) -> Metric | None:
-    """Also of the scores against the truth, such as "dice" for the mean and "dice_2" for one class."""
+    """Look up a metric, or a score against the truth, such as "dice" for the mean and "dice_2" for one class."""
     score, _, true_class = name.partition("_")
     if score in AGREEMENT:
         return AGREEMENT[score]._replace(title=f"{AGREEMENT[score].title} {true_class}".strip())

@@ -24,7 +24,7 @@ class Density(NamedTuple):
 
 
 def density(pixels: Pixels, samples: Samples, centers: Floats, distance: Distance | None) -> Density:
-    """A histogram for one feature. For more, a 2-D density, on the two principal axes if there are over two."""
+    """Bin the pixels: a histogram for one feature, or a 2-D density, on the principal axes if there are over two."""
     names = pixels.feature_names
     low, high = samples.bounds
     if len(names) == 1:

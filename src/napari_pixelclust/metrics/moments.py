@@ -15,6 +15,7 @@ from ..runtime.threads import map_items
 STAGE = "Measuring"
 _U16 = np.uint16
 _RUN = 256  # bytes whose sum fits 16 bits
+_MAX_BYTE_CLUSTERS = 32  # the integer sums take a pass for each cluster
 
 
 class Moments(NamedTuple):
@@ -32,29 +33,40 @@ class Moments(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Moments"]) -> "Moments":
+        """Add up the moments of the parts of an image."""
         sizes, errors, energies, bounds = zip(*parts, strict=True)
         lows, highs = zip(*bounds, strict=True)
         return cls(np.sum(sizes, axis=0), sum(errors), sum(energies), (np.min(lows, axis=0), np.max(highs, axis=0)))
 
 
 def moments(pixels: Pixels, clusters: Array, centers: Floats) -> Moments:
+    """Sum over the pixels, given each one's cluster from 1 (0 is left out) and the `centers` (clusters, features)."""
+
     def of_block(block: Block) -> Moments:
         (values, valid), labels = pixels.read_block(block), clusters.reshape(-1)[block.flat]
         labels = labels if valid is None else labels * valid
-        if values.dtype == np.uint8 and pixels.eight_bit and values.shape[1] <= 3 and len(centers) <= 32:
-            return _of_bytes(values, labels, centers)
-        sizes, error, energy, low, high = _add_up(values.reshape(-1), unrolled(centers[0]), labels, centers)
+        if (
+            values.dtype == np.uint8
+            and pixels.eight_bit
+            and values.shape[1] <= 3
+            and len(centers) <= _MAX_BYTE_CLUSTERS
+        ):
+            return _byte_moments(values, labels, centers)
+        sizes, error, energy, low, high = _float_moments(values.reshape(-1), unrolled(centers[0]), labels, centers)
         return Moments(sizes.sum(axis=0), error, energy, (low, high))
 
     return Moments.joined(map_items(of_block, pixels.blocks, STAGE))
 
 
-def _of_bytes(values: Array, labels: Array, centers: Floats) -> Moments:
-    """From integer sums, which are several times faster. The bounds are those of the dtype."""
+def _byte_moments(values: Array, labels: Array, centers: Floats) -> Moments:
+    """Compute the moments of 8-bit `values` (n, features) from integer sums, which are several times faster.
+
+    The bounds are those of the dtype.
+    """
     n_features = values.shape[1]
     totals = _byte_sums(values.reshape(-1), unrolled(centers[0]), labels, len(centers) + 1)
     sizes, sums = totals[1:, 3], totals[1:, :n_features].astype(float)
-    energy = float(_squares(kept(values, labels > 0 if totals[0, 3] else None).reshape(-1)))
+    energy = float(_sum_of_squares(kept(values, labels > 0 if totals[0, 3] else None).reshape(-1)))
     means = sums / sizes.clip(1)[:, None]
     error = max(0.0, energy - (sums * means).sum()) + (sizes @ (means - centers) ** 2).sum()
     return Moments(sizes, float(error), energy, (np.zeros(n_features), np.full(n_features, 255.0)))
@@ -62,7 +74,7 @@ def _of_bytes(values: Array, labels: Array, centers: Floats) -> Moments:
 
 @kernel
 def _byte_sums(values: Array, unroll: Any, labels: Array, n_labels: int) -> Array:
-    """For each label, three sums and a count. They are added in 16 bits, so that many pixels fit a vector."""
+    """Return three sums and a count per label. They are added in 16 bits, so that many pixels fit a vector."""
     n_features, totals = len(unroll), np.zeros((n_labels, 4), np.int64)
     planes = np.zeros(4 * _RUN, _U16)
     for start in range(0, len(labels), _RUN):
@@ -85,7 +97,7 @@ def _byte_sums(values: Array, unroll: Any, labels: Array, n_labels: int) -> Arra
 
 
 @kernel
-def _squares(values: Array) -> int:
+def _sum_of_squares(values: Array) -> int:
     total = 0
     for start in range(0, len(values), 1 << 15):
         run, own = values[start : start + (1 << 15)], np.uint32(0)
@@ -96,7 +108,9 @@ def _squares(values: Array) -> int:
 
 
 @kernel
-def _add_up(values: Array, unroll: Any, labels: Array, centers: Floats) -> tuple[Array, float, float, Floats, Floats]:
+def _float_moments(
+    values: Array, unroll: Any, labels: Array, centers: Floats
+) -> tuple[Array, float, float, Floats, Floats]:
     n_features, sizes, error, energy = len(unroll), np.zeros((4, len(centers)), np.int64), 0.0, 0.0
     low, high = np.full(n_features, np.inf), np.full(n_features, -np.inf)
     for i in range(len(labels)):
@@ -114,7 +128,10 @@ def _add_up(values: Array, unroll: Any, labels: Array, centers: Floats) -> tuple
 
 @kernel
 def fuzzy_error(points: Floats, centers: Floats, degrees: Floats) -> float:
-    """The numerator of the Xie-Beni index: squared distances, weighted by squared memberships."""
+    """Sum the squared distances, weighted by squared memberships: the numerator of the Xie-Beni index.
+
+    `points` is (features, n), `centers` (clusters, features) and `degrees` (clusters, n).
+    """
     distances, total = np.empty(points.shape[1]), 0.0
     for cluster in range(len(centers)):
         squared_distances(points, 0, centers[cluster], distances)

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array, Floats, Indices
 from ..pixels.blocks import Block
 from ..pixels.neighbours.layout import Layout
-from ..pixels.neighbours.regions import longest_run, region_numbers
+from ..pixels.neighbours.regions import label_runs, longest_run
 from ..pixels.source import Pixels
 from ..runtime.kernel import kernel, unrolled
 from ..runtime.threads import map_items
@@ -28,7 +28,11 @@ class RegionScores(NamedTuple):
 def region_scores(
     pixels: Pixels, clusters: Array, centers: Floats, classes: Indices, scale: float, error: RegionError
 ) -> RegionScores:
-    """Distances are multiplied by `scale`. A region's error is their sum, squared, or else the sum of their squares."""
+    """Score the connected regions of each class, given each pixel's cluster from 1 and each cluster's class.
+
+    Distances from `centers` (clusters, features) are multiplied by `scale`. A region's error is their sum, squared, or
+    else the sum of their squares.
+    """
     areas, sums = _regions(pixels, clusters, centers, classes, error == "squared")
     errors = scale**2 * (sums if error == "squared" else sums**2)
     distinct_areas, area_index, alike = np.unique(areas, return_inverse=True, return_counts=True)
@@ -42,7 +46,7 @@ def region_scores(
 def _regions(
     pixels: Pixels, clusters: Array, centers: Floats, classes: Indices, squared: bool
 ) -> tuple[Indices, Floats]:
-    """The area and summed error of each region."""
+    """Return the area, in pixels, and the summed error of each region."""
     layout = Layout(pixels.shape, pixels.spacing or (1.0,) * len(pixels.shape))
     flat, width = clusters.reshape(-1), longest_run(layout)
 
@@ -52,16 +56,16 @@ def _regions(
 
     starts, errors = zip(*map_items(runs_of, pixels.blocks, STAGE), strict=True)
     edges = np.concatenate([*starts, [flat.size]])
-    regions = region_numbers(edges, np.append(0, classes)[flat[edges[:-1]]], layout)
-    return np.bincount(regions, np.diff(edges))[1:].astype(np.int64), np.bincount(regions, np.concatenate(errors))[
-        1:
-    ].astype(float, copy=False)
+    regions = label_runs(edges, np.append(0, classes)[flat[edges[:-1]]], layout)
+    areas, sums = np.bincount(regions, np.diff(edges))[1:], np.bincount(regions, np.concatenate(errors))[1:]
+    return areas.astype(np.int64), sums.astype(float, copy=False)
 
 
 @kernel
 def _runs(
     values: Array, unroll: Any, labels: Array, centers: Floats, offset: int, width: int, squared: bool
 ) -> tuple[Indices, Floats]:
+    """Return the flat start and the summed error of each run of one label within a row."""
     n_features, starts, errors = len(unroll), np.empty(len(labels), np.int64), np.empty(len(labels))
     found = start = 0
     while start < len(labels):

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array, Floats, Indices
-from ..numerics.xie_beni import over_separation, squared_gaps
+from ..numerics.xie_beni import squared_gaps, xie_beni_ratio
 from ..pixels.blocks import Block
 from ..pixels.source import Pixels, as_points, kept
 from ..runtime.threads import map_items
@@ -22,7 +22,7 @@ WITHOUT_POSITIONS = ("mse", "seconds", "dead_centroids", "inter", "vxb", "psnr",
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """The properties are named as in the catalogue. An undefined value is NaN.
+    """The metrics, as properties that are named as in the catalogue. An undefined value is NaN.
 
     Hot pixels count like any other, except that they do not set the data range.
 
@@ -58,7 +58,7 @@ class Scores:
 
     @property
     def data_range(self) -> float:
-        return self.stated_range or self._usual_range
+        return self.stated_range or self._default_range
 
     @property
     def psnr(self) -> float:
@@ -75,9 +75,9 @@ class Scores:
     @property
     def vxb(self) -> float:
         if not (degrees := self.degrees):
-            return over_separation(self.mse, self.centers)
+            return xie_beni_ratio(self.mse, self.centers)
         spread = self._mean(lambda places, points: fuzzy_error(points, self.centers, degrees(places, points)))
-        return over_separation(spread, self.centers)
+        return xie_beni_ratio(spread, self.centers)
 
     @property
     def structural_content(self) -> float:
@@ -124,7 +124,7 @@ class Scores:
         return moments(self.pixels, self.clusters, self.centers)
 
     @cached_property
-    def _usual_range(self) -> float:
+    def _default_range(self) -> float:
         if self.pixels.eight_bit:
             return 255.0
         if len(self.hot):
@@ -133,7 +133,7 @@ class Scores:
 
     @cached_property
     def _regions(self) -> RegionScores:
-        scale = 255 / self._usual_range if self._usual_range else 1.0
+        scale = 255 / self._default_range if self._default_range else 1.0
         return region_scores(self.pixels, self.clusters, self.centers, self.classes, scale, self.region_error)
 
     @cached_property
@@ -145,7 +145,7 @@ class Scores:
         return float(self._moments.sizes.sum())
 
     def _mean(self, total: Callable[[Indices, Floats], float]) -> float:
-        """Over all labelled pixels, given a function that sums over flat positions and their points (features, n)."""
+        """Average over all labelled pixels, given a function that sums over flat positions and points (features, n)."""
 
         def of_block(block: Block) -> float:
             labelled = self.clusters.reshape(-1)[block.flat] > 0
@@ -157,7 +157,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SummedScores(Scores):
-    """Those `WITHOUT_POSITIONS`, from sums that were made already."""
+    """The metrics `WITHOUT_POSITIONS`, from sums that were made already."""
 
     sums: Moments
 

@@ -22,14 +22,17 @@ _SHARES = 2
 
 
 def silhouette_of_nearest(pixels: Pixels, centers: Floats) -> float:
-    """The mean over pixels that each belong to their nearest centre."""
+    """Average the silhouette over pixels that each belong to the nearest of `centers` (clusters, features)."""
     samples = _samples(pixels, len(centers))
     samples = coreset(samples, MAX_POINTS) if centers.shape[1] > 1 else samples
     return silhouette(grouped(samples, nearest(samples.points, centers)[0]), pixels.whole_numbers)
 
 
 def silhouette_of_labels(pixels: Pixels, clusters: Array, live: Indices) -> float:
-    """The mean over pixels, whatever gave them their `clusters`. Each of the `live` ones is summarised by itself."""
+    """Average the silhouette over pixels, whatever gave them their `clusters`, which count from 1.
+
+    Each of the `live` clusters, those with pixels, is summarised by itself.
+    """
     clusters, white = clusters.reshape(pixels.array.shape[:-1]), pixels.white
     groups = [_samples(replace(pixels, keep=(clusters == cluster,), stated_white=white), 1) for cluster in live]
     if len(pixels.feature_names) > 1 and sum(map(len, groups)) > MAX_POINTS:
@@ -38,13 +41,16 @@ def silhouette_of_labels(pixels: Pixels, clusters: Array, live: Indices) -> floa
 
 
 def grouped(samples: Samples, labels: Indices) -> list[Samples]:
-    """The samples of each label that has any."""
+    """Split the samples by their `labels` (n,), into a group for each label that has any."""
     chosen = (labels == label for label in np.unique(labels))
     return [Samples(samples.points.compress(members, axis=1), samples.weights[members]) for members in chosen]
 
 
 def silhouette(groups: Sequence[Samples], whole_numbers: bool = False) -> float:
-    """The mean by weight, given the samples of each cluster, and whether the pixels are integers of up to 16 bits."""
+    """Average the silhouette by weight, given the samples of each cluster.
+
+    `whole_numbers` says that the pixels are integers of up to 16 bits.
+    """
     if len(groups) < 2:
         return math.nan
     points, weights = np.hstack([group.points for group in groups]), np.hstack([group.weights for group in groups])
@@ -58,22 +64,24 @@ def silhouette(groups: Sequence[Samples], whole_numbers: bool = False) -> float:
         members = labels == cluster
         own[members] = sums[members] / max(size - 1, 1)
         np.minimum(other, sums / size, out=other, where=~members)
-    return float((weights * _contrast(own, other) * (sizes[labels] > 1)).sum() / sizes.sum())
+    return float((weights * _coefficients(own, other) * (sizes[labels] > 1)).sum() / sizes.sum())
 
 
 def simplified_silhouettes(points: Floats, centers: Floats, labels: Indices) -> Floats:
-    """For each point, from its distances to its own centre and to the nearest other."""
-    return _contrast(np.sqrt(own_errors(points, centers, labels)), np.sqrt(nearest_other(points, centers, labels)[1]))
+    """Score each of `points` (features, n) by its distances to its own centre and to the nearest other."""
+    return _coefficients(
+        np.sqrt(own_errors(points, centers, labels)), np.sqrt(nearest_other(points, centers, labels)[1])
+    )
 
 
 def _samples(pixels: Pixels, n_clusters: int) -> Samples:
-    """The distinct values if they are few, and otherwise a fine summary."""
+    """Return the distinct values if they are few, and otherwise a fine summary."""
     if len(pixels.feature_names) > 1 and not (table := distinct_values(pixels, MAX_POINTS)).overflowed:
         return Samples.from_rows(*table.counted())
     return summarise(pixels, n_clusters, detail=4, exact=False, keep_outliers=True).samples
 
 
-def _contrast(own: Floats, other: Floats) -> Floats:
+def _coefficients(own: Floats, other: Floats) -> Floats:
     larger = np.maximum(own, other)
     return (other - own) / np.where(larger > 0, larger, 1)
 
@@ -81,7 +89,7 @@ def _contrast(own: Floats, other: Floats) -> Floats:
 def _summed_distances(
     points: Floats, weights: Floats, labels: Indices, groups: Sequence[Samples], precision: type[np.floating]
 ) -> Iterable[Floats]:
-    """For each cluster, from every point to all its members."""
+    """Give, for each cluster, the summed distance (n,) from every point to all its members."""
     if len(points) == 1:
         return (_summed_distances_1d(points, group.points, group.weights) for group in groups)
     ends = np.cumsum([len(group) for group in groups])
@@ -91,7 +99,7 @@ def _summed_distances(
 
 
 def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Floats:
-    """By running sums over the ascending members."""
+    """Sum each point's distances to the ascending `members` (1, m), by running sums."""
     values, own = points[0] - members[0, 0], members[0] - members[0, 0]
     count, moment = (np.append(0, np.cumsum(terms)) for terms in (weights, weights * own))
     below = np.searchsorted(own, values)
@@ -100,9 +108,10 @@ def _summed_distances_1d(points: Floats, members: Floats, weights: Floats) -> Fl
 
 @kernel_with_sums
 def _sums_of_pairs(points: Array, weights: Array, labels: Indices, ends: Indices, first: int) -> Array:
-    """Of one share of the points, with all that come after them. Each distance serves both its ends.
+    """Sum distances by cluster, as (clusters, n), between one share of the points and all that come after them.
 
-    The features come in threes, and the last three are added in the loop that takes the roots.
+    Each distance serves both its ends. The features come in threes, and the last three are added in the loop that takes
+    the roots.
     """
     sums, squares = np.zeros((len(ends), len(weights)), points.dtype), np.zeros(TILE, points.dtype)
     last, zero = len(points) - 3, points.dtype.type(0)

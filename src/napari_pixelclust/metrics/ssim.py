@@ -14,15 +14,17 @@ from ..runtime.threads import map_items
 from .moments import STAGE
 
 _RADIUS = 5
-_BELL = np.exp(-(np.arange(-_RADIUS, _RADIUS + 1) ** 2) / (2 * 1.5**2))
-_WINDOW = tuple(_BELL / _BELL.sum())
+_GAUSSIAN = np.exp(-(np.arange(-_RADIUS, _RADIUS + 1) ** 2) / (2 * 1.5**2))
+_WINDOW = tuple(_GAUSSIAN / _GAUSSIAN.sum())
 _TILE_SIDES = {2: (64, 192), 3: (32, 32, 48)}
+_C1, _C2 = 0.01**2, 0.03**2  # the paper's stabilisers, for a data range of 1
 
 
 def ssim(pixels: Pixels, clusters: Array, centers: Floats, data_range: float) -> float:
-    """Of the features against their centres. Windows span the last three axes, or two unless it is a thick volume.
+    """Compare the features with their centres, given each pixel's cluster from 1 in the labels' shape.
 
-    Pixels that were left out count in no window.
+    `centers` is (clusters, features), and `data_range` is in feature units. Windows span the last three axes, or two
+    unless it is a thick volume. Pixels that were left out count in no window.
     """
     shape = clusters.shape
     if len(shape) < 2 or min(shape[-2:]) < len(_WINDOW) or not data_range:
@@ -73,7 +75,7 @@ def _filter(values: Floats, stride: int, out: Floats) -> None:
 
 @kernel_with_sums
 def _sum_tile(values: Array, labels: Array, counted: Array, strides: Array, table: Floats, data_range: float) -> float:
-    """`table` has a row a feature: an origin, then the centres."""
+    """Sum the SSIM of a flat tile's `counted` pixels. `table` has a row per feature: an origin, then the centres."""
     maps, scratch = np.empty((5, len(labels))), np.empty(len(labels))
     weight, mean_x, mean_y, squares, product = maps[0], maps[1], maps[2], maps[3], maps[4]
     for i in range(len(labels)):
@@ -96,8 +98,8 @@ def _sum_tile(values: Array, labels: Array, counted: Array, strides: Array, tabl
         for i in range(len(middles)):
             share = 1 / weight[i]
             x, y = mean_x[i] * share, mean_y[i] * share
-            structure = 2 * (product[i] * share - x * y) + 0.03**2, squares[i] * share - x * x - y * y + 0.03**2
+            structure = 2 * (product[i] * share - x * y) + _C2, squares[i] * share - x * x - y * y + _C2
             x, y = x + origin * unit, y + origin * unit
-            score = (2 * x * y + 0.01**2) * structure[0] / ((x * x + y * y + 0.01**2) * structure[1])
+            score = (2 * x * y + _C1) * structure[0] / ((x * x + y * y + _C1) * structure[1])
             total += score if middles[i] else 0.0
     return total

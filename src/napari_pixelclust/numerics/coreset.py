@@ -10,24 +10,24 @@ _ONE = np.uint64(1)
 
 
 def coreset(samples: Samples, size: int) -> Samples:
-    """At most `size` cell means, found by cutting the cell of largest squared error in two, again and again.
+    """Reduce samples to at most `size` cell means, by cutting the cell of largest squared error in two repeatedly.
 
     Unlike a random draw this keeps the total weight and mean, and gives a rare, distant group a point of its own.
     """
     if len(samples) <= size:
         return samples
     means, weights = _split_cells(samples.points.copy(), samples.weights.copy(), size)
-    few = Samples.from_rows(means, weights, samples.eight_bit)
-    return few.with_points(few.points) if len(few.points) == 1 else few
+    reduced = Samples.from_rows(means, weights, samples.eight_bit)
+    return reduced.with_points(reduced.points) if len(reduced.points) == 1 else reduced
 
 
 def has_distinct_points(samples: Samples, count: int) -> bool:
-    """Whether at least so many differ. Samples that were derived from others may repeat."""
+    """Tell whether at least `count` points differ. Samples that were derived from others may repeat."""
     return len(samples) >= count and len(_split_cells(samples.points.copy(), samples.weights.copy(), count)[1]) == count
 
 
 @kernel_with_sums
-def _describe(points: Floats, weights: Floats, start: int, stop: int, mean: Floats) -> tuple[float, float, int]:
+def _cell_moments(points: Floats, weights: Floats, start: int, stop: int, mean: Floats) -> tuple[float, float, int]:
     """Fill in a cell's mean. Returns its weight, its squared error and its widest feature."""
     weight = weights[start:stop]
     total = 0.0
@@ -80,7 +80,10 @@ def _partition(points: Floats, weights: Floats, start: int, stop: int, feature: 
 
 @kernel
 def _set_error(tree: Floats, cell: np.int64, error: float) -> None:
-    """The second half of the `tree` holds the cells' errors. Before it, place n has the greater of 2n and 2n + 1."""
+    """Set a cell's error in a tournament tree.
+
+    The second half of the `tree` holds the cells' errors. Before it, place n has the greater of 2n and 2n + 1.
+    """
     place = np.uint64(len(tree) // 2 + cell)
     while place:
         tree[place], sibling = error, tree[place ^ _ONE]
@@ -89,6 +92,7 @@ def _set_error(tree: Floats, cell: np.int64, error: float) -> None:
 
 @kernel_part
 def _worst_cell(tree: Floats) -> np.int64:
+    """Return the cell of largest error in the tournament tree."""
     place = _ONE
     while place < np.uint64(len(tree) // 2):
         place = (place << _ONE) + np.uint64(tree[place << _ONE] < tree[place])
@@ -97,12 +101,15 @@ def _worst_cell(tree: Floats) -> np.int64:
 
 @kernel
 def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
-    """Reorders `points` and `weights`, so that each cell is a run of them."""
+    """Cut up to `size` cells, and return their means (cells, features) and weights.
+
+    It reorders `points` (features, n) and `weights` (n,), so that each cell is a run of them.
+    """
     means, totals, tree = np.empty((size, len(points))), np.empty(size), np.zeros(2 * size)
     starts, stops, widest = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     ids = np.empty(len(weights) + 1, np.int64)
     stops[0], cells = len(weights), np.int64(1)
-    totals[0], error, widest[0] = _describe(points, weights, starts[0], stops[0], means[0])
+    totals[0], error, widest[0] = _cell_moments(points, weights, starts[0], stops[0], means[0])
     _set_error(tree, cells - 1, error)
     while cells < size and tree[1] > 0:
         worst = _worst_cell(tree)
@@ -113,7 +120,7 @@ def _split_cells(points: Floats, weights: Floats, size: int) -> tuple[Floats, Fl
             continue
         stops[worst], starts[cells], stops[cells] = middle, middle, stop
         for cell in (worst, cells):
-            totals[cell], error, widest[cell] = _describe(points, weights, starts[cell], stops[cell], means[cell])
+            totals[cell], error, widest[cell] = _cell_moments(points, weights, starts[cell], stops[cell], means[cell])
             _set_error(tree, cell, error)
         cells += 1
     return means[:cells], totals[:cells]

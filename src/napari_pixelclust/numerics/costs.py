@@ -1,4 +1,7 @@
-"""What it costs to put a point into a cluster, for methods that do not use the squared Euclidean distance."""
+"""What it costs to put a point into a cluster, for methods that do not use the squared Euclidean distance.
+
+Points are (features, n), and centres are (clusters, features).
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ from ..runtime.elementary import raise_to
 from ..runtime.kernel import kernel
 from .distances import TILE, squared_distances
 
-_HIGHEST = 1e300  # stands for a cost that overflowed
+_MAX_COST = 1e300  # stands for a cost that overflowed
 
 
 class Distance(NamedTuple):
@@ -25,10 +28,11 @@ class Distance(NamedTuple):
 
     @classmethod
     def scaled(cls, centers: Floats, scales: Array | float = 1.0, power: float = 2.0) -> "Distance":
-        """With `scales` that broadcast against the centres."""
+        """Build a diagonal distance from `scales` that broadcast against the centres (clusters, features)."""
         return cls(power, (np.ones(centers.shape) * scales).reshape(len(centers), 1, -1), np.zeros(len(centers)))
 
     def of_clusters(self, order: Indices) -> "Distance":
+        """Select or reorder the clusters."""
         return Distance(self.power, self.transforms[order], self.offsets[order])
 
 
@@ -57,12 +61,12 @@ def fill_costs(points: Floats, start: int, centers: Floats, distance: Distance |
                             along[i] += factor * (values[i] - origin)
                 _add_powers(along, distance.power, row)
             for i in range(count):
-                row[i] = row[i] if row[i] < _HIGHEST else _HIGHEST
+                row[i] = row[i] if row[i] < _MAX_COST else _MAX_COST
 
 
 @kernel
 def _add_powers(values: Floats, power: float, sums: Floats) -> None:
-    """It may use up the `values`."""
+    """Add ``abs(values) ** power`` to `sums`. It may overwrite the `values`."""
     if power == 2:
         for i in range(len(sums)):
             sums[i] += values[i] * values[i]
@@ -77,7 +81,7 @@ def _add_powers(values: Floats, power: float, sums: Floats) -> None:
 
 @kernel
 def cheapest(points: Floats, centers: Floats, distance: Distance | None) -> Indices:
-    """Each point's cluster of least cost."""
+    """Return each point's cluster of least cost, from 0."""
     labels, tile = np.zeros(points.shape[1], np.int64), np.empty((len(centers), TILE))
     for start in range(0, len(labels), TILE):
         fill_costs(points, start, centers, distance, tile)
@@ -91,7 +95,7 @@ def cheapest(points: Floats, centers: Floats, distance: Distance | None) -> Indi
 
 
 def all_costs(points: Floats, centers: Floats, distance: Distance | None = None) -> Floats:
-    """(clusters, points)."""
+    """Return the cost of every point in every cluster, as (clusters, n)."""
     out = np.empty((len(centers), points.shape[1]))
     fill_costs(points, 0, centers, distance, out)
     return out

@@ -7,7 +7,9 @@ from ..runtime.kernel import kernel, kernel_part, kernel_with_sums
 
 TILE = 512  # points handled at a time, so that their distances stay in the fastest cache
 ROW = 288  # not a power of two, or the rows would compete for the same lines of that cache
+# Where the rows begin in the work array of `rank`.
 MIN, SECOND, _SUMS, FEATURES = (row * ROW for row in (0, 1, 2, 6))
+_MAX_VECTORISED_CLUSTERS = 8
 _INFINITY = np.float64(np.inf).view(np.uint64)
 
 Four = tuple[float, float, float, float]
@@ -27,6 +29,7 @@ def squared_distances(points: Floats, start: int, center: Floats, out: Floats) -
 
 @kernel
 def squared_distance(points: Floats, point: int, center: Floats) -> float:
+    """Return the squared distance from `center` of the point with this index."""
     total = 0.0
     for feature in range(len(center)):
         total += (points[feature, point] - center[feature]) * (points[feature, point] - center[feature])
@@ -35,7 +38,7 @@ def squared_distance(points: Floats, point: int, center: Floats) -> float:
 
 @kernel
 def ranking_room(centers: Floats) -> tuple[Floats, Floats, np.uint64]:
-    """For `rank`: its rows, these centres padded, and the bits that hold a centre's number."""
+    """Allocate what `rank` needs: its work array, these centres padded, and the bits that hold a centre's number."""
     padded = np.zeros(((len(centers) + 3) // 4 * 4, (centers.shape[1] + 3) // 4 * 4))
     for cluster in range(len(padded)):
         for feature in range(centers.shape[1]):
@@ -50,7 +53,7 @@ def ranking_room(centers: Floats) -> tuple[Floats, Floats, np.uint64]:
 
 @kernel
 def rank(work: Floats, count: int, centers: Floats, mask: np.uint64) -> None:
-    """From points in the rows from `FEATURES` on, to their squared distances in the rows `MIN` and `SECOND`.
+    """Fill the rows `MIN` and `SECOND` with the two least squared distances of the points in the rows `FEATURES`.
 
     It takes four centres and four features at a time, which stay in registers. All rows lie in one array, at fixed
     distances, so that the compiler knows that they do not overlap. A square's last bits, those of `mask`, make way for
@@ -98,7 +101,7 @@ def _plus_squares(total: float, x: Four, center: Four) -> float:
 
 @kernel
 def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indices, Floats]:
-    """Each point's nearest centre and the squared distance to it, and the same for the second nearest, if any."""
+    """Return each point's nearest centre and its squared distance, then the same for the second nearest, if any."""
     count = points.shape[1]
     labels, errors = np.empty(count, np.int64), np.empty(count)
     rivals, seconds = np.empty(count, np.int64), np.empty(count)
@@ -118,19 +121,19 @@ def two_nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats, Indic
 
 
 def nearest(points: Floats, centers: Floats) -> tuple[Indices, Floats]:
-    """Each point's nearest centre, and the squared distance to it."""
+    """Return each point's nearest centre, from 0, and the squared distance to it."""
     return two_nearest(points, centers)[:2]
 
 
 def nearest_other(points: Floats, centers: Floats, barred: Indices) -> tuple[Indices, Floats]:
-    """Like `nearest`, but each point passes over the centre that `barred` names for it."""
+    """Find the `nearest` centres, but pass over the one that `barred` (n,) names for each point."""
     labels, errors, rivals, seconds = two_nearest(points, centers)
     return np.where(labels == barred, rivals, labels), np.where(labels == barred, seconds, errors)
 
 
 @kernel_part
 def own_errors(points: Floats, centers: Floats, labels: Indices) -> Floats:
-    """Each point's squared distance from the centre that its label names."""
+    """Return each point's squared distance from the centre that its label names."""
     errors = np.zeros(len(labels))
     for feature in range(len(points)):
         for i in range(len(labels)):
@@ -140,7 +143,7 @@ def own_errors(points: Floats, centers: Floats, labels: Indices) -> Floats:
 
 @kernel_with_sums
 def weighted_sum(weights: Floats, values: Floats) -> float:
-    """A dot product that leaves the threads of BLAS asleep, and does not depend on their number."""
+    """Take a dot product that leaves the threads of BLAS asleep, and does not depend on their number."""
     total = 0.0
     for i in range(len(weights)):
         total += weights[i] * values[i]
@@ -149,10 +152,13 @@ def weighted_sum(weights: Floats, values: Floats) -> float:
 
 @kernel_part
 def cluster_sums(points: Floats, weights: Floats, labels: Indices, n_clusters: int) -> tuple[Floats, Floats]:
-    """Each cluster's weighted sum of points, and its weight. It is quickest in a `kernel_with_sums`."""
+    """Return each cluster's weighted sum of points (clusters, features), and its weight (clusters,).
+
+    It is quickest in a `kernel_with_sums`.
+    """
     n_features = len(points)
     sums, totals = np.zeros((n_clusters, n_features)), np.zeros(n_clusters)
-    if n_clusters <= 8:  # a vectorised pass a cluster beats scattered additions
+    if n_clusters <= _MAX_VECTORISED_CLUSTERS:  # a vectorised pass a cluster beats scattered additions
         scratch = np.empty(TILE)
         for start in range(0, len(labels), TILE):
             label, weight = labels[start : start + TILE], weights[start : start + TILE]

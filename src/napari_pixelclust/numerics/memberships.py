@@ -10,6 +10,8 @@ from ..runtime.kernel import kernel
 from .costs import Distance, fill_costs
 from .distances import TILE
 
+_MIN_EXPONENT = -36  # a smaller term is below 1 ulp of the total
+
 
 class Fuzziness(NamedTuple):
     """How membership falls with distance.
@@ -58,7 +60,7 @@ def fill_memberships(
         if decay:
             for i in range(count):
                 fall = 0.0 if row[i] == least[i] else decay * (np.sqrt(least[i]) - np.sqrt(row[i]))
-                row[i] = fall if fall > -36 else -np.inf  # below 1 ulp of the total
+                row[i] = fall if fall > _MIN_EXPONENT else -np.inf
             exponentiate(row)
         else:
             for i in range(count):
@@ -73,11 +75,12 @@ def fill_memberships(
         for i in range(count):
             row[i] *= total[i]
     if len(centers) > 1 and fuzziness.losers_keep * fuzziness.rival_keeps < 1:
-        _reward_winners(out, count, fuzziness.losers_keep, fuzziness.rival_keeps)
+        _suppress_losers(out, count, fuzziness.losers_keep, fuzziness.rival_keeps)
 
 
 @kernel
-def _reward_winners(degrees: Floats, count: int, losers_keep: float, rival_keeps: float) -> None:
+def _suppress_losers(degrees: Floats, count: int, losers_keep: float, rival_keeps: float) -> None:
+    """Pass membership from the losing clusters to the nearest, in the first `count` columns of `degrees`."""
     winners, rivals = np.zeros(count, np.int64), np.zeros(count, np.int64)
     most, second = np.full(count, -1.0), np.full(count, -1.0)
     for cluster in range(len(degrees)):
@@ -98,7 +101,7 @@ def _reward_winners(degrees: Floats, count: int, losers_keep: float, rival_keeps
 
 @kernel
 def memberships(points: Floats, centers: Floats, fuzziness: Fuzziness, distance: Distance | None) -> Floats:
-    """(clusters, points)."""
+    """Return the memberships (clusters, n) of `points` (features, n) in `centers` (clusters, features)."""
     out, tile = np.empty((len(centers), points.shape[1])), np.empty((len(centers), TILE))
     for start in range(0, points.shape[1], TILE):
         fill_memberships(points, start, centers, fuzziness, distance, tile)

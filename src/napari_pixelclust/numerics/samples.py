@@ -33,7 +33,7 @@ class Samples:
         return cls(np.array(rows.T, np.float64, order="C"), np.array(weights, np.float64), eight_bit)
 
     def with_points(self, points: Floats) -> "Samples":
-        """The same weights at other points, which are put in order if they have one feature."""
+        """Return the same weights at other `points` (features, n), which are sorted if they have one feature."""
         order = np.argsort(points[0], kind="stable") if len(points) == 1 else slice(None)
         return Samples.from_rows(points.T[order], self.weights[order], self.eight_bit)
 

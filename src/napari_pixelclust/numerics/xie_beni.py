@@ -12,13 +12,13 @@ from .samples import Samples
 
 
 def squared_gaps(centers: Floats) -> Floats:
-    """Between each pair of centres."""
+    """Return the squared distance between each pair of `centers` (clusters, features)."""
     first, second = np.triu_indices(len(centers), 1)
     return own_errors(np.ascontiguousarray(centers[first].T), centers, second)
 
 
-def over_separation(spread: float, centers: Floats) -> float:
-    """The index, given its numerator."""
+def xie_beni_ratio(spread: float, centers: Floats) -> float:
+    """Divide the mean squared `spread` by the least squared gap between `centers`, which gives the index."""
     if len(centers) == 1:
         return math.nan
     separation = float(squared_gaps(centers).min())
@@ -26,11 +26,11 @@ def over_separation(spread: float, centers: Floats) -> float:
 
 
 def xie_beni(samples: Samples, centers: Floats, fuzziness: Fuzziness | None, distance: Distance | None = None) -> float:
-    """Of samples, for choosing among fits."""
+    """Compute the index on samples, for choosing among fits. Lower is better."""
     if fuzziness:
         degrees = memberships(samples.points, centers, fuzziness, distance)
         degrees /= degrees.sum(axis=0).clip(min=1e-300)
         errors = (degrees**2 * all_costs(samples.points, centers)).sum(axis=0)
     else:
         errors = own_errors(samples.points, centers, cheapest(samples.points, centers, distance))
-    return over_separation(float(np.average(errors, weights=samples.weights)), centers)
+    return xie_beni_ratio(float(np.average(errors, weights=samples.weights)), centers)

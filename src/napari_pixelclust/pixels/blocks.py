@@ -20,26 +20,26 @@ class Block(NamedTuple):
     flat: slice
 
     def positions(self, numbers: Indices) -> Indices:
-        """Flat positions in the image, of pixels that are numbered within the block."""
+        """Convert indices within the block to flat positions in the image."""
         return np.asarray(numbers + self.flat.start)
 
     def numbers(self, positions: Indices) -> Indices:
-        """The inverse of `positions`, for the ascending ones that lie in the block."""
+        """Convert ascending flat positions to indices within the block, dropping those outside it."""
         first, last = np.searchsorted(positions, (self.flat.start, self.flat.stop))
         return np.asarray(positions[first:last] - self.flat.start)
 
     def runs(self, values: Array, valid: Array | None) -> list[tuple[int, Array, Array | None]]:
-        """Its pixels in runs that are consecutive in the image, each with its first flat position."""
+        """Split its pixels into runs that are consecutive in the image, each with its first flat position."""
         return [(self.flat.start, values, valid)]
 
 
 @functools.lru_cache(maxsize=32)
 def blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
-    """Blocks of about equal size, in raster order."""
-    most = max(1, min(max(_MIN_PIXELS, math.prod(shape) // 7), BLOCK_PIXELS, _MAX_VALUES // channels))
-    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
+    """Cut an image into blocks of about equal size, in raster order."""
+    max_pixels = max(1, min(max(_MIN_PIXELS, math.prod(shape) // 7), BLOCK_PIXELS, _MAX_VALUES // channels))
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= max_pixels)
     length, inner = shape[axis], math.prod(shape[axis + 1 :])
-    parts = math.ceil(length / (most // inner))
+    parts = math.ceil(length / (max_pixels // inner))
     if parts > 1:
         parts = min(length, parts + parts % 2)  # an even number shares out evenly
     cuts = list(itertools.pairwise(length * part // parts for part in range(parts + 1)))
@@ -52,13 +52,13 @@ def blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
 
 @functools.lru_cache(maxsize=32)
 def flat_blocks_of(shape: tuple[int, ...], channels: int) -> tuple[Block, ...]:
-    """Those blocks, as indices into the flattened image."""
+    """Return the same blocks as `blocks_of`, as indices into the flattened image."""
     return tuple(Block((block.flat,), block.flat) for block in blocks_of(shape, channels))
 
 
 @functools.lru_cache(maxsize=32)
 def scattered(shape: tuple[int, ...], count: int) -> tuple[Indices, ...]:
-    """An index of up to `count` pixels, one from each equal stretch of the image, off any regular pattern."""
+    """Index up to `count` pixels, one from each equal stretch of the image, off any regular pattern."""
     size = math.prod(shape)
     edges = np.linspace(0, size, min(count, size) + 1).astype(np.int64)
     return np.unravel_index(np.random.default_rng(0).integers(edges[:-1], edges[1:]), shape)

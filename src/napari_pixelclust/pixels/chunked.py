@@ -29,19 +29,19 @@ class Tile(NamedTuple):
         return tuple(part.stop - part.start for part in self.where)
 
     def positions(self, numbers: Indices) -> Indices:
-        """Flat positions in the image, of pixels that are numbered within the tile."""
+        """Convert indices within the tile to flat positions in the image."""
         inside = np.unravel_index(numbers, self.shape)
         places = [place + part.start for place, part in zip(inside, self.where, strict=True)]
         return np.asarray(np.ravel_multi_index(tuple(places), self.image_shape))
 
     def numbers(self, positions: Indices) -> Indices:
-        """The inverse of `positions`, for those that lie in the tile."""
+        """Convert flat positions to indices within the tile, dropping those outside it."""
         places = np.array(np.unravel_index(positions, self.image_shape)).T - [part.start for part in self.where]
         inside = ((places >= 0) & (places < self.shape)).all(axis=1)
         return np.asarray(np.ravel_multi_index(tuple(places[inside].T), self.shape))
 
     def runs(self, values: Array, valid: Array | None) -> list[tuple[int, Array, Array | None]]:
-        """Its pixels row by row, each row with its first flat position."""
+        """Split its pixels into rows, each with its first flat position."""
         width = self.shape[-1]
         firsts = np.arange(0, len(values), width)
         return [
@@ -51,6 +51,7 @@ class Tile(NamedTuple):
 
 
 def tiles_of(shape: tuple[int, ...], tile_shape: tuple[int, ...]) -> Portable[Tile]:
+    """Cut an image into tiles, in raster order. Those at the far edges may be smaller."""
     cuts = (
         [slice(start, min(start + step, side)) for start in range(0, side, step)]
         for side, step in zip(shape, tile_shape, strict=True)
@@ -59,7 +60,7 @@ def tiles_of(shape: tuple[int, ...], tile_shape: tuple[int, ...]) -> Portable[Ti
 
 
 def is_lazy(data: Any) -> bool:
-    """Such as a Dask or Zarr array."""
+    """Tell whether an array is read in chunks on demand, as a Dask or Zarr array is."""
     return getattr(data, "chunks", None) is not None and not hasattr(data, "dims")
 
 
@@ -80,7 +81,7 @@ class Windows:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChunkedPixels(Pixels):
-    """Its `array` has the shape and dtype, but no pixels.
+    """Pixels that are read on demand. The `array` has their shape and dtype, but no values.
 
     Attributes
     ----------
@@ -95,7 +96,7 @@ class ChunkedPixels(Pixels):
 
     @cached_property
     def tile_shape(self) -> tuple[int, ...]:
-        """Whole chunks, so that none is decoded twice; and rows and columns in fours, for a coarser level."""
+        """The shape of a tile: whole chunks, so none is decoded twice, and sides in fours, for a coarser level."""
         sides = [min(step, side) for step, side in zip(self.chunks, self.shape, strict=True)]
         while math.prod(sides) * self.channels * 2 <= _TILE_VALUES and (
             short := [axis for axis, side in enumerate(self.shape) if sides[axis] < side]
@@ -109,7 +110,7 @@ class ChunkedPixels(Pixels):
         return tiles_of(self.shape, self.tile_shape)
 
     def part(self, where: Window) -> Pixels:
-        """In memory, with the features and the white of the whole."""
+        """Read a window into memory, with the features and the white of the whole."""
         return replace(self.window(where), features=self.features, stated_white=self.white)
 
     def stored(self, index: tuple[Any, ...]) -> Array:
@@ -132,6 +133,7 @@ class ChunkedPixels(Pixels):
         return values, np.concatenate(valid)[back]
 
     def _read_places(self, places: Indices) -> tuple[Array, Array]:
+        """Read the pixels at coordinates (n, axes) that lie in one chunk."""
         corner = places.min(axis=0)
         part = self.window(tuple(map(slice, corner.tolist(), (places.max(axis=0) + 1).tolist())))
         flat = np.ravel_multi_index(tuple((places - corner).T), part.shape)

@@ -13,18 +13,18 @@ from ..runtime.kernel import kernel, unrolled
 FeatureName = Literal["native", "gray", "lab", "ab", "hsv", "saturation", "od"]
 
 _LUMINANCE = np.array([0.2125, 0.7154, 0.0721])  # ITU-R BT.709, as in scikit-image
-_DARKEST = 1e-3  # the least transmittance, so that black has a finite density
+_MIN_TRANSMITTANCE = 1e-3  # so that black has a finite density
 _F = np.float32
 
 
 def luminance_weights(channels: int) -> Floats:
-    """Three channels count as red, green and blue; any other number are averaged."""
+    """Return each channel's weight in luminance. Three count as red, green and blue; any other number are averaged."""
     return _LUMINANCE if channels == 3 else np.full(channels, 1 / channels)
 
 
 def _gray(block: Array, white: float) -> Array:
     out = np.empty((len(block), 1), np.float64 if block.dtype == np.float64 else _F)
-    _mix(block.reshape(-1), unrolled(luminance_weights(block.shape[1])), out.reshape(-1))
+    _weighted_channel_sum(block.reshape(-1), unrolled(luminance_weights(block.shape[1])), out.reshape(-1))
     return out
 
 
@@ -67,7 +67,7 @@ FEATURES: dict[str, Feature] = {
 
 
 def feature_names(features: str, channels: int) -> tuple[str, ...]:
-    """A name for each feature of an image with so many channels."""
+    """Name each feature of an image with so many channels, or refuse features that need RGB."""
     feature = FEATURES[features]
     if feature.needs_rgb and channels != 3:
         raise InputError(
@@ -86,7 +86,7 @@ def _linear_light(fraction: Array) -> Array:
 
 
 def _optical_density(fraction: Array) -> Array:
-    return np.asarray(-np.log10(np.maximum(fraction, _DARKEST)))
+    return np.asarray(-np.log10(np.maximum(fraction, _MIN_TRANSMITTANCE)))
 
 
 def _per_value(function: Callable[[Array], Array], block: Array, white: float) -> Array:
@@ -95,7 +95,7 @@ def _per_value(function: Callable[[Array], Array], block: Array, white: float) -
         with np.errstate(all="ignore"):  # values that are not finite are left out later
             return function(block / white).astype(_F, copy=False)
     out = np.empty(block.shape, _F)
-    look_up(block.reshape(-1), _table(function, 256**block.itemsize, white), out.reshape(-1))
+    apply_lut(block.reshape(-1), _table(function, 256**block.itemsize, white), out.reshape(-1))
     return out
 
 
@@ -105,13 +105,14 @@ def _table(function: Callable[[Array], Array], levels: int, white: float) -> Arr
 
 
 @kernel
-def look_up(values: Array, table: Array, out: Array) -> None:
+def apply_lut(values: Array, table: Array, out: Array) -> None:
+    """Fill `out` with ``table[values]``. All three are flat."""
     for i in range(len(out)):
         out[i] = table[values[i]]
 
 
 @kernel
-def _mix(values: Array, weights: Floats, out: Array) -> None:
+def _weighted_channel_sum(values: Array, weights: Floats, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
         for channel in range(len(weights)):
@@ -121,7 +122,7 @@ def _mix(values: Array, weights: Floats, out: Array) -> None:
 
 @kernel
 def _lab_curve(t: np.float32) -> np.float32:
-    """CIE's cube root with a linear toe. Newton's steps from a guess on the bits vectorise, and `np.cbrt` does not."""
+    """Apply CIE's cube root with a linear toe. Newton's steps from a guess on the bits vectorise, unlike `cbrt`."""
     inverse = np.int32(0x54A2FA8C - np.int32(_F(_F(t).view(np.int32)) * _F(1 / 3))).view(_F)
     for _ in range(3):
         inverse *= _F(4 / 3) - t * inverse * inverse * inverse * _F(1 / 3)
@@ -130,7 +131,7 @@ def _lab_curve(t: np.float32) -> np.float32:
 
 @kernel
 def _linear_to_lab(rgb: Array, out: Array) -> None:
-    """Linear sRGB to CIE L*a*b* under D65, with scikit-image's constants."""
+    """Convert flat linear sRGB to CIE L*a*b* under D65, with scikit-image's constants."""
     for i in range(len(out) // 3):
         r, g, b = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
         x = _lab_curve((_F(0.412453) * r + _F(0.357580) * g + _F(0.180423) * b) * _F(1 / 0.95047))
@@ -155,7 +156,7 @@ def _saturations(rgb: Array, out: Array) -> None:
 
 @kernel
 def _hsv_cylinder(rgb: Array, scale: np.float32, out: Array) -> None:
-    """(S cos H, S sin H, V): hue is an angle, so that the reds on both sides of zero stay together."""
+    """Convert flat RGB to (S cos H, S sin H, V), so that the reds on both sides of hue zero stay together."""
     for i in range(len(out) // 3):
         r, g, b = _F(rgb[3 * i]), _F(rgb[3 * i + 1]), _F(rgb[3 * i + 2])
         value, chroma = _value_and_chroma(r, g, b)

@@ -64,26 +64,36 @@ def as_pixels(
 
     if array.flags.c_contiguous and all(part.flags.c_contiguous for part in keep) and not drop:
         array, keep = array.reshape(-1, array.shape[-1]), [part.reshape(-1) for part in keep]
-    described: dict[str, Any] = {"stated_white": white, "spacing": steps, "channel_axis": axis, "is_color": is_color}
-    return Pixels(array, shape, features, tuple(keep), tuple(drop), **described)
+    return Pixels(
+        array,
+        shape,
+        features=features,
+        keep=tuple(keep),
+        drop=tuple(drop),
+        stated_white=white,
+        spacing=steps,
+        channel_axis=axis,
+        is_color=is_color,
+    )
 
 
 def data_of(image: Any) -> Any:
+    """Return the array of an `ImageFile`, or anything else as it is."""
     return image.data if isinstance(image, ImageFile) else image
 
 
 def in_memory(data: Any) -> Any:
-    """A lazy array read whole, if it fits. Anything else is returned as it is."""
+    """Read a lazy array whole, if it fits. Anything else is returned as it is."""
     return _real_array(data, "image") if is_lazy(data) else data
 
 
 def is_slide(image: Any) -> bool:
-    """Whether it is lazy, and large enough to be worked on in tiles."""
+    """Tell whether an image is lazy, and large enough to be worked on in tiles."""
     return is_lazy(data := data_of(image)) and is_large(data.shape)
 
 
 def outline_of(image: Any) -> Any:
-    """The same shape, dtype and description, with no pixels behind them."""
+    """Return a stand-in with the same shape, dtype and description, but no pixels behind it."""
     data = data_of(image)
     if math.isnan(math.prod(data.shape)):
         raise InputError("The image's shape is unknown. Call its compute_chunk_sizes() first.")
@@ -99,7 +109,7 @@ def as_chunked(
     spacing: Any = None,
     stack: Stack = "auto",
 ) -> ChunkedPixels:
-    """Like `as_pixels`, but it reads nothing yet. The mask may be lazy too."""
+    """Wrap an image like `as_pixels`, but read nothing yet. The mask may be lazy too."""
     mask = mask if mask is None or is_lazy(mask) else _real_array(mask, "mask")
     no_mask = None if mask is None else outline_of(mask)
     whole = as_pixels(outline_of(image), features, channel_axis, no_mask, spacing=spacing, stack=stack)
@@ -138,7 +148,7 @@ class _Shape(NamedTuple):
 
 
 def _spacing(image: Any, channel_axis: int | None, ndim: int, given: Any, stack: str) -> tuple[float, ...]:
-    """The size of a pixel along each axis of the labels: infinite along time, and along all but three axes."""
+    """Return the size of a pixel along each axis of the labels: infinite along time, and along all but three axes."""
     require_known(stack, ("auto", "volume", "planes"), "stack")
     letters, sizes = ["I"] * ndim, {}
     if isinstance(image, ImageFile) and len(image.axes) == ndim + (channel_axis is not None):
@@ -158,6 +168,7 @@ def _spacing(image: Any, channel_axis: int | None, ndim: int, given: Any, stack:
 
 
 def _real_array(data: Any, argument: str) -> Array:
+    """Convert to a NumPy array of real numbers, or raise an `InputError` that names the `argument`."""
     if not isinstance(data, np.ndarray) and getattr(data, "nbytes", 0) > available_memory():
         raise InputError(
             f"The {argument} needs {data.nbytes / 1e9:.1f} GB, more than is free. Use a part or a coarser level."
@@ -174,7 +185,7 @@ def _real_array(data: Any, argument: str) -> Array:
 
 
 def _find_channels(shape: tuple[int, ...], axes: str | None, channel_axis: ChannelAxis) -> tuple[int | None, bool]:
-    """The axis of the channels, and whether the last of them is alpha."""
+    """Return the axis of the channels, and whether the last of them is alpha."""
     if channel_axis is None:
         return None, False
     if isinstance(channel_axis, str) and channel_axis == "auto":

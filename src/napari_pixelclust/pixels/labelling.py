@@ -9,21 +9,24 @@ import numpy as np
 from ..core.arrays import Array, Floats, Indices
 from ..numerics.costs import Distance, cheapest
 from ..runtime.kernel import kernel, kernel_with_sums, unrolled
-from ..runtime.prefetch import PIXELS, fetch_ahead
 from ..runtime.threads import map_items
 from .blocks import Block
-from .features import look_up
+from .features import apply_lut
 from .source import Pixels
 
 _U = np.uint64
 _RUN = 4096
-_FARTHEST = 1e9  # in units of the spread of the centres
+_MAX_DISTANCE = 1e9  # in units of the spread of the centres
 
 
 def label_pixels(
     pixels: Pixels, centers: Floats, classes: Indices, distance: Distance | None = None
 ) -> tuple[Array, int]:
-    """The labels, and how many of them are 0. A tie goes to the centre that sorts first by its features."""
+    """Label every pixel, and count those that are left out and have 0.
+
+    `centers` is (clusters, features), and `classes` (clusters,) has the label of each. The labels have the shape of the
+    pixels. A tie goes to the centre that sorts first by its features.
+    """
     order = np.lexsort(centers.T[::-1])
     labels = np.empty(pixels.size, np.min_scalar_type(max(classes.tolist())))
     centers, classes = centers.take(order, axis=0), classes[order].astype(labels.dtype)
@@ -47,20 +50,21 @@ def label_pixels(
 
 
 def relabelled(labels: Array, new: Indices) -> Array:
-    """Label i becomes ``new[i - 1]``, in the smallest dtype that holds them all. It may use up `labels`."""
+    """Turn label i into ``new[i - 1]``, in the smallest dtype that holds them all. It may overwrite `labels`."""
     table = np.append(0, new).astype(np.min_scalar_type(new.max()))
     out = labels if labels.dtype == table.dtype and labels.flags.c_contiguous else np.empty(labels.shape, table.dtype)
-    look_up(labels.reshape(-1), table, out.reshape(-1))
+    apply_lut(labels.reshape(-1), table, out.reshape(-1))
     return out
 
 
 def midpoints(centers: Floats) -> Floats:
-    """Between ascending centres of one feature: the highest value that goes to each but the last."""
+    """Return the thresholds between ascending centres (clusters, 1): the highest value of each but the last."""
     halves = centers[:, 0] / 2
     return halves[:-1] + halves[1:]
 
 
 def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[[Array, Array], None]:
+    """Return a function that labels flat values of one feature by thresholds."""
     cuts = midpoints(centers)
     if pixels.whole_numbers:  # compared in their own dtype, many more pixels fit a vector
         limits = np.iinfo(pixels.channel_dtype)
@@ -78,8 +82,11 @@ def _by_thresholds(pixels: Pixels, centers: Floats, classes: Array) -> Callable[
 
 
 def _by_costs(centers: Floats, distance: Distance, classes: Array) -> Callable[[Array, Array], None]:
-    """Absurdly far values are first brought nearer, or all their costs would round to the same number."""
-    reach = _FARTHEST * float(np.ptp(centers, axis=0).max())
+    """Return a function that labels flat values by any distance.
+
+    Absurdly far values are first brought nearer, or all their costs would round to the same number.
+    """
+    reach = _MAX_DISTANCE * float(np.ptp(centers, axis=0).max())
     return lambda values, out: _label_by_costs(values, centers, distance, reach, classes, out)
 
 
@@ -140,7 +147,7 @@ def _linear_scores(centers: Floats, duals: Floats, biases: Floats, slopes: Array
 
 @kernel
 def _label_by_thresholds(values: Array, thresholds: Array, classes: Array, out: Array) -> None:
-    """Three thresholds at a time. There is a multiple of three, and one more class."""
+    """Label by three thresholds at a time. There is a multiple of three, and one more class."""
     none = out.dtype.type(0)
     for start in range(0, len(out), _RUN):
         run, label = values[start : start + _RUN], out[start : start + _RUN]
@@ -190,11 +197,11 @@ def _label_by_scores(
     planes: Array | None,
     out: Array,
 ) -> None:
-    """Four centres at a time, which stay in registers. A close call is marked 0 until it is settled.
+    """Label by four centres at a time, which stay in registers. A close call is marked 0 until it is settled.
 
     Bytes are first parted into `planes`, which is quickest before they are widened; `largest` then includes their sum.
     """
-    n_features, step, none = len(unroll), PIXELS if planes is None else 4 * PIXELS, out.dtype.type(0)
+    n_features, none = len(unroll), out.dtype.type(0)
     for start in range(0, len(out), _RUN):
         tile, label = values[start * n_features :], out[start : start + _RUN]
         if planes is not None:
@@ -207,27 +214,25 @@ def _label_by_scores(
             slope_a, slope_b, slope_c, slope_d = slopes[j], slopes[j + 1], slopes[j + 2], slopes[j + 3]
             class_a, class_b, class_c, class_d = classes[j], classes[j + 1], classes[j + 2], classes[j + 3]
             four_offsets = offsets[j], offsets[j + 1], offsets[j + 2], offsets[j + 3]
-            for part in range(0, len(label), step):
-                fetch_ahead(tile, part * n_features, step * n_features)
-                for i in range(_U(part), _U(min(part + step, len(label)))):
-                    (a, b, c, d), size = four_offsets, largest
-                    for f in range(n_features):
-                        x = tile[i * _U(n_features) + _U(f)] if planes is None else planes[i + _U(f * _RUN)]
-                        a, b, c, d = a + slope_a[f] * x, b + slope_b[f] * x, c + slope_c[f] * x, d + slope_d[f] * x
-                        if planes is None:
-                            size += abs(x * np.float32(1))
-                    a, b, first = (b, a, class_b) if b < a else (a, b, class_a)
-                    d = d if len(group) == 4 else np.float32(np.inf)  # the usual three clusters skip its sums
-                    c, d, second = (d, c, class_d) if d < c else (c, d, class_c)
-                    a, b, c, winner = (c, d, a, second) if c < a else (a, b, c, first)
-                    margin = rounding * size
-                    wins = (b > a + margin) & (c > a + margin)
-                    if best is None:
-                        label[i] = winner if wins else none
-                    else:
-                        held, least = label[i], best[i]
-                        held = held if a > least + margin else none
-                        label[i], best[i] = winner if wins & (least > a + margin) else held, a if a < least else least
+            for i in range(_U(len(label))):
+                (a, b, c, d), size = four_offsets, largest
+                for f in range(n_features):
+                    x = tile[i * _U(n_features) + _U(f)] if planes is None else planes[i + _U(f * _RUN)]
+                    a, b, c, d = a + slope_a[f] * x, b + slope_b[f] * x, c + slope_c[f] * x, d + slope_d[f] * x
+                    if planes is None:
+                        size += abs(x * np.float32(1))
+                a, b, first = (b, a, class_b) if b < a else (a, b, class_a)
+                d = d if len(group) == 4 else np.float32(np.inf)  # the usual three clusters skip its sums
+                c, d, second = (d, c, class_d) if d < c else (c, d, class_c)
+                a, b, c, winner = (c, d, a, second) if c < a else (a, b, c, first)
+                margin = rounding * size
+                wins = (b > a + margin) & (c > a + margin)
+                if best is None:
+                    label[i] = winner if wins else none
+                else:
+                    held, least = label[i], best[i]
+                    held = held if a > least + margin else none
+                    label[i], best[i] = winner if wins & (least > a + margin) else held, a if a < least else least
         for part in range(0, len(label) if _has_zero(label) else 0, 256):
             some = label[part : part + 256]
             if _has_zero(some):

@@ -4,6 +4,6 @@ from typing import Any
 
 
 def middle_plane(shape: tuple[int, ...], longest_side: int) -> tuple[Any, ...]:
-    """An index into two or more axes: the middle of all but the last two, which are thinned evenly."""
+    """Index the middle of all but the last two axes, and subsample those to at most `longest_side` pixels."""
     thinned = slice(None, None, -(-max(shape[-2:]) // longest_side))
     return *(side // 2 for side in shape[:-2]), thinned, thinned

@@ -8,14 +8,15 @@ from ..core.errors import InputError
 from ..numerics.samples import Samples
 from .source import Pixels
 
-_FEWEST_STEPS = 16  # representable numbers within the range
+_MIN_STEPS = 16  # representable numbers within the range
 _FLAT = 1e-3  # in the units of any converted feature
-_PROBES = 1024
+_PROBE_COUNT = 1024
+_MIN_EXTENT, _MAX_EXTENT = 1e-140, 1e140  # squares must fit float64
 
 
 def require_precision(pixels: Pixels, samples: Samples) -> None:
-    """Given the samples of these pixels."""
-    if len(samples) > 1 and not 1e-140 < samples.extent < 1e140:  # its squares must fit float64
+    """Raise an `InputError` if rounding would hide the contrast of these pixels, given their samples."""
+    if len(samples) > 1 and not _MIN_EXTENT < samples.extent < _MAX_EXTENT:
         raise InputError(f"The image's values span {samples.extent:.3g}. Rescale it, or mask its extreme pixels.")
     if pixels.converted and pixels.features != "gray":
         if samples.extent < _FLAT:
@@ -28,11 +29,11 @@ def require_precision(pixels: Pixels, samples: Samples) -> None:
 
 
 def _require_convertible(pixels: Pixels) -> None:
-    """Colours are converted in single precision, and from amounts of light."""
-    if not len(values := replace(pixels, features="native").pilot(_PROBES).astype(float)):
+    """Refuse values that conversion flattens: colours are converted in single precision, from amounts of light."""
+    if not len(values := replace(pixels, features="native").pilot(_PROBE_COUNT).astype(float)):
         return
     largest, extent = np.abs(values).max(), np.ptp(values)
-    if 0 < extent < _FEWEST_STEPS * np.finfo(np.float32).eps * largest or _is_rounded(pixels, largest, extent):
+    if 0 < extent < _MIN_STEPS * np.finfo(np.float32).eps * largest or _is_rounded(pixels, largest, extent):
         cause = "differ too little for their size"
     elif extent and values.max() <= 0:
         cause = "are negative"
@@ -45,13 +46,13 @@ def _require_convertible(pixels: Pixels) -> None:
 
 
 def _is_rounded(pixels: Pixels, largest: float, extent: float) -> bool:
-    """Whether it has integers that differ, but hardly do as float64."""
+    """Tell whether the image has integers that differ, but hardly do as float64."""
     step = np.spacing(largest)
-    return bool(pixels.array.dtype.kind in "iu" and step > 1 and extent < _FEWEST_STEPS * step and _varies(pixels))
+    return bool(pixels.array.dtype.kind in "iu" and step > 1 and extent < _MIN_STEPS * step and _varies(pixels))
 
 
 def _varies(pixels: Pixels) -> bool:
-    """Whether any channel has two values as it is stored."""
+    """Tell whether any channel has two values as it is stored."""
     first = None
     for block in pixels.blocks:
         rows = pixels.stored(block.where).reshape(-1, pixels.channels)[pixels.read_usable(block)[1]]

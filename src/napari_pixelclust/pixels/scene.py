@@ -18,7 +18,7 @@ from .summary.summarize import Summary, summarise
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Each form is made when it is first needed, so several methods can run on one scene at the cost of one.
+    """An image that is ready to cluster. Each form of it is made when first needed, and shared among methods.
 
     Attributes
     ----------
@@ -38,14 +38,15 @@ class Scene:
 
     @classmethod
     def of(cls, pixels: Pixels, steps: Steps) -> "Scene":
+        """Run the steps that come before clustering."""
         started = working_clock()
         if steps.illumination:
             pixels = _evenly_lit(pixels)
-        clustered = _smoothed(pixels, _hot(pixels, steps), steps.smoothing) if steps.smoothing else pixels
+        clustered = _smoothed(pixels, _hot_positions(pixels, steps), steps.smoothing) if steps.smoothing else pixels
         return cls(pixels, clustered, steps, working_clock() - started)
 
     def summary(self, n_clusters: int, detail: float, exact: bool) -> tuple[Summary, float]:
-        """And the seconds that it took to make."""
+        """Return the summary for these settings, and the seconds that it took to make."""
         if (key := (n_clusters, detail, exact)) not in self._summaries:
             started = working_clock()
             summary = summarise(self.clustered, *key, keep_outliers=self.steps.outliers == "keep")
@@ -55,25 +56,25 @@ class Scene:
     @cached_property
     def hot(self) -> Indices:
         """The flat positions that the lattice leaves out."""
-        return _hot(self.clustered, self.steps)
+        return _hot_positions(self.clustered, self.steps)
 
     @cached_property
     def lattice(self) -> Lattice:
         return Lattice.of(replace(self.clustered, hot=self.hot))
 
     def afresh(self) -> "Scene":
-        """Without the lattice, which is too large to keep for as long as a result lives."""
+        """Return a copy without the lattice, which is too large to keep for as long as a result lives."""
         return replace(self)
 
 
-def _hot(pixels: Pixels, steps: Steps) -> Indices:
+def _hot_positions(pixels: Pixels, steps: Steps) -> Indices:
     if steps.outliers == "keep" or not any(pixels.read_usable(block)[1].any() for block in pixels.blocks):
         return np.empty(0, np.int64)
     return summarise(pixels, 3, detail=1, exact=False, keep_outliers=False).hot
 
 
-def _channels(pixels: Pixels) -> tuple[Array, Array]:
-    """A copy (channels, ...) in floating point, and which pixels count."""
+def _float_channels(pixels: Pixels) -> tuple[Array, Array]:
+    """Copy the channels to floating point (channels, *shape), and mask the pixels that count."""
     dtype, native = np.promote_types(pixels.channel_dtype, np.float32), replace(pixels, features="native")
     require_memory(pixels.size * (pixels.channels + 4) * dtype.itemsize, "This step", "Use a part of the image.")
     channels, usable = np.empty((pixels.channels, pixels.size), dtype), np.empty(pixels.size, bool)
@@ -92,18 +93,21 @@ def _with_channels(pixels: Pixels, channels: Array) -> Pixels:
 
 
 def _evenly_lit(pixels: Pixels) -> Pixels:
-    from .neighbours.lighting import even_out  # NumPy's polynomials are slow to import
+    from .neighbours.lighting import correct_illumination  # NumPy's polynomials are slow to import
 
-    channels, usable = _channels(pixels)
-    even_out(channels, usable, pixels.layout)
+    channels, usable = _float_channels(pixels)
+    correct_illumination(channels, usable, pixels.layout)
     return _with_channels(pixels, channels)
 
 
 def _smoothed(pixels: Pixels, hot: Indices, sigma: float) -> Pixels:
-    """Only pixels that count are blurred into others. A hot pixel takes the value of its surroundings."""
+    """Blur by a Gaussian of `sigma` pixels of the finest axis.
+
+    Only pixels that count are blurred into others. A hot pixel takes the value of its surroundings.
+    """
     from scipy.ndimage import gaussian_filter  # slow to import
 
-    channels, usable = _channels(pixels)
+    channels, usable = _float_channels(pixels)
     sources, sigmas = usable.copy(), sigma * np.array(pixels.layout.nearness)
     sources.reshape(-1)[hot] = False
     weight = None if sources.all() else gaussian_filter(sources.astype(channels.dtype), sigmas)

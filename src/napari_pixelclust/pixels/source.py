@@ -15,9 +15,9 @@ from .features import FEATURES, feature_names
 from .neighbours.layout import Layout
 
 _RUN = 4096
-_PROBES = 1024
+_PROBE_COUNT = 1024
 WHITES = (1, 255, 4095, 65535)
-_FAINTEST = 1e-6  # of white: less than any camera's first level
+_MIN_BRIGHTNESS = 1e-6  # of white: less than any camera's first level
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Pixels:
 
     @property
     def is_large(self) -> bool:
-        """It may be read in tiles of any shape, so nothing may depend on the order of its pixels."""
+        """Whether it may be read in tiles of any shape, so that nothing may depend on the order of its pixels."""
         return is_large(self.array.shape)
 
     @property
@@ -73,11 +73,11 @@ class Pixels:
 
     @property
     def blocks(self) -> tuple[Block, ...]:
-        """The same pixels in each, whether or not the arrays are flattened."""
+        """The blocks that cover it. Each has the same pixels, whether or not the arrays are flattened."""
         return (flat_blocks_of if self.array.ndim == 2 else blocks_of)(self.shape, self.channels)
 
     def blocks_in(self, count: int) -> int:
-        """About how many blocks hold this many pixels, and at least one."""
+        """Estimate how many blocks hold this many pixels, and return at least one."""
         return max(1, round(count * len(self.blocks) / self.size))
 
     @cached_property
@@ -91,7 +91,7 @@ class Pixels:
 
     @property
     def dtype_name(self) -> str:
-        """Such as "uint8". NumPy takes long to spell `dtype.name`."""
+        """The dtype's name, such as "uint8". NumPy takes long to spell `dtype.name`."""
         return str(self.dtype.type.__name__)
 
     @cached_property
@@ -126,18 +126,18 @@ class Pixels:
             return self.stated_white
         if self.array.itemsize == 1:
             return 1.0 if self.array.dtype == bool else 255.0
-        values = self._finite_channels(scattered(self.array.shape[:-1], _PROBES))
-        if len(values) < min(self.size, _PROBES) // 8:  # the probes missed a small mask
+        values = self._finite_channels(scattered(self.array.shape[:-1], _PROBE_COUNT))
+        if len(values) < min(self.size, _PROBE_COUNT) // 8:  # the probes missed a small mask
             values = np.concatenate([self._finite_channels(block.where) for block in self.blocks])
         values = np.sort(values)
         bright = float(values[len(values) * 99 // 100]) if len(values) else 1.0
-        if 0 < bright < _FAINTEST:
+        if 0 < bright < _MIN_BRIGHTNESS:
             return bright
         overshoot = 2 if self.array.dtype.kind == "f" else 1  # filters and noise push floats past white
         return float(next((white for white in WHITES if bright <= white * overshoot), bright))
 
     def read(self, index: tuple[Any, ...]) -> tuple[Array, Array | None]:
-        """The features (pixels, features) at an index, and which pixels count (None: all).
+        """Read the features (pixels, features) at an index, and a mask of the pixels that count (None: all).
 
         Native features that are not finite still count here: kernels find them at no extra cost.
         """
@@ -150,11 +150,11 @@ class Pixels:
         return values, valid
 
     def stored(self, index: tuple[Any, ...]) -> Array:
-        """The channels of a block, in the image's own dtype."""
+        """Read the channels at an index, in the image's own dtype."""
         return np.asarray(self.array[index])
 
     def read_block(self, block: Block) -> tuple[Array, Array | None]:
-        """Like `read`, without the hot pixels."""
+        """Read a block as `read` does, with the hot pixels masked too."""
         values, valid = self.read(block.where)
         if len(self.hot) and len(hot := block.numbers(self.hot)):
             valid = np.ones(len(values), bool) if valid is None else valid
@@ -162,31 +162,31 @@ class Pixels:
         return values, valid
 
     def read_usable(self, block: Block) -> tuple[Array, Array]:
-        """Like `read_block`, but it says of every pixel whether it counts and is finite."""
+        """Read a block as `read_block` does, but always with a mask, which also drops pixels that are not finite."""
         values, valid = self.read_block(block)
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             valid = _both(valid, np.all(finite, axis=1))
         return values, np.ones(len(values), bool) if valid is None else valid
 
     def at(self, positions: Indices) -> Floats:
-        """The points (features, positions) at flat positions. They are NaN where a pixel does not count."""
+        """Read the points (features, positions) at flat positions. They are NaN where a pixel does not count."""
         values, valid = self.read(np.unravel_index(positions, self.array.shape[:-1]))
         return np.array(np.where(True if valid is None else valid, values.T, np.nan), np.float64, order="C")
 
     def shaped(self) -> "Pixels":
-        """With arrays that are not flattened, so that they can be read by row and column."""
+        """Return the pixels with arrays that are not flattened, so that they can be read by row and column."""
         array, keep = self.array.reshape(*self.shape, -1), tuple(part.reshape(self.shape) for part in self.keep)
         return replace(self, array=array, keep=keep, stated_white=self.white)
 
     def pilot(self, count: int) -> Array:
-        """The features of the usable pixels among `count` that are scattered over the image."""
+        """Sample `count` scattered pixels, and return the features (n, features) of the usable ones."""
         values = kept(*self.read(scattered(self.array.shape[:-1], count)))
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             values = values[finite.all(axis=1)]
         return values
 
     def adjacent_pairs(self, count: int) -> Floats:
-        """(2, features, pairs): up to `count` scattered pixels and the next ones, where both are usable."""
+        """Sample up to `count` scattered pixels with the next ones, where both are usable, as (2, features, pairs)."""
         places = scattered((self.size,), count)[0]
         points = self.at(np.concatenate([places, (places + 1) % self.size]))
         pairs = np.array(np.split(points, 2, axis=1))
@@ -195,7 +195,7 @@ class Pixels:
     def _finite_channels(self, index: tuple[Any, ...]) -> Array:
         values = kept(*self._read_channels(index)).reshape(-1)
         values = values[np.isfinite(values)]
-        return np.asarray(values[:: 1 + len(values) // (64 * _PROBES)])
+        return np.asarray(values[:: 1 + len(values) // (64 * _PROBE_COUNT)])
 
     def _read_channels(self, index: tuple[Any, ...]) -> tuple[Array, Array | None]:
         valid = None
@@ -204,14 +204,13 @@ class Pixels:
         for drop in self.drop:
             valid = _both(valid, ~drop[index].any(axis=-1).reshape(-1))
         scattered_rows = len(index) == 1 and isinstance(index[0], np.ndarray) and self.array.flags.c_contiguous
-        part = (
-            self.array.take(index[0], axis=0) if scattered_rows else self.array[index]
-        )  # take is several times faster
+        # take is several times faster than indexing.
+        part = self.array.take(index[0], axis=0) if scattered_rows else self.array[index]
         return _contiguous(part, self.channel_dtype), None if valid is None or valid.all() else valid
 
 
 def kept(values: Array, valid: Array | None) -> Array:
-    """The rows of a block that count."""
+    """Select the rows of `values` (pixels, features) at which `valid` is true, or all if it is None."""
     if valid is None:
         return values
     rows = values.view(f"V{values.itemsize * values.shape[1]}")[:, 0]  # NumPy copies runs of these at once
@@ -219,7 +218,7 @@ def kept(values: Array, valid: Array | None) -> Array:
 
 
 def as_points(values: Array) -> Iterator[tuple[slice, Floats]]:
-    """A block's rows in short runs, each in the layout of samples: (features, pixels) float64."""
+    """Yield short runs of `values` (pixels, features): each one's slice, and its float64 points (features, n)."""
     for start in range(0, len(values), _RUN):
         run = slice(start, start + _RUN)
         yield run, np.array(values[run].T, np.float64, order="C")
@@ -240,6 +239,6 @@ def _contiguous(part: Array, dtype: np.dtype[Any]) -> Array:
 
 
 def _read_only(view: Array) -> Array:
-    """Protects the input, and spares compiling each kernel for both kinds of array."""
+    """Forbid writing, which protects the input and spares compiling each kernel for both kinds of array."""
     view.setflags(write=False)
     return view

@@ -13,7 +13,10 @@ from .source import Pixels
 
 
 def tally(pixels: Pixels, labels: Array, highest: int, in_features: bool = False) -> tuple[Floats, Floats]:
-    """For labels 0 to `highest`: the number of pixels, and the mean of their own channels or features (NaN if none).
+    """Count the pixels of labels 0 to `highest`, and average their channels, or their features.
+
+    `labels` has the pixels' shape. The counts are (highest + 1,), and the means (highest + 1, channels), with NaN for a
+    label without pixels.
 
     Hot pixels count as label 0, since one could outweigh a whole cluster.
     """
@@ -34,7 +37,7 @@ def tally(pixels: Pixels, labels: Array, highest: int, in_features: bool = False
 
 @kernel
 def _sums(values: Array, unroll: Any, labels: Array, n_labels: int) -> Floats:
-    """In four interleaved copies, so that a run of one label does not wait on its own sum."""
+    """Sum by label in four interleaved copies, so that a run of one label does not wait on its own sum."""
     channels = len(unroll)
     sums = np.zeros(4 * n_labels * (1 + channels))
     for i in range(len(labels)):

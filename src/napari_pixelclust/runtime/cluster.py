@@ -14,7 +14,7 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 
 @contextmanager
 def using_client(client: Any) -> Iterator[None]:
-    """With None, work stays in this process."""
+    """Send the enclosed code's portable work to this Dask client. With None, work stays in this process."""
     token = _client.set(client)
     try:
         yield
@@ -23,12 +23,13 @@ def using_client(client: Any) -> Iterator[None]:
 
 
 def current_client() -> Any:
+    """Return the Dask client that is in use, or None."""
     return _client.get()
 
 
 @contextmanager
 def connected_to(address: str | None) -> Iterator[Any]:
-    """A client of the scheduler at this address, or None without one."""
+    """Yield a client of the scheduler at this address, or None without an address."""
     if address is None:
         yield None
         return
@@ -47,7 +48,7 @@ def connected_to(address: str | None) -> Iterator[Any]:
 def as_finished(
     work: Callable[[Any], Any], items: Sequence[Any], while_waiting: Callable[[], None]
 ) -> Iterator[tuple[int, Any]]:
-    """Each item's number and its finished future. The scheduler repeats the work of a worker that dies."""
+    """Yield each item's number and its finished future. The scheduler repeats the work of a worker that dies."""
     from distributed import as_completed
 
     client = current_client()
@@ -64,8 +65,8 @@ def as_finished(
         client.cancel(list(numbers))
 
 
-def gathered(work: Callable[[Any], Any], items: Sequence[Any], stage: str) -> list[Any]:
-    """One answer an item, in order."""
+def map_on_cluster(work: Callable[[Any], Any], items: Sequence[Any], stage: str) -> list[Any]:
+    """Run `work` on the cluster for each item, and return the answers in order."""
     answers: dict[int, Any] = {}
 
     def tell() -> None:

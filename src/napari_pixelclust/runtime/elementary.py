@@ -1,4 +1,8 @@
-"""Exponentials and powers of a row of numbers, in place. Series vectorise, and calls to the C library do not."""
+"""Exponentials and powers of a row of numbers, in place.
+
+These series vectorise, and numba's `np.exp` and ``**`` do not. With those, segmenting a 1.2-megapixel film takes 1.3
+(orfcm), 1.5 (spatial_fcm), 1.7 (fcm at m = 1.5) and 2.6 (subtractive_fcm) times the CPU time.
+"""
 
 import math
 
@@ -15,7 +19,7 @@ _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 @kernel
 def exponentiate(values: Floats) -> None:
-    """To about 1e-13. Arguments below -700 give 0, and those above 700 count as 700."""
+    """Replace each value by its exponential, to about 1e-13. Below -700 gives 0, and above 700 counts as 700."""
     for i in range(len(values)):
         value = values[i] if values[i] > -700.0 else -700.0
         value = value if value < 700.0 else 700.0
@@ -29,7 +33,7 @@ def exponentiate(values: Floats) -> None:
 
 @kernel
 def raise_to(values: Floats, power: float) -> None:
-    """For values of at least 0, and a power above 0."""
+    """Raise values of at least 0 to a power above 0, in place."""
     if power == 2:
         for i in range(len(values)):
             values[i] *= values[i]

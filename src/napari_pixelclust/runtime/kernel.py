@@ -22,12 +22,14 @@ COMPILING = "Compiling (first use only)"
 
 # Never parallel=True: two concurrent calls abort the process.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_MAX_UNROLLED = 8  # each length of tuple compiles anew
 
 
 def _cache_folder() -> str | None:
-    """A folder named after every kernel's source, because numba does not notice a changed callee in another file.
+    """Make a folder named after every kernel's source, or return None if there is nowhere to write.
 
-    None if there is nowhere to write. Left to find a place itself, numba would keep stale kernels there.
+    numba does not notice a changed callee in another file, so with plain ``cache=True`` an upgrade can give the old
+    version's results. Hashing the sources takes 6 ms.
     """
     package = Path(__file__).parents[1]
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
@@ -51,7 +53,9 @@ def _compile_lazily(function: Function, fastmath: set[str], inline: str = "never
             compiled = numba.njit(cache=bool(_CACHE), fastmath=fastmath, inline=inline, **_OPTIONS)(function)
         finally:
             numba.config.CACHE_DIR = usual
-    compiled.__reduce_ex__ = lambda _: function.__qualname__  # sent by name, a worker finds it in its own cache
+    # Sent by name, a worker finds it in its own cache. Sent by value, as numba does, the grid's kernels compile again
+    # in each worker: 1.5 s in place of 0.08 s.
+    compiled.__reduce_ex__ = lambda _: function.__qualname__
     return cast(Function, compiled)
 
 
@@ -61,21 +65,21 @@ def kernel(function: Function) -> Function:
 
 
 def kernel_with_sums(function: Function) -> Function:
-    """Like `kernel`, but float sums may be reordered, which lets them vectorise."""
+    """Compile like `kernel`, but let float sums be reordered, so that they vectorise."""
     return _compile_lazily(function, {"contract", "reassoc"})
 
 
 def kernel_part(function: Function) -> Function:
-    """Compiled as part of each kernel that calls it, with that kernel's options. With one caller, this is quicker."""
+    """Compile as part of each kernel that calls it, with that kernel's options. With one caller, this is quicker."""
     return _compile_lazily(function, {"contract"}, inline="always")
 
 
 def unrolled(values: Array) -> Any:
-    """A kernel argument with a value for each feature.
+    """Prepare a kernel argument that has a value for each feature.
 
     A few become a tuple: the compiler then knows their number, and can vectorise across interleaved pixels.
     """
-    return tuple(values.flat) if len(values) <= 8 else values
+    return tuple(values.flat) if len(values) <= _MAX_UNROLLED else values
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -108,5 +112,5 @@ event.register("numba:compiler_lock", _timer)
 
 
 def working_clock() -> float:
-    """A clock, in seconds, that stands still while kernels compile, so that a first run compares with later ones."""
+    """Read a clock, in seconds, that stops while kernels compile, so that a first run compares with later ones."""
     return time.perf_counter() - _timer.seconds

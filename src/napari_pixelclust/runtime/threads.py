@@ -12,12 +12,12 @@ from typing import TypeVar
 import numba
 
 from ..core.progress import report, reporting_to
-from .cluster import current_client, gathered
+from .cluster import current_client, map_on_cluster
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_SHARES_A_REMOTE_THREAD = 4
+_SHARES_PER_REMOTE_THREAD = 4
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
 
 
@@ -27,6 +27,7 @@ class Portable(tuple[Item, ...]):
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
+    """Limit the enclosed code to this many threads."""
     token = _limit.set(count)
     try:
         yield
@@ -35,6 +36,7 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 def thread_count() -> int:
+    """Return the number of threads that the running code may use."""
     return _limit.get() or int(numba.config.NUMBA_NUM_THREADS)
 
 
@@ -77,22 +79,25 @@ def map_shares(
 
 
 def _run_of(items: Sequence[Item], number: int, count: int) -> Sequence[Item]:
+    """Cut the items into `count` nearly equal runs, and return the one with this number."""
     return items[len(items) * number // count : len(items) * (number + 1) // count]
 
 
 def _map_portable(work: Callable[[Iterator[Item]], Answer], items: Sequence[Item], stage: str) -> list[Answer]:
+    """Run `map_shares` with one thread for each item, on the cluster if a client is in use."""
+
     def alone(share: Iterator[Item]) -> Answer:
         with using_threads(1), reporting_to(lambda *_: None):
             return work(share)
 
     if items and (client := current_client()):
-        count = min(len(items), _SHARES_A_REMOTE_THREAD * max(1, sum(client.nthreads().values())))
-        return gathered(lambda run: alone(iter(run)), [_run_of(items, n, count) for n in range(count)], stage)
+        count = min(len(items), _SHARES_PER_REMOTE_THREAD * max(1, sum(client.nthreads().values())))
+        return map_on_cluster(lambda run: alone(iter(run)), [_run_of(items, n, count) for n in range(count)], stage)
 
     stopped = threading.Event()
 
     def until_stopped(share: Iterator[Item]) -> Answer:
-        """A pass over a slide is long, so one thread's error ends the others' shares too."""
+        """Work until any thread fails, since a pass over a slide is too long to finish in vain."""
         outer = contextvars.copy_context()  # has the listener
 
         def reported() -> Iterator[Item]:
@@ -111,6 +116,6 @@ def _map_portable(work: Callable[[Iterator[Item]], Answer], items: Sequence[Item
 def map_items(
     work: Callable[[Item], Answer], items: Sequence[Item], stage: str, items_per_thread: int = 1
 ) -> list[Answer]:
-    """One answer an item, in order, whatever the thread count."""
+    """Run `work` on each item on all threads, and return the answers in order, whatever the thread count."""
     shares = map_shares(lambda share: [work(item) for item in share], items, stage, items_per_thread)
     return [answer for share in shares for answer in share]

@@ -14,7 +14,7 @@ _ENLARGED_NUCLEUS = (40, 21, 0, _LIGHT_GREEN, 1.3)
 
 
 def synthetic_pap_smear(shape: tuple[int, int] = (768, 1024), seed: int = 0) -> SyntheticSmear:
-    """Pink and blue squamous cells, a few with enlarged nuclei, and some bare inflammatory nuclei.
+    """Generate pink and blue squamous cells, a few with enlarged nuclei, and some bare inflammatory nuclei.
 
     Its classes are 0 background, 1 cytoplasm and 2 nucleus. Only the epithelial cells are numbered.
     """

@@ -30,7 +30,7 @@ class Blob(NamedTuple):
 
 
 class Slide:
-    """Optical densities add where stains overlap (Beer and Lambert)."""
+    """A canvas of optical densities, which add where stains overlap (Beer and Lambert). Lengths are in pixels."""
 
     def __init__(self, shape: tuple[int, int], seed: int) -> None:
         self.shape = shape
@@ -39,7 +39,7 @@ class Slide:
         self.classes, self.cells = np.zeros(shape, np.uint8), np.zeros(shape, np.int32)
 
     def places(self, count: int, apart: float, margin: float = 0) -> Floats:
-        """Up to `count` random positions that are at least `apart` from each other."""
+        """Draw up to `count` random positions, as rows of (y, x), that are at least `apart` from each other."""
         placed = np.empty((0, 2))
         for place in self.random.uniform(margin, np.subtract(self.shape, margin), (30 * count, 2)):
             if len(placed) < count and (np.hypot(*(placed - place).T) >= apart).all():
@@ -47,11 +47,12 @@ class Slide:
         return placed
 
     def near(self, place: Floats, distance: float) -> Floats:
+        """Draw a position (y, x) at this distance from `place`."""
         angle = self.random.uniform(0, 2 * np.pi)
         return np.asarray(place + distance * np.array([np.sin(angle), np.cos(angle)]))
 
     def blob(self, place: Floats, radius: float, roughness: float, corners: int = 0) -> Blob:
-        """An ellipse, or a polygon with so many `corners`, with a wavy outline."""
+        """Draw an ellipse, or a polygon with so many `corners`, with a wavy outline."""
         rows, columns = (
             slice(*np.clip([middle - 1.8 * radius, middle + 1.8 * radius + 1], 0, side).astype(int))
             for middle, side in zip(place, self.shape, strict=True)
@@ -66,9 +67,9 @@ class Slide:
             outline *= np.cos(sector / 2) / np.cos((angle + 0.25 * np.sin(2 * angle)) % sector - sector / 2)
         return Blob((rows, columns), np.hypot(y - place[0], x - place[1]) / (radius * outline))
 
-    def texture(self, blob: Blob, grain: float | tuple[float, float]) -> Floats:
-        """Smooth noise of unit spread."""
-        noise = ndimage.gaussian_filter(self.random.normal(size=blob.radius.shape), grain)
+    def texture(self, blob: Blob, sigma: float | tuple[float, float]) -> Floats:
+        """Draw smooth noise of unit spread over a blob's window."""
+        noise = ndimage.gaussian_filter(self.random.normal(size=blob.radius.shape), sigma)
         return noise / (noise.std() or 1) if noise.size else noise
 
     def stain(self, blob: Blob, density: tuple[float, ...], amount: Floats | float, kind: int, cell: int = 0) -> None:
@@ -79,7 +80,7 @@ class Slide:
             self.cells[blob.window][blob.inside] = cell
 
     def photograph(self, lamp: tuple[int, int, int], blur: float, noise: float = 1.5) -> SyntheticSmear:
-        """With a soft lens, some vignetting and sensor noise."""
+        """Render the slide under a `lamp` of this RGB colour, with a soft lens, some vignetting and sensor noise."""
         y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in self.shape), indexing="ij")
         light = (1 - 0.025 * (y * y + (x - 0.2) ** 2))[..., None] * lamp
         image = ndimage.gaussian_filter(light * 10**-self.density, (blur, blur, 0))

@@ -11,7 +11,7 @@ _RADIUS = 27
 
 
 def synthetic_thin_film(shape: tuple[int, int] = (768, 1024), seed: int = 0) -> SyntheticSmear:
-    """Giemsa-stained red cells, one in twelve with a ring-stage parasite, a white cell and some platelets.
+    """Generate Giemsa-stained red cells, one in twelve with a ring-stage parasite, a white cell and platelets.
 
     Its classes are 0 background, 1 red cell, 2 parasite and 3 white cell or platelet. Only the red cells are numbered.
     """

@@ -12,7 +12,7 @@ _UNFINISHED = ".unfinished-pixelclust-"
 
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[Path]:
-    """Yields a temporary path with the same suffix, which takes the place of `path` if all goes well."""
+    """Yield a temporary path with the same suffix, which takes the place of `path` if all goes well."""
     target = Path(path)
     temporary, old = (target.with_name(f"{_UNFINISHED}{uuid.uuid4().hex}{target.suffix}") for _ in range(2))
     try:
@@ -26,7 +26,7 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
 
 
 def remove_unfinished(folder: Path) -> None:
-    """What killed writers left in it."""
+    """Delete the temporary files that killed writers left in a folder."""
     for path in folder.glob(f"{_UNFINISHED}*"):
         _remove(path)
 

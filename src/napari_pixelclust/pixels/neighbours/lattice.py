@@ -18,7 +18,7 @@ from .layout import Layout, Neighbours
 STAGE = "Looking at neighbours"
 CLUSTER = np.uint16  # the dtype of a pixel's cluster, from 1
 _COPIES = 4  # of the planes, that a method may hold at once
-_PROBES = 16384
+_PROBE_COUNT = 16384
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Lattice:
 
     @classmethod
     def of(cls, pixels: Pixels) -> "Lattice":
+        """Read all features of an image into padded planes."""
         layout, n_features = pixels.layout, len(pixels.feature_names)
         require_memory(layout.size * 8 * (_COPIES * n_features + 1), "A spatial method", "Use a part of the image.")
         planes, valid = np.zeros((n_features, layout.size)), np.zeros(layout.size, bool)
@@ -46,11 +47,11 @@ class Lattice:
         map_items(fill, shaped.blocks, STAGE)
         return cls(layout, planes, valid)
 
-    def thinned(self, most_pixels: int) -> tuple["Lattice", int]:
-        """Every n-th pixel along the axes that have neighbours, so that a frame has about so many; and n."""
+    def thinned(self, max_pixels: int) -> tuple["Lattice", int]:
+        """Take every n-th pixel along the axes with neighbours, to leave about so many per frame. Also return n."""
         layout = self.layout
         sides = [side for side, near in zip(layout.shape, layout.nearness, strict=True) if near]
-        step = math.ceil((math.prod(sides) / most_pixels) ** (1 / max(len(sides), 1)))
+        step = math.ceil((math.prod(sides) / max_pixels) ** (1 / max(len(sides), 1)))
         index = tuple(slice(None, None, step if near else 1) for near in layout.nearness)
         valid = layout.inside(self.valid)[index]
         small = Layout(valid.shape, layout.spacing)
@@ -58,22 +59,22 @@ class Lattice:
         return Lattice(small, planes, small.padded(valid)), step
 
     def filtered(self, function: Callable[..., Floats], *settings: float) -> Floats:
-        """``function(self, *settings)``. The latest answer is kept, because labelling asks for what fitting did."""
+        """Call ``function(self, *settings)``, and keep the latest answer, as labelling repeats what fitting did."""
         if (function, settings) not in self._latest:
             self._latest.clear()
             self._latest[function, settings] = function(self, *settings)
         return self._latest[function, settings]
 
     def each_run(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """``work(start, stop, *arguments)`` for each of the layout's runs, on all threads."""
+        """Call ``work(start, stop, *arguments)`` for each of the layout's runs, on all threads."""
         return map_items(lambda run: work(*run, *arguments), self.layout.runs, STAGE)
 
     def as_pixels(self, planes: Floats) -> Pixels:
-        """Planes of this lattice, in the form that can be summarised."""
+        """Wrap planes (features, padded pixels) of this lattice, so that they can be summarised."""
         return Pixels(planes.T, (self.layout.size,), keep=(self.valid,))
 
     def nearest(self, planes: Floats, centers: Floats) -> Array:
-        """The cluster of each padded pixel, or 0."""
+        """Label each padded pixel by the nearest of `centers` (clusters, features), from 1, or 0 if not valid."""
         clusters = np.zeros(self.layout.size, CLUSTER)
 
         def label(start: int, stop: int) -> None:
@@ -83,21 +84,21 @@ class Lattice:
         return clusters
 
     def stratified(self, clusters: Array, n_clusters: int) -> tuple[Indices, Floats]:
-        """Scattered places, as many in a rare cluster as in a common one, and the pixels that each stands for."""
+        """Sample as many flat positions in a rare cluster as in a common one, with the pixels that each stands for."""
         places, weights = [], []
         for cluster in range(1, n_clusters + 1):
             if len(members := np.flatnonzero(clusters == cluster)):
-                places.append(members[scattered(members.shape, max(2 * _PROBES // n_clusters, 512))])
+                places.append(members[scattered(members.shape, max(2 * _PROBE_COUNT // n_clusters, 512))])
                 weights.append(np.full(len(places[-1]), len(members) / len(places[-1])))
         return np.concatenate(places), np.concatenate(weights)
 
     def contrasts(self, neighbours: Neighbours) -> Floats:
-        """(neighbours, probes): distances from scattered pixels to their neighbours, NaN where one is missing.
+        """Return the distances (neighbours, probes) from scattered pixels to their neighbours; NaN for a missing one.
 
         Pixels equal to all their neighbours are left out, since a blank surround says nothing about the noise.
         """
         places = np.flatnonzero(self.valid)
-        places = places[scattered(places.shape, _PROBES // 2)]
+        places = places[scattered(places.shape, _PROBE_COUNT // 2)]
         others = places + neighbours.offsets[:, None]
         squares = sum((plane[others] - plane[places]) ** 2 for plane in self.planes)
         distances = np.where(self.valid[others], np.sqrt(squares), np.nan)

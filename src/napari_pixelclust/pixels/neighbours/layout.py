@@ -39,17 +39,18 @@ class Layout:
 
     @property
     def size(self) -> int:
-        """With the padding."""
+        """The number of pixels, with the padding."""
         return math.prod(self.padded_shape)
 
     @cached_property
     def faces(self) -> Neighbours:
-        return self._neighbours(most_axes=1)
+        """The neighbours that share a face: 4 in a plane and 6 in a volume."""
+        return self._neighbours(max_axes=1)
 
     @cached_property
     def around(self) -> Neighbours:
-        """By faces, edges and corners: 8 in a plane and 26 in a volume."""
-        return self._neighbours(most_axes=len(self.shape))
+        """The neighbours by faces, edges and corners: 8 in a plane and 26 in a volume."""
+        return self._neighbours(max_axes=len(self.shape))
 
     @cached_property
     def runs(self) -> list[tuple[int, int]]:
@@ -58,19 +59,19 @@ class Layout:
         return list(itertools.pairwise([*range(reach, self.size - reach, _RUN), self.size - reach]))
 
     def inside(self, flat: Array) -> Array:
-        """A view, in the image's shape, of an array whose last axis is the padded image."""
+        """View an array (..., padded pixels) as (..., *shape), without the padding."""
         index: list[Any] = [slice(1, -1) if near else slice(None) for near in self.nearness]
         return flat.reshape(*flat.shape[:-1], *self.padded_shape)[(..., *index)]
 
     def padded(self, image: Array) -> Array:
-        """Flattened, with zeros around it."""
+        """Surround an image of this shape with zeros, and flatten it."""
         flat = np.zeros(self.size, image.dtype)
         self.inside(flat)[...] = image.reshape(self.shape)
         return flat
 
-    def _neighbours(self, most_axes: int) -> Neighbours:
+    def _neighbours(self, max_axes: int) -> Neighbours:
         strides = np.cumprod((*self.padded_shape[1:], 1)[::-1])[::-1]
         steps = itertools.product(*((-1, 0, 1) if near else (0,) for near in self.nearness))
-        chosen = [step for step in steps if 0 < np.count_nonzero(step) <= most_axes]
+        chosen = [step for step in steps if 0 < np.count_nonzero(step) <= max_axes]
         nearness = [min(itertools.compress(self.nearness, step)) for step in chosen]
         return Neighbours(np.array([np.dot(step, strides) for step in chosen], np.int64), np.array(nearness, float))

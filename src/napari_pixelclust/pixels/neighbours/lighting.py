@@ -16,27 +16,30 @@ from .layout import Layout
 STAGE = "Evening out the light"
 _DEGREE = 4
 _TERMS = np.array([(y, x) for y in range(_DEGREE + 1) for x in range(_DEGREE + 1 - y)][1:]).T
-_PAIRS, _FEWEST_PAIRS = 8000, 200
-_REACH = 1 / 8  # of a side, between the two pixels of a pair
+_PAIRS, _MIN_PAIRS = 8000, 200
+_MAX_PAIR_OFFSET = 1 / 8  # of a side, between the two pixels of a pair
 _ROUNDS = 12
 
 
-def even_out(channels: Array, usable: Array, layout: Layout) -> None:
+def correct_illumination(channels: Array, usable: Array, layout: Layout) -> None:
     """Divide `channels` (channels, ...) by their light, in place. Slices of a volume share it; frames do not."""
     linked = np.flatnonzero(layout.nearness).tolist()
     frames = [axis for axis in range(usable.ndim) if axis not in linked]
     channels, usable = channels.transpose(0, *(1 + axis for axis in frames + linked)), usable.transpose(frames + linked)
     for frame in np.ndindex(usable.shape[: len(frames)]) if linked else ():
         where = (*frame, *[None] * (3 - len(linked)))
-        _even_out_volume(channels[(slice(None), *where)], usable[where])
+        _correct_volume(channels[(slice(None), *where)], usable[where])
 
 
-def _even_out_volume(channels: Array, usable: Array) -> None:
+def _correct_volume(channels: Array, usable: Array) -> None:
+    """Correct `channels` (channels, z, y, x) in place, by pairs of pixels within the mask `usable` (z, y, x)."""
     random, sides = np.random.default_rng(0), np.array(usable.shape[1:])[:, None]
     if not len(places := np.flatnonzero(usable)):
         return
     z, *first = np.unravel_index(random.choice(places, min(_PAIRS, 4 * len(places))), usable.shape)
-    second = (first + np.rint(random.uniform(-_REACH, _REACH, (2, len(z))) * sides).astype(int)).clip(0, sides - 1)
+    second = (
+        first + np.rint(random.uniform(-_MAX_PAIR_OFFSET, _MAX_PAIR_OFFSET, (2, len(z))) * sides).astype(int)
+    ).clip(0, sides - 1)
     rows, columns = (legvander(np.linspace(-1, 1, side), _DEGREE) for side in usable.shape[1:])
     here, there = (rows.T[_TERMS[0]].take(y, axis=1) * columns.T[_TERMS[1]].take(x, axis=1) for y, x in (first, second))
     paired = usable[(z, *second)] & (first != second).any(axis=0)
@@ -44,7 +47,7 @@ def _even_out_volume(channels: Array, usable: Array) -> None:
         report(STAGE)
         one, other = channel[(z, *first)].astype(float), channel[(z, *second)].astype(float)
         lit = paired & (one > 0) & (other > 0)
-        if np.count_nonzero(lit) >= _FEWEST_PAIRS:
+        if np.count_nonzero(lit) >= _MIN_PAIRS:
             fitted = _robust_fit((here - there).compress(lit, axis=1), np.log(one[lit] / other[lit]))
             grid, levels = np.zeros((_DEGREE + 1, _DEGREE + 1)), np.einsum("t,tp->p", fitted, here)[lit]
             grid[tuple(_TERMS)] = fitted
@@ -55,13 +58,16 @@ def _even_out_volume(channels: Array, usable: Array) -> None:
 
 
 def _robust_fit(terms: Floats, ratios: Floats) -> Floats:
-    """Reweighted least squares, in which pairs that straddle an edge lose their say (Geman & McClure's weights)."""
+    """Fit `ratios` (pairs,) to `terms` (terms, pairs) by reweighted least squares, with Geman & McClure's weights.
+
+    Pairs that straddle an edge so lose their say.
+    """
     fitted = np.zeros(len(terms))
     for _ in range(_ROUNDS):
-        misses = np.abs(ratios - np.einsum("t,tp->p", fitted, terms))
-        if not (scale := 5 * np.partition(misses, rank := len(misses) * 3 // 10)[rank]):
+        residuals = np.abs(ratios - np.einsum("t,tp->p", fitted, terms))
+        if not (scale := 5 * np.partition(residuals, rank := len(residuals) * 3 // 10)[rank]):
             break
-        normal, target = _normal_equations(terms, ratios, 1 / (1 + (misses / scale) ** 2) ** 2)
+        normal, target = _normal_equations(terms, ratios, 1 / (1 + (residuals / scale) ** 2) ** 2)
         ridge = 1e-3 * np.trace(normal) / len(normal) * np.eye(len(normal))
         fitted = np.linalg.solve(normal + ridge, target)
     return fitted
@@ -69,7 +75,7 @@ def _robust_fit(terms: Floats, ratios: Floats) -> Floats:
 
 @kernel
 def _normal_equations(terms: Floats, ratios: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """BLAS would round them by its number of threads."""
+    """Build the weighted normal equations. BLAS would round them by its number of threads."""
     normal, target, weighted = np.empty((len(terms), len(terms))), np.empty(len(terms)), np.empty(len(weights))
     for row in range(len(terms)):
         for pair in range(len(weights)):

@@ -7,7 +7,7 @@ from ...core.arrays import Array
 
 
 def grown_region(plane: Array, seed: tuple[int, int], tolerance: float) -> Array:
-    """The connected pixels of `plane` (rows, columns, channels) whose colour is like the seed's.
+    """Mask the connected pixels of `plane` (rows, columns, channels) whose colour is like that at `seed` (y, x).
 
     `tolerance` is a share of the plane's range. A light blur keeps noise from stopping the region, or leaking it.
     """

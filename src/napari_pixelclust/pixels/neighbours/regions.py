@@ -14,30 +14,34 @@ STAGE = "Finding regions"
 
 
 def longest_run(layout: Layout) -> int:
-    """A run must end at every multiple of this."""
+    """Return the length at every multiple of which a run must end."""
     return layout.shape[-1] if layout.nearness[-1] else 1
 
 
-def region_numbers(edges: Indices, classes: Indices, layout: Layout) -> Indices:
-    """The region of each run, from 1, or 0 if its class is 0. Run i covers `edges[i]` up to `edges[i + 1]`."""
+def label_runs(edges: Indices, classes: Indices, layout: Layout) -> Indices:
+    """Return each run's region, from 1, or 0 if its class is 0. Run i covers `edges[i]` up to `edges[i + 1]`."""
     parents, stride = np.arange(len(classes)), 1
     for length, near in zip(reversed(layout.shape), reversed(layout.nearness), strict=True):
         report(STAGE)
         if near:
             _join_along_axis(edges, classes, stride, length, parents)
         stride *= length
-    _number(classes, parents)
+    _number_roots(classes, parents)
     return parents
 
 
-def without_small_regions(clusters: Array, classes: Indices, layout: Layout, least: int) -> Array:
-    """Regions of at least `least` pixels grow over the smaller ones. An island that none can reach stays as it is."""
+def without_small_regions(clusters: Array, classes: Indices, layout: Layout, min_size: int) -> Array:
+    """Grow the regions of at least `min_size` pixels over the smaller ones, in a copy of `clusters`.
+
+    `clusters` has each pixel's cluster from 1, and `classes` each cluster's class. An island that no large region can
+    reach stays as it is.
+    """
     flat = clusters.reshape(-1)
     begins = np.append(True, flat[1:] != flat[:-1])
     begins[:: longest_run(layout)] = True
     edges = np.append(np.flatnonzero(begins), flat.size)
-    regions, lengths = region_numbers(edges, np.append(0, classes)[flat[edges[:-1]]], layout), np.diff(edges)
-    small = layout.padded(np.repeat((np.bincount(regions, lengths) < least)[regions] & (regions > 0), lengths))
+    regions, lengths = label_runs(edges, np.append(0, classes)[flat[edges[:-1]]], layout), np.diff(edges)
+    small = layout.padded(np.repeat((np.bincount(regions, lengths) < min_size)[regions] & (regions > 0), lengths))
     grown, faces = layout.padded(clusters), layout.faces
     _grow(grown, small, np.flatnonzero(small), faces.offsets[np.argsort(-faces.nearness, kind="stable")])
     return np.ascontiguousarray(layout.inside(grown))
@@ -45,7 +49,7 @@ def without_small_regions(clusters: Array, classes: Indices, layout: Layout, lea
 
 @kernel
 def _grow(clusters: Array, small: Array, places: Indices, offsets: Indices) -> None:
-    """Breadth first, from the pixels that touch a large region."""
+    """Fill the `small` pixels breadth first, from those that touch a large region."""
     queue, end = np.empty(len(places), np.int64), 0
     for place in places:
         for offset in offsets:
@@ -64,8 +68,8 @@ def _grow(clusters: Array, small: Array, places: Indices, offsets: Indices) -> N
 
 
 @kernel
-def _number(classes: Indices, parents: Indices) -> None:
-    """Overwrites `parents` with region numbers. A parent always comes before its children."""
+def _number_roots(classes: Indices, parents: Indices) -> None:
+    """Overwrite `parents` with region numbers. A parent always comes before its children."""
     found = 0
     for run in range(len(classes)):
         if classes[run] == 0:

@@ -31,25 +31,25 @@ class ValueCounts:
         return self._found == len(self._values)
 
     def add(self, rows: Array, counts: Array | None = None) -> None:
-        """Count each row once, or `counts` times."""
+        """Count each of `rows` (n, features) once, or `counts` times."""
         if not self.overflowed:
             table = self._slots, self._slot_of_value, self._values
             self._found = _add(rows.reshape(-1), unrolled(np.zeros(rows.shape[1])), counts, *table, self._found)
 
     def counted(self) -> tuple[Floats, Array]:
-        """The values (values, features) and their counts."""
+        """Return the values (values, features) and their counts."""
         return self._values[: self._found], self._slots[self._slot_of_value[: self._found] + _U(1)]
 
     @staticmethod
     def joined(tables: Sequence["ValueCounts"]) -> "ValueCounts":
-        """Of tables for consecutive stretches of pixels: what one table for them all would hold."""
+        """Merge the tables of consecutive stretches of pixels into the first, as if it had counted them all."""
         for other in tables[1:]:
             tables[0].add(*other.counted())
         return tables[0]
 
 
 def distinct_values(pixels: Pixels, capacity: int) -> ValueCounts:
-    """It gives up as soon as the table overflows."""
+    """Count the distinct values, and give up as soon as there are more than `capacity`."""
 
     def count(blocks: Iterator[Block]) -> ValueCounts:
         table = ValueCounts(len(pixels.feature_names), min(capacity, pixels.size))
@@ -63,8 +63,8 @@ def distinct_values(pixels: Pixels, capacity: int) -> ValueCounts:
 
 
 @kernel
-def mixed(key: np.uint64, value: float) -> np.uint64:
-    """A hash with one more value in it. Adding zero makes -0.0 and 0.0 one value."""
+def hash_combine(key: np.uint64, value: float) -> np.uint64:
+    """Mix one more value into a hash. Adding zero makes -0.0 and 0.0 one value."""
     key = (key + _MIXER) ^ np.float64(value + 0.0).view(_U)
     key = (key ^ (key >> _U(32))) * _MIXER
     return key ^ (key >> _U(32))
@@ -74,14 +74,14 @@ def mixed(key: np.uint64, value: float) -> np.uint64:
 def _add(
     values: Array, unroll: Any, counts: Array | None, slots: Array, slot_of_value: Array, known: Floats, found: int
 ) -> int:
-    """Returns the number of known values, and stops when there is no room for another."""
+    """Insert flat `values`, until there is no room for another. Return the number of known values."""
     n_features, wrap, keys = len(unroll), _U(len(slots) - 2), np.empty(_TILE, _U)
     for start in range(0, len(values) // n_features, _TILE):
         tile = values[start * n_features : (start + _TILE) * n_features]
         for i in range(len(tile) // n_features):
             key, finite = _U(0), True
             for feature in range(n_features):
-                key = mixed(key, np.float64(tile[i * n_features + feature]))
+                key = hash_combine(key, np.float64(tile[i * n_features + feature]))
                 finite &= np.isfinite(tile[i * n_features + feature])
             keys[i] = key | _U(1) if finite else _U(0)
         for i in range(len(tile) // n_features):

@@ -19,7 +19,7 @@ from ..blocks import Block
 from ..source import Pixels, kept
 from .distinct import ValueCounts
 from .histogram import STAGE
-from .window import RUN, STEPS, CellWindow, plan_window
+from .window import STEPS_PER_CELL, STRAY_RUN, CellWindow, plan_window
 
 MAX_FEATURES = 3  # with a count, as many 16-bit sums as fit one word
 
@@ -31,20 +31,20 @@ _FULL = _U(1023 << 48)  # a word of this many pixels is set aside, before one of
 
 
 def grid_samples(
-    pixels: Pixels, pilot: Array, most_loners: int, most_strays: int, may_coarsen: bool, stride: int
+    pixels: Pixels, pilot: Array, max_loners: int, max_strays: int, may_coarsen: bool, stride: int
 ) -> tuple[Floats, Array]:
-    """Cell means (cells, features) and counts, on the finest grid where few pilot pixels are alone in their cell.
+    """Return cell means (cells, features) and counts, on the finest grid where few pilot pixels are singletons.
 
-    Within the window, one pixel in `stride` is counted.
+    `pilot` is (n, features), and a singleton is alone in its cell. Within the window, one pixel in `stride` is counted.
     """
-    window, sides, shape, many_strays = plan_window(pilot, most_loners, pixels.whole_numbers, may_coarsen)
+    window, sides, shape, many_strays = plan_window(pilot, max_loners, pixels.whole_numbers, may_coarsen)
     quantum = sides / (1 if many_strays else 4)
     while True:
-        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, most_strays, stride)
+        cells, words, strays = _count(pixels, window, math.prod(shape.tolist()), quantum, max_strays, stride)
         if not strays or not strays.overflowed:
             break
         quantum *= 2
-    means, counts = _cell_means(cells, words, shape, np.array(window.shift, np.float64), sides / STEPS)
+    means, counts = _cell_means(cells, words, shape, np.array(window.shift, np.float64), sides / STEPS_PER_CELL)
     counts *= stride
     if strays:
         stray_means, stray_counts = strays.counted()
@@ -53,9 +53,9 @@ def grid_samples(
 
 
 def _count(
-    pixels: Pixels, window: CellWindow, n_cells: int, quantum: Floats, most_strays: int, stride: int
+    pixels: Pixels, window: CellWindow, n_cells: int, quantum: Floats, max_strays: int, stride: int
 ) -> tuple[Array, Array, ValueCounts | None]:
-    """Cell numbers with their packed words, a cell perhaps many times; and the strays, rounded to `quantum`."""
+    """Return cell numbers and their packed words, a cell perhaps many times, and the strays rounded to `quantum`."""
 
     def count(blocks: Iterator[Block]) -> tuple[list[Array], ValueCounts | None]:
         table, set_aside, strays = np.zeros(n_cells + 1, _U), [], None
@@ -64,11 +64,11 @@ def _count(
             full, outside, repeats = _add_pixels(values.reshape(-1), window, table, stride)
             set_aside.append(full)
             if len(outside):
-                strays = strays or ValueCounts(values.shape[1], min(most_strays, pixels.size))
+                strays = strays or ValueCounts(values.shape[1], min(max_strays, pixels.size))
                 strays.add(_rounded(values.take(outside, axis=0).astype(np.float64), quantum), repeats)
                 if strays.overflowed:
                     break
-        return [*set_aside, _filled(table[:-1])], strays
+        return [*set_aside, _occupied_cells(table[:-1])], strays
 
     shares = map_shares(count, pixels.blocks, STAGE)
     cells, words = np.concatenate([part for parts, _ in shares for part in parts]).T
@@ -78,7 +78,7 @@ def _count(
 
 @kernel
 def _locate(values: Array, window: CellWindow, stray: np.uint32, cells: Array, halves: Array) -> None:
-    """Each pixel's cell, and its word as two halves: working in 32 bits doubles the pixels in a vector."""
+    """Find each pixel's cell, and its word as two halves: working in 32 bits doubles the pixels in a vector."""
     scale, shift, limit = window.scale, window.shift, window.limit
     for i in range(len(cells)):
         cell, low, high, inside = _U32(0), _U32(0), _U32(1 << 16), True
@@ -86,18 +86,21 @@ def _locate(values: Array, window: CellWindow, stray: np.uint32, cells: Array, h
             place = values[i * len(scale) + feature] * scale[feature] + shift[feature] + np.float32(0.5)
             inside &= (place >= np.float32(0)) & (place < limit[feature])
             steps = _U32(np.int32(place))
-            cell = _U32(cell * (_U32(limit[feature]) // _U32(STEPS)) + steps // _U32(STEPS))
+            cell = _U32(cell * (_U32(limit[feature]) // _U32(STEPS_PER_CELL)) + steps // _U32(STEPS_PER_CELL))
             if feature < 2:
-                low = _U32(low | (steps % _U32(STEPS)) << _U32(16 * feature))
+                low = _U32(low | (steps % _U32(STEPS_PER_CELL)) << _U32(16 * feature))
             else:
-                high = _U32(high | steps % _U32(STEPS))
+                high = _U32(high | steps % _U32(STEPS_PER_CELL))
         cells[i] = cell if inside else stray
         halves[2 * i], halves[2 * i + 1] = low if inside else _U32(0), high if inside else _U32(1)
 
 
 @kernel
 def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) -> tuple[Array, Array, Array]:
-    """Returns the (cell, word) pairs that were set aside as full, and the start and length of each run of a stray."""
+    """Add flat `values` to the `table` of packed words.
+
+    Returns the (cell, word) pairs that were set aside as full, and the start and length of each run of a stray.
+    """
     n_features, stray = len(window.scale), _U32(len(table) - 1)
     count = len(values) // n_features
     full, n_full = np.empty((min(count, len(table) + count // 1023), 2), _U), 0
@@ -106,7 +109,7 @@ def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) ->
     halves = words.view(_U32)
     for start in range(0, count, _TILE * stride):
         tile = values[start * n_features : (start + _TILE * stride) * n_features]
-        length = _pick(tile, window.scale, stride, start // _TILE // stride, picked)
+        length = _subsample(tile, window.scale, stride, start // _TILE // stride, picked)
         _locate(picked, window, stray, all_cells[:length], halves)
         for i in range(length, _TILE):
             all_cells[i], words[i] = stray, 0
@@ -125,7 +128,7 @@ def _add_pixels(values: Array, window: CellWindow, table: Array, stride: int) ->
 
 
 @kernel
-def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> int:
+def _subsample(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> int:
     """Copy one pixel from each group of `stride`. Returns how many."""
     n_features = len(unroll)
     if stride == 1:
@@ -144,10 +147,11 @@ def _pick(tile: Array, unroll: Any, stride: int, turn: int, picked: Array) -> in
 def _add_strays(
     values: Array, start: int, stop: int, window: CellWindow, strays: Array, repeats: Array, n_strays: np.int64
 ) -> np.int64:
+    """Note the runs of pixels outside the window, from `start` up to `stop`, and return the new number of runs."""
     n_features, stray = len(window.scale), _U32(0xFFFFFFFF)
-    cells, halves, low, high = np.empty(RUN, _U32), np.empty(2 * RUN, _U32), window.low, window.high
-    for first in range(start, stop, RUN):
-        origin, length, inside = _U(first * n_features), min(RUN, stop - first) * n_features, True
+    cells, halves, low, high = np.empty(STRAY_RUN, _U32), np.empty(2 * STRAY_RUN, _U32), window.low, window.high
+    for first in range(start, stop, STRAY_RUN):
+        origin, length, inside = _U(first * n_features), min(STRAY_RUN, stop - first) * n_features, True
         for i in range(length):
             inside &= (values[origin + _U(i)] >= low[i]) & (values[origin + _U(i)] <= high[i])
         if inside:
@@ -166,8 +170,8 @@ def _add_strays(
 
 
 @kernel
-def _filled(table: Array) -> Array:
-    """The (cell, word) pairs of the cells that are not empty."""
+def _occupied_cells(table: Array) -> Array:
+    """Return the (cell, word) pairs of the cells that are not empty."""
     pairs, found = np.empty((len(table) + 1, 2), _U), _U(0)
     for start in range(0, len(table), 32):
         run, anything = table[start : start + 32], _U(0)
@@ -191,7 +195,7 @@ def _rounded(rows: Floats, quantum: Floats) -> Floats:
 
 @kernel
 def _cell_means(cells: Array, words: Array, shape: Indices, shift: Floats, step: Floats) -> tuple[Floats, Floats]:
-    """The means (features, cells) and counts of the occupied cells, in order."""
+    """Unpack the means (features, cells) and counts of the occupied cells, in order."""
     n_cells = 1
     for side in shape:
         n_cells *= side
@@ -212,6 +216,6 @@ def _cell_means(cells: Array, words: Array, shape: Indices, shift: Floats, step:
     for feature in range(len(shape) - 1, -1, -1):
         for row in range(found):
             before = np.floor(rest[row] / shape[feature])
-            place = (rest[row] - before * shape[feature]) * STEPS + sums[feature, row] / sums[3, row]
+            place = (rest[row] - before * shape[feature]) * STEPS_PER_CELL + sums[feature, row] / sums[3, row]
             means[feature, row], rest[row] = (place - shift[feature]) * step[feature], before
     return means, sums[3]

@@ -16,7 +16,7 @@ _PAIRS_FROM = 1 << 18  # pixels from which counting bytes in pairs pays for its 
 
 
 def histogram(pixels: Pixels) -> Samples:
-    """Every value that occurs, with its number of pixels."""
+    """Return every value that occurs, with its number of pixels."""
     dtype = pixels.channel_dtype
     levels = 256**dtype.itemsize
     in_pairs = dtype.itemsize == 1 and pixels.size >= _PAIRS_FROM
@@ -62,7 +62,7 @@ def _add_pairs(pairs: Array, counts: Array) -> None:
 
 @kernel
 def _occupied(counts: Array, lowest: int) -> tuple[Floats, Floats]:
-    """Ascending values and their counts. Negative values were counted under their unsigned bits."""
+    """Return the ascending values and their counts. Negative values were counted under their unsigned bits."""
     values, weights, found = np.empty(len(counts)), np.empty(len(counts)), np.uint64(0)
     for value in range(lowest, lowest + len(counts)):
         count = counts[np.uint64(value & (len(counts) - 1))]

@@ -19,12 +19,12 @@ from ..blocks import Block
 from ..neighbours.layout import Layout
 from ..source import Pixels
 
-RARE = 0.01  # the largest share of the pixels that can be suspect
+_MAX_SUSPECT_SHARE = 0.01  # of the pixels; more than that are a class, not defects
 _Box = tuple[Floats, Floats]
 
 
 def find_hot_pixels(pixels: Pixels, samples: Samples) -> tuple[Indices, int]:
-    """Their flat positions, ascending, and the number of suspects that are not hot."""
+    """Return the ascending flat positions of the hot pixels, and the number of suspects that are not hot."""
     fences = _fences(samples)
     if not fences:
         return np.empty(0, np.int64), 0
@@ -44,7 +44,7 @@ def find_hot_pixels(pixels: Pixels, samples: Samples) -> tuple[Indices, int]:
 
 
 def _fences(samples: Samples) -> list[_Box]:
-    """Nested boxes, each running through a gap with only rare values beyond it."""
+    """Find nested boxes in feature space, each running through a gap with only rare values beyond it."""
     points, weights = samples.points, samples.weights
     lowest, highest = samples.bounds
     low, high, total = _middle_half(points, weights)
@@ -57,7 +57,7 @@ def _fences(samples: Samples) -> list[_Box]:
             if not grew:
                 if stride > 1:
                     break
-                if outside <= RARE * total:
+                if outside <= _MAX_SUSPECT_SHARE * total:
                     fences.append((low - gap / 2, high + gap / 2))
                 reach = gap
     return fences
@@ -73,7 +73,7 @@ def _widest(low: Floats, high: Floats) -> float:
 
 @kernel_with_sums
 def _middle_half(points: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
-    """A box that holds common values only, from five samples spread evenly by weight; and the total weight."""
+    """Return a box of common values only, from five samples spread evenly by weight, and the total weight."""
     total = 0.0
     for i in range(len(weights)):
         total += weights[i]
@@ -124,7 +124,7 @@ def _grow(
 
 @kernel
 def _fences_crossed(values: Array, lows: Floats, highs: Floats) -> Array:
-    """For each pixel, the number of fences that it lies beyond; 0 if it is not finite."""
+    """Count the fences that each of `values` (n, features) lies beyond; 0 if it is not finite."""
     depths = np.zeros(len(values), np.uint16)
     for i in range(len(values)):
         for feature in range(values.shape[1]):
@@ -138,7 +138,7 @@ def _fences_crossed(values: Array, lows: Floats, highs: Floats) -> Array:
 
 
 def _isolated(positions: Indices, depths: Array, layout: Layout) -> Indices:
-    """The suspects that are alone in their plane, and either alone in space or at one place in most planes."""
+    """Select the suspects that are alone in their plane, and either alone in space or at one place in most planes."""
     shape, axes = layout.shape, np.flatnonzero(layout.nearness).tolist()
     alone = _untouched(np.arange(len(positions)), positions, depths, shape, axes[-2:])
     if len(axes) > 2:
@@ -151,7 +151,7 @@ def _isolated(positions: Indices, depths: Array, layout: Layout) -> Indices:
 
 
 def _untouched(alone: Indices, positions: Indices, depths: Array, shape: tuple[int, ...], axes: list[int]) -> Indices:
-    """Of these suspects, those that none of at least their depth touches along the axes, by a side or a corner."""
+    """Select the suspects that none of at least their depth touches along the axes, by a side or a corner."""
     strides = np.cumprod((*shape[1:], 1)[::-1])[::-1]
     for step in itertools.product(*((0, 1, -1) if axis in axes else (0,) for axis in range(len(shape)))):
         if not any(step):

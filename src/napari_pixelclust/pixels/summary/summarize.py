@@ -19,13 +19,13 @@ from .sampling import sample_pixels
 from .window import has_few_values
 
 # Sizes at a detail of 1. benchmarks/summary_error.py measures their effect.
-_PILOT = 2048
-_LONERS = {1: 640, 2: 352, 3: 352}
+_PILOT_SIZE = 2048
+_MAX_SINGLETONS = {1: 640, 2: 352, 3: 352}
 _CAPACITY = 16383
-_SAMPLE = 12288
+_SAMPLE_SIZE = 12288
 _MIN_COUNTED = 1 << 18
-_FEW = 512
-_WINDOW = 512
+_MAX_SORTED = 512
+_WINDOW_SIDE = 512
 
 
 class Summary(NamedTuple):
@@ -40,7 +40,7 @@ class Summary(NamedTuple):
 
 
 def detail_for(n_clusters: int, from_best_start: bool) -> float:
-    """How fine a summary must be. Coarse cells stall k-means on a gentle slope.
+    """Choose how fine a summary must be. Coarse cells stall k-means on a gentle slope.
 
     Such slopes come with more clusters, and a fit from an arbitrary start has more of them to cross.
     """
@@ -49,7 +49,10 @@ def detail_for(n_clusters: int, from_best_start: bool) -> float:
 
 
 def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_outliers: bool) -> Summary:
-    """Samples of about `detail` times the usual number, or with `exact` every distinct value."""
+    """Reduce pixels to about `detail` times the usual number of samples, or with `exact` to every distinct value.
+
+    Hot pixels are found and left out, unless `keep_outliers` is set.
+    """
     samples = samples_of(pixels, detail, exact)
     if not len(samples):
         raise InputError("Every pixel is masked, transparent, NaN or infinite. Change the image or the mask.")
@@ -63,23 +66,23 @@ def summarise(pixels: Pixels, n_clusters: int, detail: float, exact: bool, keep_
 
 
 def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
-    """Of every pixel that counts. There may be none."""
+    """Summarise every pixel that counts. There may be none."""
     n_features = len(pixels.feature_names)
     if 1 < n_features <= MAX_FEATURES and pixels.array.itemsize > 1:
         detail *= 3  # deeper data can have long tails, which the pilot hardly sees but which decide the fit
     capacity = int(_CAPACITY * detail)
     if n_features == 1 and pixels.whole_numbers:
         return histogram(pixels)
-    if exact or pixels.size <= 2 * _PILOT * detail:
+    if exact or pixels.size <= 2 * _PILOT_SIZE * detail:
         while (table := distinct_values(pixels, capacity)).overflowed:
             capacity *= 8
         return _as_samples(*table.counted(), pixels, in_order=exact)
 
-    pilot_size = int(_PILOT * detail)
-    most_loners = int(_LONERS.get(n_features, _PILOT // 2) * detail)
+    pilot_size = int(_PILOT_SIZE * detail)
+    max_loners = int(_MAX_SINGLETONS.get(n_features, _PILOT_SIZE // 2) * detail)
     pilot = pixels.pilot(pilot_size)
     usable = pixels.size * max(len(pilot), 1) / pilot_size
-    if has_few_values(pilot, most_loners):
+    if has_few_values(pilot, max_loners):
         table = distinct_values(pixels, capacity)
         values, counts = table.counted()
         if not table.overflowed:
@@ -88,18 +91,18 @@ def samples_of(pixels: Pixels, detail: float, exact: bool) -> Samples:
         values = _first_values(pixels, capacity) if pixels.is_large else values
         pilot = np.concatenate([pilot[::2], values[:: 2 * len(values) // pilot_size].astype(pilot.dtype)])
     if n_features > MAX_FEATURES:
-        samples = sample_pixels(pixels, pilot, usable, int(_SAMPLE * min(detail, 8)))
+        samples = sample_pixels(pixels, pilot, usable, int(_SAMPLE_SIZE * min(detail, 8)))
         return _as_samples(samples.points.T, samples.weights, pixels) if pixels.is_large else samples
-    most_strays = max(capacity, 4 * _CAPACITY) if pixels.is_large else capacity  # too many cost another pass
+    max_strays = max(capacity, 4 * _CAPACITY) if pixels.is_large else capacity  # too many cost another pass
     groups = 1 if pixels.is_large else usable / (_MIN_COUNTED * detail)
     stride = min(MAX_STRIDE, 2 ** int(math.log2(groups))) if groups >= 4 else 1
-    return _as_samples(*grid_samples(pixels, pilot, most_loners, most_strays, detail < 4, stride), pixels)
+    return _as_samples(*grid_samples(pixels, pilot, max_loners, max_strays, detail < 4, stride), pixels)
 
 
 def _first_values(pixels: Pixels, capacity: int) -> Floats:
-    """Distinct values, from windows whose order depends on the image's shape alone."""
+    """Collect distinct values (n, features), from windows whose order depends on the image's shape alone."""
     table, shaped = ValueCounts(len(pixels.feature_names), capacity), pixels.shaped()
-    windows = tiles_of(pixels.shape, (1,) * (len(pixels.shape) - 2) + (_WINDOW,) * min(2, len(pixels.shape)))
+    windows = tiles_of(pixels.shape, (1,) * (len(pixels.shape) - 2) + (_WINDOW_SIDE,) * min(2, len(pixels.shape)))
     for number in np.random.default_rng(0).permutation(len(windows)):
         table.add(kept(*shaped.read(windows[number].where)))
         if table.overflowed:
@@ -108,11 +111,14 @@ def _first_values(pixels: Pixels, capacity: int) -> Floats:
 
 
 def _as_samples(rows: Floats, counts: Array, pixels: Pixels, in_order: bool = False) -> Samples:
-    """Sorting makes a fit independent of where the pixels lie, but for many colours it costs too much."""
+    """Build samples from `rows` (n, features) and their counts, sorted where that is needed or cheap.
+
+    Sorting makes a fit independent of where the pixels lie, but for many colours it costs too much.
+    """
     if pixels.is_large:
         order = np.lexsort((counts, *rows.T[::-1]))
         rows, counts = rows.take(order, axis=0), counts[order]
-    elif (rows[1:] < rows[:-1]).any() if rows.shape[1] == 1 else in_order or len(rows) <= _FEW:
+    elif (rows[1:] < rows[:-1]).any() if rows.shape[1] == 1 else in_order or len(rows) <= _MAX_SORTED:
         order = np.lexsort(rows.T[::-1])
         rows, counts = rows.take(order, axis=0), counts[order]
     return Samples.from_rows(rows, counts, pixels.eight_bit)
