@@ -232,6 +232,6 @@ def test_a_leukocyte_that_is_made_epithelial_gets_its_cytoplasm(review_of):
     review.mark([cell["label"]], "inflammatory")
     cells = review.labels["cells"]
     cells[(cells == cell["label"]) & ~binary_dilation(review.labels["nuclei"], iterations=4)] = 0
-    review = type(review)(review.analysis, review.automatic, review.image, None, (review.labels, review.verdicts))
+    review = type(review)(review.analysis, review.automatic, review.image, None, (review.labels, review.verdicts, {}))
     review.mark([cell["label"]], "epithelial")
     assert row_of(review, cell["label"])[RATIO] == pytest.approx(cell[RATIO], rel=0.02)

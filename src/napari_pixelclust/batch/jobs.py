@@ -133,6 +133,7 @@ def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, output
 
 def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     from ..io.outlines import features_of, write_geojson
+    from ..smears.result import CELLS
     from ..smears.tiling.regions import as_one_plane
     from ..smears.verdicts import verdict_names
 
@@ -156,7 +157,9 @@ def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs)
             calls = verdict_names(table, [verdict for verdict in analysis.verdicts if verdict.qualifies])
             named = zip(calls, _records(table), strict=True)
             rows = {row["label"]: (f"{call} {objects.noun}".strip(), row) for call, row in named}
-            yield from features_of(result.labels[objects.name], rows)
+            yield from features_of(
+                result.labels[objects.name], rows, result.outlines if objects.name == CELLS else None
+            )
 
     if job.outlines:
         write_geojson(features(), outputs.path(".outlines.geojson"))

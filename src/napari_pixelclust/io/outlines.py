@@ -26,20 +26,32 @@ def write_geojson(features: Iterable[Mapping[str, Any]], path: Path) -> None:
         file.write("\n]}\n")
 
 
-def features_of(labels: Any, rows: Mapping[int, tuple[str, Mapping[str, Any]]]) -> Iterator[dict[str, Any]]:
-    """A detection for each label of a plane, given its class and its measurements. The labels may be lazy."""
+def features_of(
+    labels: Any, rows: Mapping[int, tuple[str, Mapping[str, Any]]], outlines: Mapping[int, Array] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Yield a detection for each label of a plane, given its class and its measurements. The labels may be lazy.
+
+    A label that is in `outlines` gets that outline, (n, 2) of y, x, in place of the border of its pixels.
+    """
     for label, top, left, mask in _masks(labels):
         name, row = rows[label]
         numbers = {
             key: float(value) for key, value in row.items() if not isinstance(value, str) and math.isfinite(value)
         }
-        polygons = _polygons(mask, top, left)
+        polygons: list[Any] = (
+            [[_ring(outlines[label])]] if outlines and label in outlines else _polygons(mask, top, left)
+        )
         geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
         yield {
             "type": "Feature",
             "geometry": geometry if len(polygons) > 1 else {"type": "Polygon", "coordinates": polygons[0]},
             "properties": {"objectType": "detection", "classification": {"name": name}, "measurements": numbers},
         }
+
+
+def _ring(outline: Array) -> list[list[float]]:
+    """Close an outline, as x and y from the corner of the first pixel and not from its centre."""
+    return list((np.vstack([outline, outline[:1]])[:, ::-1] + 0.5).round(2).tolist())
 
 
 def _masks(labels: Any) -> Iterator[tuple[int, int, int, Array]]:

@@ -13,6 +13,7 @@ from ..algorithms.registry import find_method, registry
 from ..core.errors import InputError, require_known
 from ..core.options import Option, options_of
 from ..pixels.inputs import is_slide
+from .imaging.outlines import CellOutlines
 from .imaging.units import AreaUnit, area_unit
 from .presentation import Presentation
 from .result import CLASSES, TABLE, AnalysisResult, Detections, Findings
@@ -142,10 +143,16 @@ class Analysis:
         """Measure detections, and summarise them."""
         counts = {figure: len(centres) for figure, centres in detections.centres.items()}
         findings = replace(detections.findings, figures={**counts, **detections.findings.figures})
-        return self.conclude(detections.labels, self.measure(detections, unit), findings, detections.features)
+        tables = self.measure(detections, unit)
+        return self.conclude(detections.labels, tables, findings, detections.features, detections.outlines)
 
     def conclude(
-        self, labels: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], findings: Findings, features: Any = None
+        self,
+        labels: Mapping[str, Any],
+        tables: Mapping[str, pd.DataFrame],
+        findings: Findings,
+        features: Any = None,
+        outlines: CellOutlines | None = None,
     ) -> AnalysisResult:
         """Summarise tables that were measured, joined from tiles, annotated or read from a file."""
         table = self.complete(tables[TABLE])
@@ -155,7 +162,7 @@ class Analysis:
                 own = tables[objects.table]
                 listed = np.isin(own["cell"], kept["label"][kept[objects.listed_if]])
                 tables[objects.table] = own[listed].reset_index(drop=True)
-        return AnalysisResult(labels, tables, self.summarize(kept, findings), findings, features)
+        return AnalysisResult(labels, tables, self.summarize(kept, findings), findings, features, dict(outlines or {}))
 
 
 def _require_usable_method(name: str) -> None:

@@ -5,25 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Indices
+from ..core.arrays import Array, Floats, Indices
+from .imaging.outlines import changed_outlines
 from .verdicts import Annotations
 
 
 class State(NamedTuple):
-    """Label images by name, and by label the annotations that a person gave."""
+    """Label images by name, and by label the annotations that a person gave and the outlines of whole cells."""
 
     labels: Mapping[str, Array]
     verdicts: dict[int, Annotations]
+    outlines: dict[int, Floats]
 
     def copy(self) -> "State":
-        return State({name: labels.copy() for name, labels in self.labels.items()}, dict(self.verdicts))
+        images = {name: labels.copy() for name, labels in self.labels.items()}
+        return State(images, dict(self.verdicts), dict(self.outlines))
 
 
 class _Step(NamedTuple):
-    """What to write back: for each label image some flat positions and their values, and all the verdicts."""
+    """What to write back: for each label image some flat positions and their values, and all the rest."""
 
     pixels: dict[str, tuple[Indices, Array]]
     verdicts: dict[int, Annotations]
+    outlines: dict[int, Floats]
 
 
 class History:
@@ -38,6 +42,7 @@ class History:
         """Make one step of whatever has changed, and tell whether anything has."""
         step = self._catch_up()
         changed = step.verdicts != self._present.verdicts or any(len(places) for places, _ in step.pixels.values())
+        changed |= bool(changed_outlines(step.outlines, self._present.outlines))
         if changed:
             self._undo.append(step)
             self._redo.clear()
@@ -51,12 +56,12 @@ class History:
 
     def _catch_up(self) -> _Step:
         """Bring the known state up to the present one, and return the step back."""
-        step = _Step({}, self.known.verdicts)
+        step = _Step({}, self.known.verdicts, self.known.outlines)
         for name, known in self.known.labels.items():
             places = np.flatnonzero(known != self._present.labels[name])
             step.pixels[name] = places, known.take(places)
             known.put(places, self._present.labels[name].take(places))
-        self.known = self.known._replace(verdicts=dict(self._present.verdicts))
+        self.known = State(self.known.labels, dict(self._present.verdicts), dict(self._present.outlines))
         return step
 
     def _travel(self, source: list[_Step], target: list[_Step]) -> None:
@@ -66,4 +71,6 @@ class History:
                 self._present.labels[name].put(places, values)
             self._present.verdicts.clear()
             self._present.verdicts.update(step.verdicts)
+            self._present.outlines.clear()
+            self._present.outlines.update(step.outlines)
             target.append(self._catch_up())

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..core.arrays import Array, Floats
 from ..core.notes import Note
+from .imaging.outlines import CellOutlines
 
 CLASSES, CELLS, TABLE = "classes", "cells", "table"  # two label images and a table that every analysis has
 
@@ -47,6 +48,8 @@ class Detections:
         (cells, features) that describe each cell to a learner. Row i is label i + 1.
     context
         Whatever else the analysis's `measure` needs of the image.
+    outlines
+        By label, the (n, 2) rows and columns of a whole cell's border, where "cells" can show only a part of it.
     """
 
     labels: Mapping[str, Array]
@@ -55,6 +58,7 @@ class Detections:
     centres: Mapping[str, Floats] = field(default_factory=dict)
     features: Array | None = None
     context: Any = None
+    outlines: CellOutlines = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +75,8 @@ class AnalysisResult:
         The figures of the whole image, and its notes.
     features
         (cells, features) that describe each cell to a learner, or None. Row i is label i + 1.
+    outlines
+        By label, the (n, 2) rows and columns of each whole cell's border, in a Pap smear. They may overlap.
     """
 
     labels: Mapping[str, Any] = field(repr=False)
@@ -78,6 +84,7 @@ class AnalysisResult:
     summary: dict[str, Any]
     findings: Findings = field(repr=False)
     features: Array | None = field(default=None, repr=False)
+    outlines: CellOutlines = field(default_factory=dict, repr=False)
 
     @property
     def notes(self) -> tuple[Note, ...]:

@@ -15,6 +15,7 @@ from ..core.arrays import Array, Indices
 from ..core.errors import InputError, require_known
 from .history import History, State
 from .imaging.objects import sizes_and_centres
+from .imaging.outlines import changed_outlines
 from .imaging.units import PixelSize, area_unit
 from .result import CELLS, CLASSES, TABLE, AnalysisResult, Detections
 from .verdicts import REJECT, REJECTED, Annotations, annotated, checked_annotations
@@ -49,15 +50,15 @@ class CellReview:
     ) -> None:
         self.analysis, self.automatic, self.image = analysis, automatic, image
         self.unit, self.core = area_unit(image, pixel_size), analysis.objects[0].name
-        labels, verdicts = state or State(automatic.labels, {})
+        labels, verdicts, outlines = state or State(automatic.labels, {}, dict(automatic.outlines))
         self.labels = {
             name: labels[name].astype(
                 np.min_scalar_type(0 if name == CLASSES else int(labels[name].max()) + _SPARE_LABELS)
             )
             for name in analysis.label_images
         }
-        self.verdicts = dict(verdicts)
-        self._history = History(State(self.labels, self.verdicts))
+        self.verdicts, self.outlines = dict(verdicts), dict(outlines)
+        self._history = History(State(self.labels, self.verdicts, self.outlines))
 
     @property
     def diameter(self) -> float:
@@ -76,7 +77,7 @@ class CellReview:
         table = annotated(measured.table, verdicts, measured.table["label"])
         table.loc[table["label"].isin(state.verdicts), "confidence"] = 1.0
         result = analysis.conclude(
-            state.labels, {**measured.tables, TABLE: table}, measured.findings, measured.features
+            state.labels, {**measured.tables, TABLE: table}, measured.findings, measured.features, measured.outlines
         )
 
         table, before = result.table, automatic.table.set_index("label")
@@ -100,9 +101,10 @@ class CellReview:
         automatic = self.automatic
         changed = np.logical_or.reduce([labels != automatic.labels[name] for name, labels in state.labels.items()])
         touched = np.setdiff1d(np.union1d(state.labels[CELLS][changed], automatic.cells[changed]), [0])
-        if not changed.any():
+        touched = np.union1d(touched, np.array(changed_outlines(state.outlines, automatic.outlines), int))
+        if not changed.any() and not len(touched):
             return automatic, touched
-        return self.analysis.result_of(self._detections(state.labels, touched), self.unit), touched
+        return self._measure(state, touched), touched
 
     def dabs(self, state: State, touched: Indices) -> list[int]:
         """List the cells among those touched that are too small to be cells."""
@@ -114,7 +116,8 @@ class CellReview:
     def set_pixel_size(self, pixel_size: PixelSize) -> None:
         """Change the unit of areas, also in the automatic result."""
         self.unit = area_unit(self.image, pixel_size)
-        self.automatic = self.analysis.result_of(self._detections(self.automatic.labels, np.empty(0, int)), self.unit)
+        state = State(self.automatic.labels, {}, dict(self.automatic.outlines))
+        self.automatic = self._measure(state, np.empty(0, int))
 
     def notice(self) -> bool:
         """Take in what was painted since the last call, as one step, and tell whether there was any."""
@@ -257,6 +260,10 @@ class CellReview:
         disc = (distances <= self.diameter / 2) & nearer
         cells[disc] = label
         self._follow(CELLS, window, disc)
+
+    def _measure(self, state: State, touched: Indices) -> AnalysisResult:
+        detections = replace(self._detections(state.labels, touched), outlines=state.outlines)
+        return self.analysis.result_of(detections, self.unit)
 
     def _detections(self, labels: Mapping[str, Array], touched: Indices) -> Detections:
         """Give these label images their calls. `touched` are the cells whose pixels changed."""

@@ -13,6 +13,10 @@ from ..storage.stored import Label, Stored, Strict, plain
 from .migrations import analysis_from_version_1
 
 File = str
+Coordinate = Annotated[float, Field(gt=-1e7, lt=1e7)]
+StoredOutlines = dict[
+    int, Annotated[list[Annotated[list[Coordinate], Field(min_length=2, max_length=2)]], Field(min_length=3)]
+]
 
 
 class Placement(Strict):
@@ -143,6 +147,8 @@ class SmearEntry(Strict):
     features: File | None
     corrected: dict[str, File]
     verdicts: dict[int, dict[str, bool | str]]
+    outlines: StoredOutlines = Field(default_factory=dict)
+    corrected_outlines: StoredOutlines = Field(default_factory=dict)
     colour_by: str | None
     looks: dict[str, Look]
 

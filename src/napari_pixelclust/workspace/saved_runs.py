@@ -71,7 +71,7 @@ def clustering_entry(archive: Archive, run: Run[ClusteringReview], image: int, l
 def smear_entry(archive: Archive, run: Run[CellReview], image: int, colour_by: str | None) -> SmearEntry:
     """Add an analysis's arrays to the archive. `image` is the number of its image there."""
     run.review.notice()
-    automatic, (labels, verdicts) = run.review.automatic, run.review.state()
+    automatic, (labels, verdicts, outlines) = run.review.automatic, run.review.state()
     return SmearEntry(
         image=image,
         analysis=run.recipe.task,
@@ -82,6 +82,8 @@ def smear_entry(archive: Archive, run: Run[CellReview], image: int, colour_by: s
         features=None if automatic.features is None else archive.add("features", automatic.features),
         corrected={name: archive.add(name, values) for name, values in labels.items()},
         verdicts={label: dict(annotations) for label, annotations in verdicts.items()},
+        outlines={label: outline.tolist() for label, outline in automatic.outlines.items()},
+        corrected_outlines={label: outline.tolist() for label, outline in outlines.items()},
         colour_by=colour_by,
         looks={},
     )
@@ -125,8 +127,12 @@ def _read_smear(archive: Archive, entry: SmearEntry, about: ImageEntry, image: A
     tables = {name: entry.tables[name].frame() for name in analysis.table_titles}
     tables[TABLE] = analysis.with_every_call(tables[TABLE])
     features = archive.array(entry.features) if entry.features else None
-    automatic = analysis.conclude(label_images(entry.automatic), tables, entry.findings.findings(), features)
-    state = State(label_images(entry.corrected), dict(entry.verdicts))
+    outlines, corrected = (
+        {label: np.array(corners) for label, corners in stored.items()}
+        for stored in (entry.outlines, entry.corrected_outlines)
+    )
+    automatic = analysis.conclude(label_images(entry.automatic), tables, entry.findings.findings(), features, outlines)
+    state = State(label_images(entry.corrected), dict(entry.verdicts), corrected)
     review = analysis.review(analysis, automatic, image, recipe.options.get("pixel_size"), state)
     return Run(recipe, image, about.name, review)
 

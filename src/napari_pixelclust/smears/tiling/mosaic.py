@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ..analysis import Analysis
 
 _SLACK, _SAME = 0.1, 0.35  # in diameters: how far beyond its core a tile claims, and how near two claims are one
-_FEATURES = "features"  # a column that carries each cell's row of them through the join
+_FEATURES, _OUTLINE = "features", "outline"  # columns that carry each cell's own through the join
 _BLANK_SHAPE = (8, 8)
 
 
@@ -123,10 +123,12 @@ def analyze_in_tiles(
     for objects in analysis.objects:
         tables.setdefault(objects.table, joined[objects.name])
     vectors = tables[TABLE].pop(_FEATURES).tolist() if _FEATURES in tables[TABLE] else []
+    outlines = dict(zip(tables[TABLE]["label"].tolist(), tables[TABLE].pop(_OUTLINE), strict=True))
+    outlines = {label: outline for label, outline in outlines.items() if outline is not None}
 
     counts = {figure: sum(part.counts[figure] for part in parts.values()) for figure in blank.counts}
     findings = Findings(counts | {analysis.diameter: diameter}, _notes(list(parts.values()), down * across, refusals))
-    return analysis.conclude(labels, tables, findings, np.array(vectors) if vectors else None)
+    return analysis.conclude(labels, tables, findings, np.array(vectors) if vectors else None, outlines)
 
 
 def _notes(parts: Sequence[_Part], tiles: int, refusals: Sequence[str]) -> tuple[Note, ...]:
@@ -152,6 +154,9 @@ def _analysed(
     cells = measured[TABLE][tile.in_core(measured[TABLE]["y"], measured[TABLE]["x"], slack)]
     if detections.features is not None:
         cells = cells.assign(**{_FEATURES: list(detections.features[cells["label"] - 1])})
+    top, left = (part.start for part in tile.window)
+    outlines = {label: np.add(outline, (top, left)) for label, outline in detections.outlines.items()}
+    cells = cells.assign(**{_OUTLINE: pd.Series(list(map(outlines.get, cells["label"])), cells.index, object)})
     leading, *others = analysis.objects
     owned = {leading.name: cells}
     for objects in others:
@@ -162,7 +167,6 @@ def _analysed(
         )
         rows = rows[rows["cell"].isin(cells["label"])]
         owned[objects.name] = rows.assign(cell=np.searchsorted(cells["label"], rows["cell"]) + 1)
-    top, left = (part.start for part in tile.window)
     return tile.number, _Part(
         labels=_packed(detections.labels, owned, tile),
         tables={name: table.assign(y=table["y"] + top, x=table["x"] + left) for name, table in owned.items()},
