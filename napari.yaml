@@ -166,6 +166,9 @@ contributions:
     - '*.png'
     - '*.jpg'
     - '*.jpeg'
+    - '*.webp'
+    - '*.heic'
+    - '*.heif'
     - '*.tif'
     - '*.tiff'
     - '*.btf'
@@ -179,6 +182,9 @@ contributions:
     - '*.vms'
     - '*.vmu'
     - '*.svslide'
+    - '*.avs'
+    - '*.czi'
+    - '*.dcm'
     accepts_directories: true
   writers:
   - command: napari-pixelclust.save_analysis

@@ -20,6 +20,7 @@ from napari_pixelclust.cli import app
 from napari_pixelclust.segmentation import pipeline
 
 ROOT = Path(__file__).parents[1]
+MANIFEST = ROOT / "src/napari_pixelclust/napari.yaml"
 
 
 def test_generated_files_have_not_drifted():
@@ -27,8 +28,12 @@ def test_generated_files_have_not_drifted():
     assert run.returncode == 0, run.stderr
 
 
+def test_a_checkout_needs_no_symlinks():
+    assert not [path for path in (ROOT / "src").rglob("*") if path.is_symlink()]
+
+
 def test_npe2_accepts_the_manifest():
-    command = [Path(sys.executable).with_name("npe2"), "validate", "--imports", ROOT / "napari.yaml"]
+    command = [Path(sys.executable).with_name("npe2"), "validate", "--imports", MANIFEST]
     assert "valid!" in subprocess.check_output(command, encoding="utf-8", env=os.environ | {"PYTHONUTF8": "1"})
 
 
@@ -37,7 +42,7 @@ def test_a_wheel_built_from_the_sdist_holds_the_manifest(tmp_path):
         [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True, capture_output=True
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert wheel.read("napari_pixelclust/napari.yaml") == (ROOT / "napari.yaml").read_bytes()
+        assert wheel.read("napari_pixelclust/napari.yaml") == MANIFEST.read_bytes()
 
 
 def test_what_is_imported_is_what_is_declared():
@@ -49,7 +54,8 @@ def test_what_is_imported_is_what_is_declared():
         packages_distributions(),
     )
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]} | {"distributed", "openslide-python"}
+    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]} | {"distributed"}
+    declared.remove("openslide-bin")  # openslide-python imports it
     assert {providers[module][0].lower().replace("_", "-") for module in foreign} == declared
 
 

@@ -1,34 +1,14 @@
+import contextlib
+import re
 import struct
 import zlib
 
-import dask.array
 import numpy as np
 import pytest
 import tifffile
-import zarr
 from PIL import Image, ImageOps
 
 import napari_pixelclust as pc
-from napari_pixelclust.core import limits
-from napari_pixelclust.io.readers.tiff_levels import open_level
-
-
-@pytest.fixture
-def rgb(film):
-    return film.image[:96, :128].copy()
-
-
-@pytest.fixture(params=["in memory", "lazy"])
-def read(request, monkeypatch):
-    if request.param == "lazy":
-        monkeypatch.setattr(limits, "LARGE_VALUES", 1)
-
-    def checked(path):
-        file = pc.read_image(path)
-        assert isinstance(file.data, dask.array.Array) == (request.param == "lazy")
-        return file.axes, np.asarray(file.data), file.pixel_size
-
-    return checked
 
 
 @pytest.mark.parametrize(
@@ -79,22 +59,6 @@ def test_orientation(tmp_path, rgb, name, orientation):
     np.testing.assert_array_equal(pc.read_image(tmp_path / name).data, ImageOps.exif_transpose(picture))
 
 
-@pytest.mark.parametrize("version", ["0.4", "0.5"])
-def test_ome_zarr(tmp_path, rgb, read, version):
-    axes = [{"name": "c", "type": "channel"}, *({"name": name, "type": "space", "unit": "nanometer"} for name in "yx")]
-    steps = [{"type": "scale", "scale": [1, 500, 250]}]
-    image = {"multiscales": [{"axes": axes, "datasets": [{"path": "s0", "coordinateTransformations": steps}]}]}
-    attributes, form = (image, 2) if version == "0.4" else ({"ome": image | {"version": version}}, 3)
-    planes = np.moveaxis(rgb, -1, 0).copy()
-    zarr.create_group(tmp_path / "a.zarr", attributes=attributes, zarr_format=form).create_array("s0", data=planes)
-    np.testing.assert_equal(read(tmp_path / "a.zarr"), ("CYX", planes, {"Y": 0.5, "X": 0.25}))
-
-
-def test_other_scanners_go_through_openslide(tmp_path, rgb, read):
-    tifffile.imwrite(tmp_path / "a.bif", rgb, tile=(32, 32), compression="zlib")  # OpenSlide goes by content
-    np.testing.assert_equal(read(tmp_path / "a.bif")[:2], ("YXS", np.dstack([rgb, np.full(rgb.shape[:2], 255)])))
-
-
 def test_limits_are_checked_in_the_header(tmp_path, rgb):
     Image.fromarray(rgb).save(tmp_path / "a.png")
     content = bytearray((tmp_path / "a.png").read_bytes())
@@ -112,12 +76,76 @@ def test_limits_are_checked_in_the_header(tmp_path, rgb):
         pc.segment(np.zeros((2, 2, 5000)), channel_axis=-1)
 
 
-def test_tiles_that_were_never_written_are_black(tmp_path, rng):
-    image = rng.integers(1, 256, (70, 100, 3), np.uint8)
-    image[32:64, 32:64] = image[64:, 96:] = 0
-    tiles = (image[y : y + 32, x : x + 32] for y in range(0, 70, 32) for x in range(0, 100, 32))
-    layout = {"shape": image.shape, "dtype": image.dtype, "tile": (32, 32), "compression": "zlib"}
-    tifffile.imwrite(path := tmp_path / "gaps.tif", (tile if tile.any() else None for tile in tiles), **layout)
-    level = open_level(path, (0, 0))
-    for window in (np.s_[:, :], np.s_[5:69, 31:97], np.s_[40:50, 60:70]):
-        np.testing.assert_array_equal(level[window], image[window])
+@pytest.mark.parametrize("layout", ["rgb", "planar", "grey", "focal planes"])
+def test_tiles_that_were_never_written_are_transparent(tmp_path, rng, read, layout):
+    shown = rng.integers(1, 256, (70, 100, 4), np.uint8) | np.uint8([0, 0, 0, 255])
+    shown[32:64, 32:64] = shown[64:, 96:] = 0
+    rgb = shown[..., :3]
+    planes, expected, options = {
+        "rgb": ([rgb], shown, {"shape": rgb.shape}),
+        "planar": (rgb.transpose(2, 0, 1), shown, {"shape": (3, 70, 100), "planarconfig": 2, "photometric": "rgb"}),
+        "grey": ([rgb[..., 0]], shown[..., [0, 3]], {"shape": (70, 100)}),
+        "focal planes": ([rgb] * 2, np.stack([shown] * 2), {"shape": (2, *rgb.shape), "metadata": {"axes": "ZYXS"}}),
+    }[layout]
+    tiles = (one[y : y + 32, x : x + 32] for one in planes for y in range(0, 70, 32) for x in range(0, 100, 32))
+    tiles = (tile if tile.any() else None for tile in tiles)
+    tifffile.imwrite(path := tmp_path / "a.tif", tiles, dtype="u1", tile=(32, 32), compression="zlib", **options)
+    np.testing.assert_array_equal(read(path)[1], expected)
+    for window in (np.s_[..., 5:69, 31:97, :], np.s_[..., 40, ::-3, 1], np.s_[..., 9:9, :, :]):
+        np.testing.assert_array_equal(pc.read_image(path).data[window], expected[window])
+
+
+@pytest.mark.parametrize("extra", [1, 2])
+@pytest.mark.parametrize("planar", [False, True])
+def test_rgb_with_undeclared_samples_is_rgb(tmp_path, rgb, read, extra, planar):
+    data = np.dstack([rgb, np.zeros_like(rgb[..., :extra])])
+    options = {"photometric": "rgb", "extrasamples": [0] * extra, "planarconfig": 1 + planar}
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(data, -1, 0) if planar else data, **options)
+    np.testing.assert_equal(read(tmp_path / "a.tif"), ("YXS", rgb, None))
+    assert [note.code for note in pc.read_image(tmp_path / "a.tif").notes] == ["samples_not_read"]
+
+
+@pytest.mark.parametrize("described", [{"metadata": None}, {}, {"ome": True}], ids=["plain", "shaped", "OME"])
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_the_image_is_the_largest_series(tmp_path, rgb, read, described, is_marked):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=described.get("ome")) as writer:
+        for image, size in ((rgb[::7, ::7], 3.5), (rgb, 0.5), (rgb[:20, :90], 9)):
+            stated = described.get("metadata", {"PhysicalSizeX": size, "PhysicalSizeY": size})
+            marks = {"subfiletype": 1} if is_marked and image is not rgb else {}
+            writer.write(image, resolution=(1e4 / size,) * 2, resolutionunit="centimeter", metadata=stated, **marks)
+    np.testing.assert_equal(read(tmp_path / "a.tif"), ("YXS", rgb, {"Y": 0.5, "X": 0.5}))
+    assert [note.code for note in pc.read_image(tmp_path / "a.tif").notes] == ["images_not_read"] * (not is_marked)
+
+
+def test_the_image_may_lie_below_its_thumbnail(tmp_path, rgb, read):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        writer.write(rgb[::4, ::4], subifds=1, subfiletype=1, metadata=None)
+        writer.write(rgb, metadata=None)
+    np.testing.assert_equal(read(tmp_path / "a.tif"), ("YXS", rgb, None))
+
+
+@pytest.mark.parametrize("packing", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)
+@pytest.mark.parametrize("kind", [{"imagej": True}, {"ome": True}, {}, {"metadata": None}, {"bigtiff": True}], ids=str)
+def test_a_stack_that_is_cut_anywhere_is_whole_or_refused(tmp_path, rng, read, kind, packing):
+    stack, path = rng.integers(0, 255, (6, 20, 24), np.uint8), tmp_path / "a.tif"
+    tifffile.imwrite(path, stack, **{"metadata": {"axes": "ZYX"}} | kind | packing)
+    whole, content = read(path), path.read_bytes()
+    np.testing.assert_array_equal(whole[1], stack)
+    for length in range(3, len(content), 97):
+        path.write_bytes(content[:length])
+        with contextlib.suppress(pc.InputError):
+            np.testing.assert_equal(read(path), whole, err_msg=f"{length} bytes")
+
+
+def test_a_stack_whose_writer_stopped_or_whose_other_file_is_missing(tmp_path, rgb, read):
+    for description in ("ImageJ=1.54\nimages=5\nslices=5", '{"shape": [5, 96, 128]}'):
+        tifffile.imwrite(tmp_path / "a.tif", rgb[..., 0], description=description, metadata=None)
+        with pytest.raises(pc.InputError, match="cut short"):
+            read(tmp_path / "a.tif")
+    ome = tifffile.OmeXml()
+    ome.addimage("u1", (2, 96, 128), (2, 1, 1, 96, 128, 1), axes="ZYX")
+    parts = '<TiffData PlaneCount="1"/><TiffData FirstZ="1"><UUID FileName="c.tif">urn:uuid:2</UUID></TiffData>'
+    text = re.sub("<TiffData[^>]*/>", parts, ome.tostring())
+    tifffile.imwrite(tmp_path / "b.tif", rgb[..., 0], description=text, metadata=None)
+    with pytest.raises(pc.InputError, match="missing"):
+        read(tmp_path / "b.tif")

@@ -1,15 +1,11 @@
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageOps
 
 import napari_pixelclust as pc
-
-
-@pytest.fixture
-def rgb(film):
-    return film.image[:60, :80].copy()
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.bmp", "é b.TIF"])
@@ -51,7 +47,7 @@ def test_tiff_layouts(tmp_path, rgb):
     assert stored(four, photometric="minisblack", planarconfig="contig")[0] == "YXC"
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.bmp", "a.txt"])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.bmp", "a.webp", "a.txt"])
 @pytest.mark.parametrize("damage", ["missing", "empty", "cut"])
 def test_a_bad_file_is_named(tmp_path, rgb, name, damage):
     path = tmp_path / name
@@ -73,3 +69,38 @@ def test_ycbcr_is_not_taken_for_rgb(tmp_path, rgb):
     Image.fromarray(rgb).convert("YCbCr").save(tmp_path / "a.tif")
     with pytest.raises(pc.InputError, match="YCbCr"):
         pc.read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_phone_s_picture_is_turned_once(tmp_path, rgb, orientation):
+    picture = Image.fromarray(rgb)
+    picture.getexif()[274] = orientation
+    picture.save(tmp_path / "a.webp", lossless=True, exif=picture.getexif())
+    heif = pillow_heif.from_bytes("RGB", picture.size, picture.tobytes())
+    heif.save(tmp_path / "a.HEIC", quality=-1, chroma=444, exif=picture.getexif().tobytes())
+    expected = np.array(ImageOps.exif_transpose(picture))
+    np.testing.assert_array_equal(pc.read_image(tmp_path / "a.webp").data, expected)
+    np.testing.assert_allclose(pc.read_image(tmp_path / "a.HEIC").data, expected, atol=2)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_an_animation_is_a_stack(tmp_path, rgb, name):
+    first, *others = map(Image.fromarray, frames := [rgb, rgb[::-1], 255 - rgb])
+    first.save(tmp_path / name, save_all=True, append_images=others, lossless=True)
+    file = pc.read_image(tmp_path / name)
+    np.testing.assert_equal((file.axes, file.data[..., :3]), ("IYXS", np.stack(frames)))
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"optimize": True, "restart_marker_rows": 1}], ids=str)
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(tmp_path, rgb, mode, options):
+    Image.fromarray(rgb).convert(mode).save(path := tmp_path / "a.jpg", quality=95, **options)
+    whole, content = pc.read_image(path).data, path.read_bytes()
+    for start in (content[:-1], content[:-2]):
+        path.write_bytes(start)
+        np.testing.assert_array_equal(pc.read_image(path).data, whole)
+    between_scans = [content[: content.rindex(marker)] for marker in (b"\xff\xda", b"\xff\xc4")]
+    for start in (*(content[:-n] for n in range(4, len(content), 53)), *between_scans, content[:900] + bytes(9000)):
+        path.write_bytes(start)
+        with pytest.raises(pc.InputError):
+            pc.read_image(path)

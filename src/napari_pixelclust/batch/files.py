@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
+from ..io.companions import without_companions
 from ..io.images import SUFFIXES, ZARR, is_zarr
 from ..smears.registry import ANALYSES
 
@@ -72,6 +73,12 @@ def find_images(inputs: Inputs, out: Path) -> Found:
         raise InputError("The inputs are on several drives. Run a batch for each.")
     common = os.path.commonpath([*roots, *(place.parent for place in files)])
     return Found({file: place.relative_to(common) for place, file in files.items()}, others)
+
+
+def images_in(folder: Path) -> list[Path]:
+    """List the images directly in a folder, in reading order."""
+    paths = (path for path in sorted(folder.iterdir(), key=_in_reading_order) if not _CLUTTER.fullmatch(path.name))
+    return without_companions(path for path in paths if path.suffix.lower() in SUFFIXES and path.is_file())
 
 
 def refuse_to_overwrite(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

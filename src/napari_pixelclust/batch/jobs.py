@@ -79,7 +79,7 @@ def _segment(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     if isinstance(result, SlideResult):
         _write_slide(result, axes, image, outputs)
     else:
-        write_labels(result.labels, outputs.path(".labels.tif"), axes, image.pixel_size)
+        write_labels(result.labels, outputs.path(".labels.tif"), axes, image)
         outputs.add_overlay(overlay_of(result.pixels, result.labels))
     result.model.save(outputs.path(".model.json"))
     columns, names = result.cluster_columns(), job.recipe.class_names
@@ -108,7 +108,7 @@ def _write_slide(result: SlideResult, axes: str, image: ImageFile, outputs: Outp
         pixels, labels, sums = work(tile)
         return labels, (sums, preview.part_in(tile.where, pixels, labels))
 
-    extras = write_pyramid(outputs.path(".labels.ome.zarr"), result.labels, make, axes, image.pixel_size)
+    extras = write_pyramid(outputs.path(".labels.ome.zarr"), result.labels, make, axes, image)
     result.remember([sums for sums, _ in extras])
     outputs.add_overlay(preview.overlay([part_in for _, part_in in extras]))
 
@@ -147,7 +147,7 @@ def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs)
     else:
         outputs.add_overlay(overlay_of(as_pixels(image), result.classes))
         for name in analysis.label_images:
-            write_labels(result.labels[name], outputs.path(f".{name}.tif"), "YX", image.pixel_size)
+            write_labels(result.labels[name], outputs.path(f".{name}.tif"), "YX", image)
     for name, title in analysis.table_titles.items():
         write_csv(result.tables[name], outputs.path(f".{title}.csv"))
 
@@ -178,7 +178,7 @@ def _write_analysed_slide(result: Any, analysis: "Analysis", image: ImageFile, o
             return own, preview.part_in(tile.where, pixels.window(tile.where), own) if shown else None
 
         with using_client(None):  # the labels are here already
-            parts = write_pyramid(outputs.path(f".{name}.ome.zarr"), labels, make, "YX", image.pixel_size)
+            parts = write_pyramid(outputs.path(f".{name}.ome.zarr"), labels, make, "YX", image)
         if name == "classes":
             outputs.add_overlay(preview.overlay(parts))
 

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause and the argument to change."""
 
 
+class ForeignFormatError(InputError):
+    """A file has one of our endings, but is of a kind that we do not read. It need not be damaged."""
+
+
 class FieldTooLargeError(InputError):
     """A smear has too many cells to be analysed in one piece."""
 

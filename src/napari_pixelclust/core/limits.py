@@ -1,4 +1,4 @@
-"""Sizes at which work is done differently, or refused. docs/batch.md lists them."""
+"""Sizes at which work is done differently, or refused. docs/formats.md lists them."""
 
 import math
 

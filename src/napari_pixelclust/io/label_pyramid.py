@@ -1,7 +1,7 @@
 """Write labels, tile by tile, as a multiscale OME-Zarr 0.5 image."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +9,8 @@ import zarr
 from zarr.codecs import ZstdCodec
 
 from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.image_file import ImageFile
 from ..pixels.chunked import Tile, tiles_of
 from ..runtime.threads import map_items, thread_count, using_threads
 from ..storage.atomic import replacing
@@ -16,6 +18,7 @@ from ..storage.atomic import replacing
 Extra = TypeVar("Extra")
 
 _FACTOR, _CHUNK_SIDE = 4, 1024
+_TYPES = ("time", "other", "space")  # in the order of the specification, which allows one, one and three axes
 
 
 def write_pyramid(
@@ -23,14 +26,20 @@ def write_pyramid(
     like: Any,
     make: Callable[[Tile], tuple[Array, Extra]],
     axes: str,
-    pixel_size: Mapping[str, float] | None,
+    image: ImageFile,
 ) -> list[Extra]:
-    """`like` is a Dask array, whose chunks are the tiles. `make` gives a tile's labels, and something to return."""
-    shapes, tile_shape = [tuple(like.shape)], tuple(like.chunksize)
+    """Write labels that have these axes and lie on `image`, with the axes in the order that OME-Zarr demands.
+
+    `like` is a Dask array, whose chunks are the tiles. `make` gives a tile's labels, and something to return.
+    """
+    types = _axis_types(axes)
+    order = sorted(range(len(axes)), key=lambda axis: _TYPES.index(types[axis]))
+    axes, types = "".join(axes[axis] for axis in order), [types[axis] for axis in order]
+    shapes, tile_shape = [tuple(like.shape[axis] for axis in order)], tuple(like.chunksize[axis] for axis in order)
     while max(shapes[-1][-2:]) > _CHUNK_SIDE:
         shapes.append(_coarser(shapes[-1]))
     with replacing(path) as temporary:
-        group = zarr.create_group(temporary.absolute(), attributes=_description(len(shapes), axes, pixel_size))
+        group = zarr.create_group(temporary.absolute(), attributes=_description(len(shapes), axes, types, image))
         levels = []
         for number, shape in enumerate(shapes):
             steps = (tile_shape, _coarser(tile_shape))[number] if number < 2 else shape
@@ -42,14 +51,15 @@ def write_pyramid(
 
         def write(tile: Tile) -> Extra:
             labels, extra = make(tile)
-            levels[0][tile.where] = labels
+            labels, where = labels.transpose(order), tuple(tile.where[axis] for axis in order)
+            levels[0][where] = labels
             if len(levels) > 1:
-                planar = (slice(part.start // _FACTOR, -(-part.stop // _FACTOR)) for part in tile.where[-2:])
-                levels[1][(*tile.where[:-2], *planar)] = _thinned(labels)
+                planar = (slice(part.start // _FACTOR, -(-part.stop // _FACTOR)) for part in where[-2:])
+                levels[1][(*where[:-2], *planar)] = _thinned(labels)
             return extra
 
         with using_threads(thread_count() + (thread_count() > 1)):  # one is often waiting for Zarr's own thread
-            extras = map_items(write, tiles_of(shapes[0], tile_shape), "Labelling")
+            extras = map_items(write, tiles_of(like.shape, like.chunksize), "Labelling")
         for finer, level in itertools.pairwise(levels[1:]):
 
             def thin(tile: Tile, finer: Any = finer, level: Any = level) -> None:
@@ -78,14 +88,26 @@ def _names(axes: str) -> list[str]:
     return [axis.lower() if axis != "I" else f"i{number}" for number, axis in enumerate(axes)]
 
 
-def _description(levels: int, axes: str, pixel_size: Mapping[str, float] | None) -> dict[str, Any]:
-    size = pixel_size or {}
+def _axis_types(axes: str) -> list[str]:
+    """Give each axis a type. Pages are depth if nothing else is, and take what types are left otherwise."""
+    types = ["time" if axis == "T" else "space" if axis in "ZYX" else "" for axis in axes[:-2]] + ["space"] * 2
+    free = ["space"] * (3 - types.count("space")) + ["other"] + ["time"] * ("time" not in types)
+    if len(axes) < 2 or types.count("") > len(free):
+        raise InputError(f"Labels with the axes {axes} cannot be stored as OME-Zarr, which allows two to five.")
+    return [kind or free.pop(0) for kind in types[::-1]][::-1]
+
+
+def _description(levels: int, axes: str, types: list[str], image: ImageFile) -> dict[str, Any]:
+    places = [image.placement(axis) for axis in axes]
     described = [
-        {"name": name, "type": "time" if axis == "T" else "space"} | ({"unit": "micrometer"} if axis in size else {})
-        for name, axis in zip(_names(axes), axes, strict=True)
+        {"name": name, "type": kind} | ({"unit": place.unit} if place.unit else {})
+        for name, kind, place in zip(_names(axes), types, places, strict=True)
     ]
+    offsets = [place.offset for place in places]  # the same at every level, since each keeps the first pixel
     datasets = []
     for level in range(levels):
-        scale = [size.get(axis, 1.0) * (_FACTOR**level if axis in "YX" else 1) for axis in axes]
-        datasets.append({"path": str(level), "coordinateTransformations": [{"type": "scale", "scale": scale}]})
-    return {"ome": {"version": "0.5", "multiscales": [{"axes": described, "datasets": datasets}], "image-label": {}}}
+        scale = [place.scale * (_FACTOR**level if n >= len(axes) - 2 else 1) for n, place in enumerate(places)]
+        steps = [{"type": "scale", "scale": scale}] + [{"type": "translation", "translation": offsets}] * any(offsets)
+        datasets.append({"path": str(level), "coordinateTransformations": steps})
+    multiscale = {"name": "labels", "type": "nearest", "axes": described, "datasets": datasets}
+    return {"ome": {"version": "0.5", "multiscales": [multiscale], "image-label": {}}}

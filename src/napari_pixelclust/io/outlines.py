@@ -26,15 +26,26 @@ def write_geojson(features: Iterable[Mapping[str, Any]], path: Path) -> None:
         file.write("\n]}\n")
 
 
+def classification(name: str, color: Iterable[float]) -> dict[str, Any]:
+    """Describe a class for QuPath, which refuses a name without a colour. `color` is RGB in [0, 1].
+
+    QuPath also refuses a line break in a name, and splits a name at each colon into parts that must not be empty.
+    """
+    parts = (" ".join(part.split()) for part in name.split(":"))
+    return {"name": ": ".join(filter(None, parts)) or "unnamed", "color": [round(255 * float(part)) for part in color]}
+
+
 def features_of(
-    labels: Any, rows: Mapping[int, tuple[str, Mapping[str, Any]]], outlines: Mapping[int, Array] | None = None
+    labels: Any,
+    rows: Mapping[int, tuple[Mapping[str, Any], Mapping[str, Any]]],
+    outlines: Mapping[int, Array] | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Yield a detection for each label of a plane, given its class and its measurements. The labels may be lazy.
+    """Yield a detection for each label of a plane, given its `classification` and measurements. Labels may be lazy.
 
     A label that is in `outlines` gets that outline, (n, 2) of y, x, in place of the border of its pixels.
     """
     for label, top, left, mask in _masks(labels):
-        name, row = rows[label]
+        described, row = rows[label]
         numbers = {
             key: float(value) for key, value in row.items() if not isinstance(value, str) and math.isfinite(value)
         }
@@ -45,7 +56,7 @@ def features_of(
         yield {
             "type": "Feature",
             "geometry": geometry if len(polygons) > 1 else {"type": "Polygon", "coordinates": polygons[0]},
-            "properties": {"objectType": "detection", "classification": {"name": name}, "measurements": numbers},
+            "properties": {"objectType": "detection", "classification": described, "measurements": numbers},
         }
 
 

@@ -1,8 +1,9 @@
 """Write labels, overlays and sheets of thumbnails."""
 
 import io
+import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ import tifffile
 from PIL import Image, ImageDraw
 
 from ..core.arrays import Array
+from ..core.image_file import ImageFile
 from ..pixels.features import luminance_weights
 from ..pixels.middle_plane import middle_plane
 from ..pixels.source import Pixels
 from ..storage.atomic import replacing
 from .palette import label_colors
+from .readers.conventions import PLACEMENTS_KEY
 
 PreviewPart = tuple[int, int, Array, Array]  # its first row and column, its luminance and its labels
 
@@ -24,9 +27,12 @@ _OVERLAY_SIDE = 2048
 _SHEET_COLUMNS, _TILE_SIDE, _CAPTION, _GAP = 5, 240, 20, 4
 
 
-def write_labels(labels: Array, path: Path, axes: str, pixel_size: Mapping[str, float] | None) -> None:
-    """In ImageJ's own form where that has something to say and can hold the labels."""
+def write_labels(labels: Array, path: Path, axes: str, image: ImageFile) -> None:
+    """Write labels that lie on `image` as a TIFF, in ImageJ's form where that says more and can hold them."""
+    pixel_size = image.pixel_size
     described: dict[str, Any] = {"metadata": {"axes": axes.replace("I", "Q")}}
+    if image.placements:
+        described["metadata"][PLACEMENTS_KEY] = json.dumps(image.placements)
     if (pixel_size or len(axes) > 2) and axes in ("YX", "ZYX", "TYX", "TZYX") and labels.itemsize <= 2:
         described["imagej"] = True
         if pixel_size:

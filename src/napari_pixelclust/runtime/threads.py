@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _SHARES_PER_REMOTE_THREAD = 4
+_STACK_BYTES = 16 << 20  # numba's compiler recurses deeply
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
 
 
@@ -40,9 +41,18 @@ def thread_count() -> int:
     return _limit.get() or int(numba.config.NUMBA_NUM_THREADS)
 
 
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
+def _new_pool() -> ThreadPoolExecutor:
+    threading.stack_size(_STACK_BYTES)  # for all later threads, since Python has no setting for one pool
     return ThreadPoolExecutor(thread_name_prefix="pixelclust")
+
+
+_pool = functools.cache(_new_pool)
+
+
+def on_large_stack(work: Callable[[], Answer]) -> Answer:
+    """Do the work on a thread whose stack is large enough for numba's compiler, and wait for it."""
+    with _new_pool() as pool:
+        return pool.submit(contextvars.copy_context().run, work).result()
 
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of the pool's threads

@@ -11,6 +11,7 @@ from superqt.utils import FunctionWorker
 from ...core.errors import InputError
 from ...core.progress import reporting_to
 from ...runtime.kernel import COMPILING
+from ...runtime.threads import on_large_stack
 
 CANCELLED = "Cancelled."
 
@@ -37,7 +38,8 @@ class Job(QObject):
         self._on_done, self._on_failed = on_done, on_failed
         stop = self._stop = threading.Event()
         self.destroyed.connect(lambda: stop.set())
-        self._worker = FunctionWorker(self._attempt, work)
+        # Qt's threads have 512 kB of stack on macOS, and its setting does not reach those that napari has started.
+        self._worker = FunctionWorker(self._attempt, lambda: on_large_stack(work))
         self._worker.returned.connect(self._finish)
         self._worker.start()
 

@@ -1,4 +1,4 @@
-"""What several formats state in the same way: orientation, and units of length."""
+"""What several formats state in the same way: orientation, units of length, and further images."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...core.image_file import ImageFile
+from ...core.notes import Note, warning
 
 ORIENTATION_TAG = 274
+PLACEMENTS_KEY = "pixelclust_placements"  # in the description of a TIFF of labels
 _MICROMETRES = {
     name: size
     for names, size in {
@@ -25,14 +27,21 @@ _MICROMETRES = {
 }
 
 
+def micrometres_in(unit: Any) -> float:
+    """Return the length of a unit, or 0 if it is no known unit of length."""
+    return _MICROMETRES.get(str(unit).strip().lower().removesuffix("s"), 0)
+
+
 def pixel_size_from(lengths: Mapping[str, tuple[Any, Any]]) -> dict[str, float] | None:
     """Given a length and its unit for each axis. A length without a known unit is no calibration."""
-    sizes = {
-        axis: float(length or 0) * _MICROMETRES.get(str(unit).strip().lower().removesuffix("s"), 0)
-        for axis, (length, unit) in lengths.items()
-    }
+    sizes = {axis: float(length or 0) * micrometres_in(unit) for axis, (length, unit) in lengths.items()}
     sizes = {axis: size for axis, size in sizes.items() if 0 < size < np.inf}
     return sizes if {"Y", "X"} <= sizes.keys() else None
+
+
+def images_not_read(count: int, which: str) -> tuple[Note, ...]:
+    """Return the note for a file of `count` images, of which only one was read."""
+    return (warning("images_not_read", f"The file holds {count} images, and the {which} was read."),) * (count > 1)
 
 
 def upright(file: ImageFile, orientation: Any) -> ImageFile:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import InputError
+from ...core.errors import ForeignFormatError, InputError
 
 _CHUNK_SIDE = 1024
 
@@ -21,18 +21,8 @@ def unreadable(path: Path) -> Iterator[None]:
         yield
     except Exception as error:  # decoders raise all kinds of error on a damaged file
         cause = getattr(error, "strerror", None) or str(error).rstrip(".") or type(error).__name__
-        raise InputError(f"Cannot read {path}: {cause}.") from error
-
-
-def window_by_box(
-    box: Callable[[range, range], Array], shape: tuple[int, ...], where: tuple[int | slice, ...]
-) -> Array:
-    """Index a plane by slices and integers, given a way to read a range of rows and of columns."""
-    rows, columns = (range(side)[part] for side, part in zip(shape[:2], where, strict=False))
-    ends = ([part] if isinstance(part, int) else sorted([*part[:1], *part[-1:]]) for part in (rows, columns))
-    covered = (range(part[0], part[-1] + 1) if part else range(0) for part in ends)
-    steps = (slice(None, None, part.step) if isinstance(part, slice) else 0 for part in where[:2])
-    return np.asarray(box(*covered)[(*steps, *where[2:])])
+        kind = ForeignFormatError if isinstance(error, ForeignFormatError) else InputError
+        raise kind(f"Cannot read {path}: {cause}.") from error
 
 
 class StoredArray:

@@ -1,4 +1,4 @@
-"""One level of a large TIFF, opened so that any window of it can be read."""
+"""One level of a TIFF, opened so that any window of it can be read."""
 
 import itertools
 import threading
@@ -11,28 +11,50 @@ import numpy as np
 import tifffile
 
 from ...core.arrays import Array
-from .stored_array import window_by_box
+from ...core.boxed_array import BoxedArray
+from .tiff_colors import ShownLevel
 
 
-def open_level(path: Path, place: tuple[int, int]) -> Any:
-    """`place` is the number of the series and of the level."""
-    file = tifffile.TiffFile(path)
-    series = file.series[place[0]]
-    level = series.levels[place[1]]
-    array: Any
+def open_tiff(path: Path) -> tifffile.TiffFile:
+    """Open a TIFF. Of an Aperio slide, tifffile's own rules would take a focal plane on page 2 for the thumbnail."""
+    return tifffile.TiffFile(path, is_svs=False)
+
+
+def is_aperio(file: tifffile.TiffFile) -> bool:
+    return file.pages.first.description.startswith("Aperio")
+
+
+def pyramid_of(file: tifffile.TiffFile, series: Any) -> list[Any]:
+    """Return a series' levels from the finest. Those of an Aperio slide are all its tiled pages, at any factors."""
+    if not is_aperio(file):
+        return list(series.levels)
+    tiled = (level for one in file.series for level in one.levels if level.keyframe.is_tiled)
+    alike = (level for level in tiled if level.axes == series.axes and len(level.pages) == len(series.pages))
+    return [series, *sorted((level for level in alike if level.size < series.size), key=lambda level: -level.size)]
+
+
+def open_level(path: Path, place: tuple[int, int]) -> ShownLevel:
+    """Open a level of a large file. `place` is the number of the series and of the level."""
+    file = open_tiff(path)
+    pyramid = pyramid_of(file, file.series[place[0]])
+    level = pyramid[place[1]]
+    stored: Any
     if level.dataoffset is not None and not level.keyframe.is_tiled:
-        array = _Uncompressed(path, level.dataoffset, level.shape, level.dtype.newbyteorder(file.byteorder), level.axes)
+        stored = _Uncompressed(
+            path, level.dataoffset, level.shape, level.dtype.newbyteorder(file.byteorder), level.axes
+        )
     elif level.axes in ("YX", "YXS") and level.keyframe.parent is file:
-        array = _Plane(level.keyframe)
+        stored = _Plane(level.keyframe)
     else:
         import zarr  # slow to import
 
-        array = zarr.open(series.aszarr(level=place[1], maxworkers=2), mode="r")  # with 1, threads share a decoder
-    weakref.finalize(array, file.close)
-    return array
+        stored = zarr.open(level.aszarr(level=0, maxworkers=2), mode="r")  # with 1, threads share a decoder
+    shown = ShownLevel(stored, level, pyramid)
+    weakref.finalize(shown, file.close)
+    return shown
 
 
-class _Plane:
+class _Plane(BoxedArray):
     """The usual slide. tifffile decodes its tiles in the calling thread, with less overhead than Zarr."""
 
     def __init__(self, page: Any) -> None:
@@ -40,12 +62,9 @@ class _Plane:
         self.shape, self.dtype, self.chunks = page.shape, page.dtype, page.chunks
         self._decode = partial(page.decode, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
 
-    def __getitem__(self, where: tuple[int | slice, ...]) -> Array:
-        return window_by_box(self._box, self.shape, where)
-
-    def _box(self, rows: range, columns: range) -> Array:
-        page, (height, width) = self._page, self.chunks[:2]
-        out = np.empty((len(rows), len(columns), page.samplesperpixel), self.dtype)
+    def box(self, where: tuple[slice, ...]) -> Array:
+        page, (height, width), (rows, columns) = self._page, self.chunks[:2], where[:2]
+        out = np.empty((rows.stop - rows.start, columns.stop - columns.start, page.samplesperpixel), self.dtype)
         tops, lefts = (
             range(part.start // step * step, part.stop, step) for part, step in ((rows, height), (columns, width))
         )
@@ -63,7 +82,7 @@ class _Plane:
                 place[:] = tile[y - top : rows.stop - top, x - left : columns.stop - left]
             else:  # it was never written
                 place[:] = 0
-        return out.reshape(len(rows), len(columns), *self.shape[2:])
+        return out[..., where[2] if self.ndim == 3 else 0]
 
 
 class _Uncompressed:

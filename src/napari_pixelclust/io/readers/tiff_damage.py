@@ -1,0 +1,59 @@
+"""Notice a TIFF that was cut short. tifffile only logs that, and returns the planes that are left."""
+
+import math
+import struct
+from typing import Any
+
+import numpy as np
+import tifffile
+
+_DESCRIPTION_TAG = 270
+
+
+def require_complete(file: tifffile.TiffFile, series: Any) -> None:
+    """Raise `ValueError` unless all the pages and pixels of a series, and the file's description, are there."""
+    pages = [page for level in series.levels for page in level.pages if page is not None]
+    ends = ((np.add(page.dataoffsets, page.databytecounts).max(initial=0), page.parent) for page in pages)
+    if (
+        any(end > parent.filehandle.size for end, parent in ends)
+        or (series.dataoffset or 0) + series.nbytes * (series.dataoffset is not None) > series.parent.filehandle.size
+        or _read(file, file.pages.next_page_offset, file.tiff.offsetformat)[0] >= file.filehandle.size - 8
+        or _description_end(file) > file.filehandle.size
+    ):
+        raise ValueError("it is cut short")
+    page = series.keyframe
+    found = series.size // page.size if series.is_truncated else sum(one is not None for one in series.pages)
+    described = max(series.size // page.size, _planes_described(file, series))
+    if found < described:
+        raise ValueError(f"it is cut short, or one of its files is missing: it has {found} of its {described} planes")
+
+
+def _planes_described(file: tifffile.TiffFile, series: Any) -> int:
+    """Count the planes in a description that tifffile gave up on."""
+    if series.kind in ("imagej", "shaped", "ome"):
+        return 0
+    if file.is_imagej:
+        return int((file.imagej_metadata or {}).get("images", 0)) // series.keyframe.samplesperpixel
+    if description := series.keyframe.shaped_description:
+        shape = tuple(tifffile.tifffile.shaped_description_metadata(description)["shape"])
+        if shape[-series.keyframe.ndim :] == series.keyframe.shape:  # else another program has resized the image
+            return int(math.prod(shape) // series.keyframe.size)
+    return 0
+
+
+def _description_end(file: tifffile.TiffFile) -> int:
+    """Return where the first description ends. An OME-TIFF has it last, and without it channels would be pages."""
+    layout, start = file.tiff, file.pages.first.offset
+    for number in range(_read(file, start, layout.tagnoformat)[0]):
+        entry = start + layout.tagnosize + number * layout.tagsize
+        code, _, length, value = _read(file, entry, layout.tagformat1 + layout.tagformat2[1:])
+        if code == _DESCRIPTION_TAG and length > len(value):
+            return int(struct.unpack(layout.offsetformat, value)[0] + length)
+    return 0
+
+
+def _read(file: tifffile.TiffFile, offset: int | None, layout: str) -> tuple[Any, ...]:
+    file.filehandle.seek(offset or 0)
+    if len(content := file.filehandle.read(struct.calcsize(layout))) < struct.calcsize(layout):
+        raise ValueError("it is cut short")
+    return struct.unpack(layout, content)
