@@ -1,3 +1,5 @@
+import re
+
 import imagecodecs
 import numpy as np
 import pillow_heif
@@ -94,12 +96,13 @@ def test_an_animation_is_a_stack(tmp_path, rgb, name):
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"optimize": True, "restart_marker_rows": 1}], ids=str)
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(tmp_path, rgb, mode, options):
-    Image.fromarray(rgb).convert(mode).save(path := tmp_path / "a.jpg", quality=95, **options)
+    Image.fromarray(rgb[:72]).convert(mode).save(path := tmp_path / "a.jpg", quality=95, **options)
     whole, content = pc.read_image(path).data, path.read_bytes()
     for start in (content[:-1], content[:-2]):
         path.write_bytes(start)
         np.testing.assert_array_equal(pc.read_image(path).data, whole)
     between_scans = [content[: content.rindex(marker)] for marker in (b"\xff\xda", b"\xff\xc4")]
+    between_scans += [content[: found.start()] for found in re.finditer(rb"\xff[\xd0-\xd7]", content)]
     for start in (*(content[:-n] for n in range(4, len(content), 53)), *between_scans, content[:900] + bytes(9000)):
         path.write_bytes(start)
         with pytest.raises(pc.InputError):

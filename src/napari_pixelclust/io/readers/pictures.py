@@ -15,8 +15,8 @@ from .conventions import ORIENTATION_TAG, images_not_read, upright
 
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]([\x01-\x04])")
-# Ones where libjpeg would make up zeros, and more of the same after each restart marker that it may be waiting for.
-_FILLER = b"".join(bytes(range(0xFE, 0, -3)) + bytes([0xFF, 0xD0 + number % 8]) for number in range(9))
+_JPEG_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
+_FILLER = bytes(range(0xFE, 0, -3))  # it starts with ones, where libjpeg would make up zeros
 
 
 def read(path: Path) -> ImageFile:
@@ -69,7 +69,9 @@ def _jpeg_without_end(content: bytes, header: int, components: int) -> Array:
     is_padded = content.endswith(bytes(1024))  # a copy that was interrupted after its space was set aside
     if finished >= 64 * components and not is_padded:
         start = content.rstrip(b"\xff")
-        one, other = (JpegImagePlugin.JpegImageFile(io.BytesIO(start + end + _JPEG_END)) for end in (b"", _FILLER))
+        restarts = len(_JPEG_RESTART.findall(content, scan.end()))
+        filler = _FILLER + bytes([0xFF, 0xD0 + restarts % 8]) + _FILLER  # the decoder may be waiting for that marker
+        one, other = (JpegImagePlugin.JpegImageFile(io.BytesIO(start + end + _JPEG_END)) for end in (b"", filler))
         if np.array_equal(data := _pixels(one), _pixels(other)):
             return data
     raise ValueError("it is cut short")

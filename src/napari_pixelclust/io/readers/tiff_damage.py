@@ -33,7 +33,7 @@ def _planes_described(file: tifffile.TiffFile, series: Any) -> int:
     if series.kind in ("imagej", "shaped", "ome"):
         return 0
     if file.is_imagej:
-        return int((file.imagej_metadata or {}).get("images", 0)) // series.keyframe.samplesperpixel
+        return int((file.imagej_metadata or {}).get("images", 0) // series.keyframe.samplesperpixel)
     if description := series.keyframe.shaped_description:
         shape = tuple(tifffile.tifffile.shaped_description_metadata(description)["shape"])
         if shape[-series.keyframe.ndim :] == series.keyframe.shape:  # else another program has resized the image
