@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+import slides
 import tifffile
 from PIL import Image
 from typer.testing import CliRunner
@@ -22,20 +23,8 @@ from napari_pixelclust.cli import app
 from napari_pixelclust.core.progress import reporting_to
 
 
-@pytest.fixture
-def put(film, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def write(*names):
-        for number, name in enumerate(names):
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(film.image[number : number + 90, 3 * number :][:, :120]).save(name)
-
-    return write
-
-
 def stamps(folder="out"):
-    return {path.name: path.stat().st_mtime_ns for path in Path(folder).rglob("*.labels.tif")}
+    return {path.name: path.stat().st_mtime_ns for path in Path(folder).glob("*.labels.tif")}
 
 
 def test_folders_as_people_have_them(put):
@@ -56,6 +45,7 @@ def test_folders_as_people_have_them(put):
     [
         ({"inputs": "*.svs"}, "no image"),
         ({"inputs": []}, "no image"),
+        ({"inputs": ["typo", "typo.png"]}, "typo does not exist"),
         ({"recipe": "none.json"}, "Cannot load the recipe"),
         ({"recipe": {"task": "auto"}}, "recipe must be"),
         ({"workers": 0}, "workers"),
@@ -75,10 +65,10 @@ def test_a_recipe_that_a_person_saved_is_not_overwritten(put):
     put("a.png")
     pc.Recipe("okm").save("recipe.json")
     before = Path("recipe.json").read_bytes()
-    with pytest.raises(pc.InputError, match="would be overwritten"):
-        pc.run_batch("a.png", pc.Recipe(), ".")
     pc.run_batch("a.png", "recipe.json", ".")
     assert Path("recipe.json").read_bytes() == before
+    pc.run_batch("a.png", pc.Recipe(), ".")
+    assert [path.read_bytes() for path in Path().glob("set-aside_*/recipe.json")] == [before]
 
 
 def test_only_what_changed_is_done_again(put):
@@ -127,7 +117,7 @@ def test_a_full_disk_and_cancel_stop_the_batch_and_it_resumes(put, monkeypatch):
     write = jobs.write_overlay
 
     def fill(overlay, path):
-        if path.name.startswith("b"):
+        if Path("out/a.png.overlay.png").exists():
             raise OSError(errno.ENOSPC, "No space left on device")
         write(overlay, path)
 
@@ -221,3 +211,45 @@ def test_frames_share_a_model_and_regions_do_not_cross_time(tmp_path):
     assert (labels.axes, labels.pixel_size) == ("TYX", {"Y": 0.25, "X": 0.5})
     bright = table[table["label"] == 2]
     assert bright[["t", "y", "x", "area_um2"]].to_numpy().tolist() == [[0, 6.5, 14.5, 5], [1, 6.5, 14.5, 5]]
+
+
+@pytest.mark.parametrize("n_clusters", [None, 5])
+def test_a_steered_recipe_is_reported_by_its_classes(tmp_path, rare, n_clusters):
+    image, truth, strokes = rare
+    Image.fromarray(image).save(tmp_path / "a.png")
+    result = pc.segment(image, n_clusters=n_clusters, scribbles=strokes)
+    pc.Recipe.of(result, {1: "glass", 7: "parasite"}).save(tmp_path / "r.json")
+    row = pc.run_batch(tmp_path / "a.png", tmp_path / "r.json", tmp_path / "out", outlines=True).iloc[0]
+    shares = row[["glass_percent", "label_2_percent", "parasite_percent"]].tolist()
+    assert shares == pytest.approx([100 * (truth == label).mean() for label in (1, 2, 7)], abs=0.05)
+    assert row["steered_by"] == "strokes"
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert all(words in page for words in ("painted strokes", "parasite, %", "Label 2, %"))
+    features = json.loads((tmp_path / "out/a.png.outlines.geojson").read_text())["features"]
+    colors = {(one := feature["properties"]["classification"])["name"]: one["color"] for feature in features}
+    assert (colors["glass"], set(colors)) == ([0, 114, 178], {"glass", "label 2", "parasite"})
+
+
+def test_a_steered_recipe_of_the_first_release_is_known_as_one(rare):
+    content = pc.Recipe.of(pc.segment(rare[0], scribbles=rare[2])).content()
+    del content["model"]["steered"]
+    assert pc.Recipe.from_content(content).is_steered
+    assert not pc.Recipe.of(pc.segment(rare[0])).is_steered
+
+
+def test_outlines_count_from_the_corner_of_a_slide_s_bounds(tmp_path, film):
+    slides.leica(tmp_path / "a.scn", film.image[:320, :384])
+    pc.run_batch(tmp_path / "a.scn", pc.Recipe("malaria"), tmp_path / "out", outlines=True)
+    features = json.loads((tmp_path / "out/a.scn.outlines.geojson").read_text())["features"]
+    classes = [feature["properties"]["classification"] for feature in features]
+    assert all(len(one["color"]) == 3 for one in classes)
+    cells = [one["geometry"] for one in features if one["properties"]["classification"]["name"] == "red cell"]
+    middles = np.array([np.mean(one["coordinates"][0], axis=0) for one in cells if one["type"] == "Polygon"], int)
+    assert (film.cells[middles[:, 1], middles[:, 0]] > 0).mean() > 0.9
+
+
+def test_a_dicom_series_is_one_row(tmp_path, film):
+    for name, step, series in (("a", 2, "2.25.1"), ("b", 1, "2.25.1"), ("c", 1, "2.25.2")):
+        slides.dicom(tmp_path / f"{name}.dcm", film.image[:64:step, :64:step], series=series)
+    summary = pc.run_batch(tmp_path, pc.Recipe(), tmp_path / "out")
+    assert [(Path(row.file).name, row.status) for row in summary.itertuples()] == [("a.dcm", "ok"), ("c.dcm", "ok")]

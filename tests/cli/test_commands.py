@@ -1,12 +1,19 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+import typer.core
 from PIL import Image
 from typer.testing import CliRunner
 
 import napari_pixelclust as pc
-from napari_pixelclust.cli import app
+from napari_pixelclust.cli import app, main
 
 
 def pixelclust(*arguments):
@@ -126,3 +133,21 @@ def test_cervical_writes_labels_and_a_table(image, pap):
     pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), smear.table)
     np.testing.assert_array_equal(tifffile.imread("out/b.png.nuclei.tif"), smear.nuclei)
     assert pd.read_csv("out/summary.csv")["epithelial_cells"][0] == smear.summary["epithelial_cells"]
+
+
+def test_a_code_page_does_not_stop_a_batch(image):
+    Path("a.png").rename("Łódź.png")
+    command = [Path(sys.executable).with_name("pixelclust"), "segment", ".", "--out", "結果", "--no-metrics"]
+    run = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert run.returncode == 0, run.stderr
+    assert "\\u0141ód\\u017a.png" in run.stdout.decode("cp1252")
+
+
+def test_on_windows_a_pattern_does_not_take_the_results(image, monkeypatch):
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["pixelclust", "segment", "**/*.png", "--out", "out"])
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer sets its own
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            main()
+    assert pd.read_csv("out/summary.csv")["file"].tolist() == ["a.png"]

@@ -1,21 +1,15 @@
 """One image of a batch: kept from an earlier run, done now, or failed with a reason."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..io.images import read_image
 from ..pixels.inputs import is_slide
 from .failures import reason_for
 from .jobs import Job, Outputs, process
-from .records import Ledger, Record, digest, identity_of
-
-
-class Item(NamedTuple):
-    """An image, and the name of its results below the output folder."""
-
-    file: Path  # absolute, for workers
-    name: Path
+from .output.ledger import Item, Ledger
+from .output.records import Record, digest, identity_of, input_paths, read_record, write_record
+from .provenance import PACKAGE_DIGEST
 
 
 class Outcome(NamedTuple):
@@ -26,28 +20,33 @@ class Outcome(NamedTuple):
     was_kept: bool = False
 
 
-def fingerprint_of(job: Job) -> str:
-    return digest(
-        [replace(job.recipe, options=job.recipe.settings()).content(), job.metrics, job.objects, job.outlines]
-    )
+def about_job(job: Job) -> dict[str, Any]:
+    """Return the fields that the records of a job share."""
+    recipe = replace(job.recipe, options=job.recipe.settings()).content()
+    fingerprint = digest([PACKAGE_DIGEST, recipe, job.metrics, job.objects, job.outlines])
+    return {"task": recipe["task"], "options": recipe["options"], "fingerprint": fingerprint}
 
 
 def is_waiting(outcome: Outcome | None) -> bool:
     return outcome is not None and not outcome.record and not outcome.reason
 
 
-def attempt(job: Job, of_job: str, out: Path, with_slides: bool, item: Item) -> Outcome:
+def attempt(job: Job, about: dict[str, Any], ledger: Ledger, with_slides: bool, item: Item) -> Outcome:
     try:
-        ledger, fingerprint = Ledger(out, item.name), digest([of_job, identity_of(item.file)])
+        identity = identity_of(item.file)
     except OSError as error:
         return Outcome(reason=f"Cannot read {item.file}: {error.strerror}.")
-    if record := ledger.finished(fingerprint):
-        return Outcome(record, was_kept=True)
     try:
+        earlier = read_record(ledger.out, item.name.as_posix())
+        wanted = identity, about["fingerprint"]
+        if earlier and (earlier.identity, earlier.fingerprint) == wanted and ledger.is_intact(earlier):
+            if (kept := earlier._replace(**input_paths(item.file, ledger.out))) != earlier:  # the image was moved
+                write_record(kept, ledger.out)
+            return Outcome(kept, was_kept=True)
         if is_slide(image := read_image(item.file)) and not with_slides:
             return Outcome()
-        ledger.forget()
-        row = process(job, image, outputs := Outputs(out / item.name))
-        return Outcome(ledger.remember(fingerprint, outputs.endings, row, outputs.thumbnail))
+        row = process(job, image, outputs := Outputs(ledger.out / item.name))
+        record = ledger.new_record(item, identity, about, row, outputs.thumbnail)
+        return Outcome(ledger.commit(record, outputs.staged))
     except Exception as error:
-        return Outcome(reason=reason_for(error, item.file, out))
+        return Outcome(reason=reason_for(error, item.file, ledger.out))

@@ -1,6 +1,7 @@
 """Compare methods on files, into a folder."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,13 @@ from ..segmentation.comparison.table import score_table
 from ..segmentation.comparison.trials import Entry, run_trials
 from .failures import reason_for
 from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
+from .jobs import Outputs
+from .output.folder import OutputFolder
+from .output.ledger import Item
+from .output.records import Record, identity_of
 
 TABLE = "comparison.csv"
-_ENDINGS = (".comparison.png", ".comparison.csv")
+_ENDINGS = (".png", ".csv")
 
 
 class FileComparison:
@@ -34,38 +39,42 @@ class FileComparison:
         files = find_images(inputs, out).names
         if truths and len(truths) != len(files):
             raise InputError(f"There are {len(files)} input(s) but {len(truths)} --truth. Give one for each, in order.")
-        self._outputs = {file: [Path(f"{out / name}{ending}") for ending in _ENDINGS] for file, name in files.items()}
-        written = (path for paths in self._outputs.values() for path in paths)
+        self._items = {file: Item(file.absolute(), Path(f"{name}.comparison")) for file, name in files.items()}
+        written = (Path(f"{out / item.name}{ending}") for item in self._items.values() for ending in _ENDINGS)
         refuse_to_overwrite([*files, *truths], [out / TABLE, out / SUMMARY, *written])
         self._truths = dict(zip(files, truths, strict=False))
-        self._out, self._entries, self._channel_axis = out, entries, channel_axis
-        self._rows: list[Sequence[Mapping[str, Any]]] = []
+        self._entries, self._channel_axis = entries, channel_axis
+        self._scores: list[Sequence[Mapping[str, Any]]] = []
+        self.folder = OutputFolder(out.absolute(), list(self._items.values()))
 
-    def run(self) -> Iterator[dict[str, Any]]:
-        """Yield each file's row of the summary. A file that fails does not stop the others."""
-        self._out.mkdir(parents=True, exist_ok=True)
-        rows = []
-        for file, paths in self._outputs.items():
-            rows.append({"file": str(file), "status": "ok", "reason": "", "notes": ""})
-            try:
-                self._process(file, *paths)
-            except Exception as error:
-                rows[-1] |= {"status": "failed", "reason": reason_for(error, file, self._out)}
-            yield rows[-1]
-        write_csv(rows, self._out / SUMMARY)
+    def run(self, on_row: Callable[[dict[str, Any]], None]) -> pd.DataFrame | None:
+        """Return the mean over the files that did not fail, if there are any. `on_row` gets each summary row."""
+        rows, records = [], []
+        with self.folder.held([SUMMARY, TABLE]):
+            for file, item in self._items.items():
+                rows.append({"file": str(file), "status": "ok", "reason": "", "notes": ""})
+                try:
+                    records.append(self._process(file, item))
+                except Exception as error:
+                    rows[-1] |= {"status": "failed", "reason": reason_for(error, file, self.folder.out)}
+                on_row(rows[-1])
+            self.folder.write(SUMMARY, partial(write_csv, rows), records)
+            if not records:
+                return None
+            self.folder.write(TABLE, partial(write_csv, table := score_table(self._scores)))
+            return table
 
-    def finish(self) -> pd.DataFrame | None:
-        """Write and return the mean over the files that did not fail, if there are any."""
-        if not self._rows:
-            return None
-        write_csv(table := score_table(self._rows), self._out / TABLE)
-        return table
-
-    def _process(self, file: Path, sheet: Path, table: Path) -> None:
+    def _process(self, file: Path, item: Item) -> Record:
         image, truth = read_image(file), read_image(self._truths[file]) if self._truths else None
-        sheet.parent.mkdir(parents=True, exist_ok=True)
         trials = run_trials(image, self._entries, truth, self._channel_axis)
-        rows = [trial.row for trial in trials]
-        write_sheet([(trial.title, trial.thumbnail) for trial in trials], sheet)
-        write_csv(score_table([rows]), table)
-        self._rows.append(rows)
+        rows, outputs, ledger = (
+            [trial.row for trial in trials],
+            Outputs(self.folder.out / item.name),
+            self.folder.ledger,
+        )
+        write_sheet([(trial.title, trial.thumbnail) for trial in trials], outputs.path(".png"))
+        write_csv(score_table([rows]), outputs.path(".csv"))
+        about = {"task": "compare", "options": {}, "fingerprint": ""}
+        record = ledger.commit(ledger.new_record(item, identity_of(item.file), about, {}, b""), outputs.staged)
+        self._scores.append(rows)
+        return record

@@ -10,6 +10,7 @@ from ..core.errors import FieldTooLargeError
 from ..core.image_file import ImageFile
 from ..core.notes import Note, note_columns, warning
 from ..io.outputs import Preview, PreviewPart, overlay_of, thumbnail_of, write_labels, write_overlay
+from ..io.palette import label_colors
 from ..io.tables import run_row, summary_row, write_csv
 from ..metrics.moments import Moments
 from ..pixels.chunked import Tile, Windows, is_lazy
@@ -17,6 +18,7 @@ from ..pixels.inputs import as_chunked, as_pixels
 from ..runtime.cluster import using_client
 from ..segmentation.result import Result
 from ..segmentation.slides import SlideResult
+from ..storage.atomic import temporary_beside
 from ..workspace.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -43,16 +45,16 @@ class Job:
 
 @dataclass
 class Outputs:
-    """The files of one image. Each is named by an ending after `stem`."""
+    """The files of one image. Each will be named by an ending after `stem`, once all are written."""
 
     stem: Path
-    endings: list[str] = field(default_factory=list)
+    staged: dict[str, Path] = field(default_factory=dict)
     thumbnail: bytes = b""
 
     def path(self, ending: str) -> Path:
+        """Return the temporary path at which to write the file with this ending."""
         self.stem.parent.mkdir(parents=True, exist_ok=True)
-        self.endings.append(ending)
-        return Path(f"{self.stem}{ending}")
+        return self.staged.setdefault(ending, temporary_beside(Path(f"{self.stem}{ending}")))
 
     def add_overlay(self, overlay: "Image") -> None:
         write_overlay(overlay, self.path(".overlay.png"))
@@ -64,6 +66,11 @@ def process(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     analysis = job.recipe.analysis
     row = _analyze(job, analysis, image, outputs) if analysis else _segment(job, image, outputs)
     return _with_notes(row, image.notes)
+
+
+def share_column(recipe: Recipe, label: int) -> str:
+    """Name the summary's column for a label's share of the pixels. Labels of one name share a column."""
+    return f"{recipe.class_names.get(label) or f'label_{label}'}_percent"
 
 
 def _with_notes(row: dict[str, Any], notes: Sequence[Note]) -> dict[str, Any]:
@@ -89,9 +96,9 @@ def _segment(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     named = [{"label": row["label"], "class": names.get(row["label"], "")} | row for row in clusters]
     write_csv(named, outputs.path(".clusters.csv"))
 
-    row = run_row(result, job.metrics)
+    row = run_row(result, job.metrics) | ({"steered_by": "strokes"} if job.recipe.is_steered else {})
     for cluster in clusters:
-        column = f"label_{cluster['label']}_percent"
+        column = share_column(job.recipe, cluster["label"])
         row[column] = row.get(column, 0) + cluster["share_percent"]
     if (job.objects or job.outlines) and (problem := _write_regions(job, result, axes, image, outputs)):
         return _with_notes(row, [warning("not_written", problem)])
@@ -115,7 +122,7 @@ def _write_slide(result: SlideResult, axes: str, image: ImageFile, outputs: Outp
 
 def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, outputs: Outputs) -> str:
     """Returns a note on what could not be written."""
-    from ..io.outlines import features_of, write_geojson  # OpenCV and SciPy are slow to import
+    from ..io.outlines import classification, features_of, write_geojson  # OpenCV and SciPy are slow to import
     from .regions import regions_of
 
     if isinstance(result, SlideResult):
@@ -126,13 +133,17 @@ def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, output
     if job.outlines and regions.ndim != 2:
         return "Outlines are not written for a stack."
     if job.outlines:
-        rows = {row["object"]: (row["class"] or f"label {row['label']}", row) for row in _records(table)}
+        colors, names = label_colors(int(result.model.classes.max())), job.recipe.class_names
+        classes = {
+            n: classification(names.get(n) or f"label {n}", colors[n - 1]) for n in result.model.classes.tolist()
+        }
+        rows = {row["object"]: (classes[row["label"]], row) for row in _records(table)}
         write_geojson(features_of(regions, rows), outputs.path(".outlines.geojson"))
     return ""
 
 
 def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs) -> dict[str, Any]:
-    from ..io.outlines import features_of, write_geojson
+    from ..io.outlines import classification, features_of, write_geojson
     from ..smears.result import CELLS
     from ..smears.tiling.regions import as_one_plane
     from ..smears.verdicts import verdict_names
@@ -152,11 +163,14 @@ def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs)
         write_csv(result.tables[name], outputs.path(f".{title}.csv"))
 
     def features() -> Iterator[dict[str, Any]]:
+        verdicts = [verdict for verdict in analysis.verdicts if verdict.qualifies]
+        calls = ["", *(verdict.name for verdict in verdicts)]
+        colors = iter(label_colors(len(analysis.objects) * len(calls)))  # a class has the same in every file
         for objects in analysis.objects:
             table = result.tables[objects.table]
-            calls = verdict_names(table, [verdict for verdict in analysis.verdicts if verdict.qualifies])
-            named = zip(calls, _records(table), strict=True)
-            rows = {row["label"]: (f"{call} {objects.noun}".strip(), row) for call, row in named}
+            classes = {call: classification(f"{call} {objects.noun}", next(colors)) for call in calls}
+            named = zip(verdict_names(table, verdicts), _records(table), strict=True)
+            rows = {row["label"]: (classes[call], row) for call, row in named}
             yield from features_of(
                 result.labels[objects.name], rows, result.outlines if objects.name == CELLS else None
             )

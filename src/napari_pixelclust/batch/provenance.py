@@ -1,11 +1,12 @@
-"""The versions that a batch writes into its recipe, which also tell that from a person's own."""
+"""What made a batch's results: the versions of the libraries, and this package's own code and weights."""
 
 import platform
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from ..storage.stored import read_stored
+from ..io.companions import files_in
+from .output.records import checksum, digest
 
 _LIBRARIES = (
     "napari-pixelclust",
@@ -13,6 +14,8 @@ _LIBRARIES = (
     "numba",
     "scipy",
     "opencv-python-headless",
+    "onnxruntime",
+    "openslide-bin",
     "tifffile",
     "imagecodecs",
     "pillow",
@@ -27,7 +30,12 @@ def library_versions() -> dict[str, str]:
     return found
 
 
-def is_of_a_batch(recipe: Path) -> bool:
-    with suppress(OSError, ValueError, TypeError):
-        return "versions" in read_stored(recipe)
-    return False
+def folder_digest(folder: Path) -> str:
+    """Digest the names and contents of a package's files, without what Python and numba cache in it."""
+    files = (path for path in files_in(folder) if "__pycache__" not in path.relative_to(folder).parts)
+    return digest({path.relative_to(folder).as_posix(): checksum(path) for path in files if path.name[0] != "."})
+
+
+# Of all code and weights, so that no change can be overlooked. It is taken at import, since an upgrade may change the
+# files under a running program.
+PACKAGE_DIGEST = folder_digest(Path(__file__).parents[1])

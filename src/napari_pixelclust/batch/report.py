@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,11 +13,11 @@ from ..io.palette import label_colors
 from ..storage.atomic import replacing
 from ..storage.stored import plain
 from ..workspace.recipe import Recipe
+from .jobs import share_column
 
 if TYPE_CHECKING:
     from ..smears.analysis import Analysis
 
-REPORT = "report.html"
 MAX_THUMBNAILS = 1000
 _FAR = 5  # robust standard deviations from the batch's median
 _MAX_SHARES = 6
@@ -44,7 +45,7 @@ def write_report(
 
     analysis = recipe.analysis
     names = analysis.presentation.class_names if analysis else _label_names(recipe, rows)
-    shares = {f"label_{label}_percent": f"{name}, %" for label, name in list(names.items())[:_MAX_SHARES]}
+    shares = {share_column(recipe, label): f"{name}, %" for label, name in list(names.items())[:_MAX_SHARES]}
     titles = analysis.presentation.figures if analysis else shares | {"mse": "MSE", "silhouette": "Silhouette"}
     columns = {title: np.array([row.get(key, math.nan) for row in rows], float) for key, title in titles.items()}
     columns = {title: values for title, values in columns.items() if np.isfinite(values).any()}
@@ -63,12 +64,17 @@ def write_report(
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
     templates.filters["figure"] = _figure
     page = templates.get_template("report.html.jinja").render(
-        title=analysis.title if analysis else f"Clustering by {recipe.task}",
+        title=analysis.title
+        if analysis
+        else "Classes from painted strokes"
+        if recipe.is_steered
+        else f"Clustering by {recipe.task}",
         failed=[field for field in fields if field.failure],
         flagged=[field for field in done if field.flags],
         done=done,
         shown=sorted(done, key=lambda field: not field.flags)[:MAX_THUMBNAILS],
         legend=[(name, "#" + bytes(np.rint(255 * colors[n - 1]).astype(np.uint8)).hex()) for n, name in names.items()],
+        steered_method=recipe.task if recipe.is_steered else "",
         labels_differ=not analysis and not recipe.model,
         folders=_by_folder(analysis, rows, pictures) if analysis else [],
         plots=[_histogram(title, values[np.isfinite(values)]) for title, values in columns.items()],
@@ -81,8 +87,10 @@ def write_report(
 
 
 def _label_names(recipe: Recipe, rows: Sequence[Mapping[str, Any]]) -> dict[int, str]:
-    labels = sorted({int(key.split("_")[1]) for row in rows for key in row if key.startswith("label_")})
-    return {label: recipe.class_names.get(label, f"Label {label}") for label in labels}
+    columns = {key for row in rows for key in row}
+    numbered = {int(found[1]) for key in columns if (found := re.fullmatch(r"label_(\d+)_percent", key))}
+    labels = sorted(numbered | {label for label in recipe.class_names if share_column(recipe, label) in columns})
+    return {label: recipe.class_names.get(label) or f"Label {label}" for label in labels}
 
 
 def _far_out(values: Any) -> Any:

@@ -17,21 +17,21 @@ from ..pixels.inputs import is_slide
 from ..runtime.cluster import using_client
 from ..storage.stored import write_stored
 from ..workspace.recipe import Recipe, load_recipe
-from .attempts import Item, Outcome, attempt, fingerprint_of, is_waiting
-from .files import SUMMARY, Inputs, find_images, refuse_to_overwrite
-from .folder import holding
+from .attempts import Outcome, about_job, attempt, is_waiting
+from .files import RECIPE, REPORT, SUMMARY, Inputs, find_images, refuse_to_overwrite
 from .jobs import Job
+from .output.folder import OutputFolder
+from .output.ledger import Item
+from .output.records import STATE, digest, identity_of
 from .progress import Progress, StopError
-from .provenance import is_of_a_batch, library_versions
-from .records import STATE, digest, identity_of
-from .report import REPORT, write_report
+from .provenance import PACKAGE_DIGEST, library_versions
+from .report import write_report
 from .sharing import Share, SharedFit
 from .workers import spread
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RECIPE = "recipe.json"
 MAX_WORKERS = 256
 
 
@@ -105,10 +105,8 @@ class Batch:
         self.out = Path(out_dir).expanduser().absolute()
         if self.out.exists() and not self.out.is_dir():
             raise InputError(f"The output folder {self.out} is a file.")
-        saved = self.out / RECIPE
-        self._runs_saved = not isinstance(recipe, Recipe) and Path(recipe).expanduser().resolve() == saved.resolve()
-        if saved.exists() and not self._runs_saved and not is_of_a_batch(saved):
-            raise InputError(f"{saved} is not from a batch, and would be overwritten. Choose another output folder.")
+        saved = os.path.realpath(self.out / RECIPE)
+        self._runs_saved = not isinstance(recipe, Recipe) and os.path.realpath(Path(recipe).expanduser()) == saved
         self.recipe = recipe if isinstance(recipe, Recipe) else load_recipe(Path(recipe).expanduser())
         if shared and self.recipe.analysis:
             raise InputError(f"The {self.recipe.task} analysis has no model to share. Leave shared out.")
@@ -123,20 +121,19 @@ class Batch:
         refuse_to_overwrite(found.names, [*own, *map(Path, pictures)])
         self._workers, self._client, self._shared = workers, client, shared and not self.recipe.model
         self._outcomes: dict[Item, Outcome] = {}
+        self.folder = OutputFolder(self.out, list(self._given))
 
     def __len__(self) -> int:
         return len(self._given)
 
     def run(self, on_row: Callable[[dict[str, Any]], None] = lambda _: None) -> list[dict[str, Any]]:
         """The rows of the summary. If the run is stopped, the summary has those that are finished."""
-        with holding(self.out, (item.name for item in self._given)), using_client(self._client):
-            for name in (SUMMARY, REPORT):  # they must never describe another run's files
-                (self.out / name).unlink(missing_ok=True)
+        with self.folder.held([SUMMARY, REPORT, *[RECIPE] * (not self._runs_saved)]), using_client(self._client):
             try:
                 recipe = replace(self.recipe, model=self._shared_model()) if self._shared else self.recipe
                 job = replace(self._job, recipe=recipe)
                 self._save(recipe)
-                work = partial(attempt, job, fingerprint_of(job), self.out)
+                work = partial(attempt, job, about_job(job), self.folder.ledger)
                 for item, outcome in self._each(work, is_waiting, "Images"):
                     self._outcomes[item] = outcome or Outcome(reason="It ended its worker, perhaps for lack of memory.")
                     on_row(self._row(item))
@@ -147,7 +144,8 @@ class Batch:
             rows = self._summarise()
             done = [(item.name, self._outcomes[item].record) for item in self._given]
             pictures = [(name, record.thumbnail if record else "") for name, record in done]
-            write_report(self.out / REPORT, recipe, rows, pictures, library_versions(), self._passed_over)
+            contents = recipe, rows, pictures, library_versions(), self._passed_over
+            self.folder.write(REPORT, lambda path: write_report(path, *contents))
             return rows
 
     def in_words(self) -> str:
@@ -158,7 +156,8 @@ class Batch:
             "failed": len(self._outcomes) - done,
             "file(s) of other kinds not read": len(self._passed_over),
         }
-        return "; ".join([f"{done:,} image(s) done", *(f"{n:,} {what}" for what, n in counts.items() if n)]) + "."
+        parts = [f"{done:,} image(s) done", *(f"{n:,} {what}" for what, n in counts.items() if n)]
+        return f"{'; '.join(parts)}. {self.folder.set_aside_in_words()}".strip()
 
     def _each(self, work: Callable[..., Any], waits: Callable[[Any], bool], stage: str) -> Iterator[tuple[Item, Any]]:
         """Small images go to the workers whole. Slides follow one by one, and their tiles are shared out."""
@@ -187,7 +186,7 @@ class Batch:
         for item in self._given:
             with suppress(OSError):
                 identities.append(identity_of(item.file))
-        key = digest([self.recipe.content(), library_versions(), identities])
+        key = digest([PACKAGE_DIGEST, self.recipe.content(), library_versions(), identities])
         if (path := self.out / STATE / f"shared-{key[:32]}.json").exists():
             with suppress(InputError):
                 return load_recipe(path).model
@@ -200,10 +199,8 @@ class Batch:
     def _save(self, recipe: Recipe) -> None:
         """With every option spelt out, the seed among them."""
         if not self._runs_saved:
-            write_stored(
-                replace(recipe, options=recipe.settings()).content() | {"versions": library_versions()},
-                self.out / RECIPE,
-            )
+            content = replace(recipe, options=recipe.settings()).content() | {"versions": library_versions()}
+            self.folder.write(RECIPE, partial(write_stored, content))
 
     def _row(self, item: Item) -> dict[str, Any]:
         record, reason, _ = self._outcomes[item]
@@ -212,7 +209,8 @@ class Batch:
 
     def _summarise(self) -> list[dict[str, Any]]:
         if rows := [self._row(item) for item in self._given if item in self._outcomes]:
-            write_csv(rows, self.out / SUMMARY)
+            records = (self._outcomes.get(item, Outcome()).record for item in self._given)
+            self.folder.write(SUMMARY, partial(write_csv, rows), filter(None, records))
         return rows
 
 

@@ -117,21 +117,24 @@ def compare(
     from ..batch.comparing import FileComparison
     from ..segmentation.comparison.trials import cluster_counts, plan
 
+    statuses = set()
+
+    def show(row: dict[str, Any]) -> None:
+        typer.echo(line_of(row))
+        statuses.add(row["status"])
+
     with tempfile.TemporaryDirectory() as scratch:
         folder, names = out or Path(scratch), methods and ",".join(methods).replace(",", " ").split()
         with mistakes_in_one_line():
             entries = plan(names or None, cluster_counts(n_clusters), flags_given(options))
             comparison = FileComparison(inputs, truth or [], folder, entries, channel_axis_of(channel_axis))
-            status = 0
-            for row in comparison.run():
-                typer.echo(line_of(row))
-                status |= row["status"] != "ok"
-            table = comparison.finish()
+            table = comparison.run(show)
     if out:
-        typer.echo(f"Results are in {typer.format_filename(out.resolve())}.")
+        moved = comparison.folder.set_aside_in_words()
+        typer.echo(f"Results are in {typer.format_filename(out.resolve())}. {moved}".strip())
     if table is not None:
         typer.echo(starred(table))
-    raise typer.Exit(status)
+    raise typer.Exit(int("failed" in statuses))
 
 
 def _analysis_command(name: str) -> Any:
@@ -168,8 +171,13 @@ def _run_batch(
     try:
         with mistakes_in_one_line(), connected_to(scheduler) as client:
             batch = Batch(inputs, make_recipe(), out, client=client, **options)
-            with progress_bar() as console:
-                rows = batch.run(lambda row: console.out(line_of(row), highlight=False))
+            try:
+                with progress_bar() as console:
+                    rows = batch.run(lambda row: console.out(line_of(row), highlight=False))
+            except BaseException:
+                if moved := batch.folder.set_aside_in_words():
+                    typer.echo(moved, err=True)
+                raise
     except KeyboardInterrupt:
         typer.echo("Stopped. Run the same command to go on.", err=True)
         raise typer.Exit(130) from None

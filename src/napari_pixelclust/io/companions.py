@@ -24,7 +24,7 @@ def files_of(image: Path) -> list[Path]:
         found = [path for path in image.parent.iterdir() if path.is_file() and _dicom_series(path) == series]
     elif kind in (".vms", ".vmu"):
         found += _named_beside(image, _index_values(image))
-    elif kind in (".tif", ".tiff", ".btf", ".tf8"):
+    elif kind in (".tif", ".tiff", ".btf", ".tf8") and image.is_file():
         found += _named_beside(image, _ome_file_names(image))
     return sorted(set(found))
 
@@ -49,7 +49,7 @@ def without_companions(paths: Iterable[Path]) -> list[Path]:
 
 
 def _named_beside(image: Path, names: Iterable[str]) -> list[Path]:
-    return [image.parent / name for name in set(names) if os.path.isfile(image.parent / name)]  # noqa: PTH113
+    return [image.parent / name for name in set(names) if os.path.isfile(image.parent / name)]
 
 
 def _index_values(index: Path) -> list[str]:
@@ -72,7 +72,7 @@ def _ome_file_names(path: Path) -> list[str]:
 def _dicom_series(path: Path) -> str | None:
     with suppress(OSError):
         state = path.stat()
-        return _series_in(path, state.st_size, state.st_mtime_ns)
+        return _series_in(path, state.st_size, state.st_mtime_ns) if path.is_file() else None
     return None
 
 

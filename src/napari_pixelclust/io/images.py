@@ -1,6 +1,7 @@
 """Read an image file of any supported format."""
 
 import math
+import os
 import pkgutil
 from os import PathLike
 from pathlib import Path
@@ -33,6 +34,10 @@ def read_image(path: str | PathLike[str]) -> ImageFile:
     path = Path(path).expanduser()
     with unreadable(path):
         path.stat()
+        if path.is_dir():
+            os.scandir(path).close()  # for the reason, if it cannot be read
+        elif not path.is_file():  # a pipe would be waited for without end
+            raise ValueError("it is not an ordinary file")
         if (reader := _READERS.get(ZARR if is_zarr(path) else "" if path.is_dir() else path.suffix.lower())) is None:
             raise ForeignFormatError(f"give a file that ends in {', '.join(SUFFIXES)}")
         file: ImageFile = pkgutil.resolve_name(reader)(path.absolute())
@@ -42,4 +47,4 @@ def read_image(path: str | PathLike[str]) -> ImageFile:
 
 
 def is_zarr(path: Path) -> bool:
-    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+    return any(os.path.isfile(path / name) for name in ("zarr.json", ".zgroup", ".zarray"))

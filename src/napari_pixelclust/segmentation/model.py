@@ -48,6 +48,8 @@ class Model:
         The settings with which a spatial method looks at neighbours; None for the others.
     steps
         What is done before and after.
+    steered
+        Whether painted strokes made its classes.
     """
 
     method: str
@@ -61,6 +63,7 @@ class Model:
     distance: Distance | None = None
     context: Mapping[str, float] | None = None
     steps: Steps = field(default_factory=Steps)
+    steered: bool = False
 
     @property
     def is_pointwise(self) -> bool:

@@ -48,6 +48,7 @@ class _ModelFile(Stored):
     distance: _Distance | None = None
     context: dict[str, int | float] | None = None
     steps: _Steps = _Steps(**Steps()._asdict())
+    steered: bool = False
 
     @model_validator(mode="after")
     def _a_class_a_center(self) -> Self:
@@ -62,7 +63,8 @@ class _ModelFile(Stored):
 
 def model_content(fields: dict[str, Any]) -> dict[str, Any]:
     """Convert the fields of a `Model` to their stored form."""
-    return _ModelFile.content(**plain(fields))
+    content = _ModelFile.content(**plain(fields))
+    return content if content["steered"] else {key: value for key, value in content.items() if key != "steered"}
 
 
 def model_fields(content: Any) -> dict[str, Any]:

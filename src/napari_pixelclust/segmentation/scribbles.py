@@ -1,6 +1,7 @@
 """From a scene and painted strokes to a result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ def steer_scene(scene: Scene, method: Method, settings: Mapping[str, Any], scrib
 
     order = np.lexsort((fit.centers.sum(axis=1), owners))
     model = model_from_fit(scene, method.name, fit, order, np.array(list(strokes))[owners[order]])
+    model = replace(model, steered=True)
     clusters = model.clusters_of(scene)
     own = clusters.take(places)
     mismatched = (own > 0) & (np.append(0, model.classes)[own] != painted)

@@ -76,6 +76,14 @@ class Recipe:
         """The analysis that it runs, or None if it clusters."""
         return ANALYSES.get(self.task)
 
+    @property
+    def is_steered(self) -> bool:
+        """Whether painted strokes made its model. In a recipe of 0.1.0, only an open number of clusters shows that."""
+        if not self.model:
+            return False
+        is_open = self.options.get("n_clusters", 0) is None and not find_method(self.task).sets_own_count
+        return self.model.steered or is_open
+
     def settings(self) -> dict[str, Any]:
         """Check every option, and fill in the defaults."""
         if self.analysis:

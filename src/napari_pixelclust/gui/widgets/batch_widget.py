@@ -11,7 +11,7 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from ...algorithms.registry import DEFAULT_METHOD, registry
-from ...batch.report import REPORT
+from ...batch.files import REPORT
 from ...batch.running import MAX_WORKERS, Batch
 from ...core.errors import InputError
 from ...core.options import Option

@@ -55,7 +55,7 @@ def read(path: Path) -> ImageFile:
 
         size = _pixel_size(file, page)
         size = size and {axis: length for axis, length in size.items() if axis in axes}
-        notes = images_not_read(images, "first" if series is file.series[0] else "largest") + shown.notes
+        notes = images_not_read(images, "first" if series is file.series[0] else "largest in this file") + shown.notes
         image = ImageFile(arrays[0], axes, size, tuple(arrays[1:]), notes, _placements(file))
         return upright(image, page.tags.valueof(ORIENTATION_TAG))
 
@@ -79,10 +79,17 @@ def _full_resolution(file: tifffile.TiffFile) -> list[Any]:
     if is_aperio(file) and file.pages.first.is_tiled:
         main = file.series[0]
     else:
-        main = max(file.series, key=lambda one: (not _is_associated(one), math.prod(one.keyframe.shaped[2:4])))
+        main = max(
+            file.series, key=lambda one: (_is_here(one), not _is_associated(one), math.prod(one.keyframe.shaped[2:4]))
+        )
     if main.kind != "shaped":
         return [main]
     return [one for one in file.series if (one.shape, one.dtype) == (main.shape, main.dtype)]
+
+
+def _is_here(series: Any) -> bool:
+    """Tell whether any of it is in the file that was named, since each file of an OME set describes all its images."""
+    return any(page is not None and page.parent is series.parent for page in series.pages)
 
 
 def _is_associated(series: Any) -> bool:
