@@ -69,7 +69,7 @@ def segment(
     ----------
     image : array or ImageFile
         Any real dtype and any number of axes. It is never changed. A large Dask or Zarr array, or a large file, is
-        read tile by tile, and its labels are a Dask array. See docs/batch.md.
+        read tile by tile, and its labels are a Dask array. See docs/slides.md.
     method : str
         A name from `methods`.
     n_clusters : int or "auto", optional

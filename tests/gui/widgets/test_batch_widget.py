@@ -63,7 +63,7 @@ def test_exported_labels_lie_on_their_image(viewer, film, tmp_path, monkeypatch,
 
 
 def test_the_examples_run(viewer, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/batch.md").read_text("utf-8")
+    page = "".join((Path(__file__).parents[3] / f"docs/{name}.md").read_text("utf-8") for name in ("batch", "formats"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("napari.Viewer", lambda: viewer)
     monkeypatch.setattr("napari.run", lambda: None)
