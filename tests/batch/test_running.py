@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -197,8 +198,8 @@ def test_the_report_pools_by_folder(film, tmp_path):
         Image.fromarray(field).save(tmp_path / name)
     counts = pc.run_batch(tmp_path, pc.Recipe("malaria"), tmp_path / "out")["red_cells"]
     page = (tmp_path / "out/report.html").read_text("utf-8").replace(' class="number"', "").replace("\n", "")
-    assert f"<td>one</td><td>2</td><td>{counts[0] + counts[1]}</td>" in page
-    assert f"<td>two</td><td>1</td><td>{counts[2]}</td>" in page
+    assert re.search(f"<td>one</td><td>2</td><td[^<]* of {counts[0] + counts[1]} red cells", page)
+    assert re.search(f"<td>two</td><td>1</td><td[^<]* of {counts[2]} red cells", page)
 
 
 def test_frames_share_a_model_and_regions_do_not_cross_time(tmp_path):
