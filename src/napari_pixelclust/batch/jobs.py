@@ -64,8 +64,9 @@ class Outputs:
 def process(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     """Write the image's results, and return its part of the summary's row."""
     analysis = job.recipe.analysis
-    row = _analyze(job, analysis, image, outputs) if analysis else _segment(job, image, outputs)
-    return _with_notes(row, image.notes)
+    return (
+        _analyze(job, analysis, image, outputs) if analysis else _with_notes(_segment(job, image, outputs), image.notes)
+    )
 
 
 def share_column(recipe: Recipe, label: int) -> str:
@@ -144,11 +145,11 @@ def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, output
 
 def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs) -> dict[str, Any]:
     from ..io.outlines import classification, features_of, write_geojson
+    from ..smears.imaging.focal_planes import as_one_plane
     from ..smears.result import CELLS
-    from ..smears.tiling.regions import as_one_plane
     from ..smears.verdicts import verdict_names
 
-    image = as_one_plane(image)
+    image = as_one_plane(image, job.recipe.options.get("plane"))
     try:
         result = job.recipe.apply(image)
     except FieldTooLargeError:

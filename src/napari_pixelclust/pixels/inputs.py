@@ -77,6 +77,12 @@ def as_pixels(
     )
 
 
+def require_visible(image: Any) -> None:
+    """Refuse an image in memory whose alpha is 0 everywhere."""
+    if not is_lazy(data_of(image)) and any(not (alpha.flat[0] or alpha.any()) for alpha in as_pixels(image).keep):
+        raise InputError("The image is wholly transparent. Save it without its alpha channel.")
+
+
 def data_of(image: Any) -> Any:
     """Return the array of an `ImageFile`, or anything else as it is."""
     return image.data if isinstance(image, ImageFile) else image

@@ -11,15 +11,16 @@ import pandas as pd
 
 from ..algorithms.registry import find_method, registry
 from ..core.errors import InputError, require_known
+from ..core.image_file import ImageFile
 from ..core.options import Option, options_of
-from ..pixels.inputs import is_slide
+from ..pixels.inputs import is_slide, require_visible
+from .imaging.focal_planes import as_one_plane
 from .imaging.outlines import CellOutlines
 from .imaging.units import AreaUnit, area_unit
 from .presentation import Presentation
 from .result import CLASSES, TABLE, AnalysisResult, Detections, Findings
 from .review import CellReview
 from .tiling.mosaic import Tiling, analyze_in_tiles
-from .tiling.regions import as_one_plane
 from .verdicts import Verdict, is_rejected
 
 ClusteringMethod = Annotated[str, "The clustering method to use."]
@@ -134,7 +135,16 @@ class Analysis:
     def analyze(self, image: Any, tiled: bool = False, **options: Any) -> AnalysisResult:
         """Check the options, and analyse a field in one piece or a slide in tiles."""
         settings = self.checked(options)
-        unit, image = area_unit(image, settings.get("pixel_size")), as_one_plane(image)
+        unit, image = area_unit(image, settings.get("pixel_size")), as_one_plane(image, settings.get("plane"))
+        require_visible(image)
+        result, notes = (
+            self._analyze_plane(image, tiled, settings, unit),
+            image.notes if isinstance(image, ImageFile) else (),
+        )
+        findings = replace(result.findings, notes=(*result.findings.notes, *notes))
+        return replace(result, findings=findings, summary=result.summary | {"notes": [*result.notes, *notes]})
+
+    def _analyze_plane(self, image: Any, tiled: bool, settings: Settings, unit: AreaUnit) -> AnalysisResult:
         if self.tiling and (tiled or is_slide(image)) and not settings.get("single_cell"):
             return analyze_in_tiles(self, self.tiling, image, settings, unit)
         return self.result_of(self.detect(image, settings), unit)

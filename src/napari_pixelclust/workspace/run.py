@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ..core.arrays import Array
+from ..pixels.inputs import data_of
 from ..smears.analysis import Analysis
+from ..smears.imaging.focal_planes import as_one_plane
 from ..smears.review import CellReview
 from .clustering_review import ClusteringReview
 from .recipe import Recipe
@@ -68,8 +70,10 @@ def run_recipe(recipe: Recipe, image: Any, name: str, inputs: Mapping[str, Any],
     to this image, such as `channel_axis` and `spacing`.
     """
     arrays = {argument: np.array(array) for argument, array in inputs.items() if array is not None}
+    if recipe.analysis:
+        image = as_one_plane(image, recipe.options.get("plane"))
     result = recipe.apply(image, **where, **arrays)
     if analysis := recipe.analysis:
-        image = np.asarray(image)
+        image = np.asarray(data_of(image))
         return Run(recipe, image, name, analysis.review(analysis, result, image, recipe.options.get("pixel_size")))
     return Run(recipe, image, name, ClusteringReview(result), arrays)

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.image_file import ImageFile
 from ..io.archive import Archive, reading
 from ..segmentation.corrections import result_of
 from ..segmentation.select_k import Sweep
 from ..smears.history import State
+from ..smears.imaging.focal_planes import as_one_plane, axes_of
 from ..smears.registry import find_analysis
 from ..smears.result import TABLE
 from ..smears.review import CellReview
@@ -117,6 +119,8 @@ def _read_clustering(
 def _read_smear(archive: Archive, entry: SmearEntry, about: ImageEntry, image: Array) -> Run[CellReview]:
     analysis = find_analysis(entry.analysis)
     recipe = Recipe(analysis.name, analysis.checked(entry.settings))
+    axes = axes_of(image.shape, about.rgb, about.placement.axis_labels)
+    image = as_one_plane(ImageFile(image, axes), recipe.options.get("plane")).data
     for annotations in entry.verdicts.values():
         for column, value in annotations.items():
             checked_annotations({column: value}, analysis.verdicts)

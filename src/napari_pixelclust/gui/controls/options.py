@@ -27,11 +27,11 @@ _LABELS = {
 class _NumberOrWord(FloatSpinBox):
     """A whole number, or the word, which lies one step below the least. magicgui's SpinBox cannot show one."""
 
-    def __init__(self, word: str, least: int, **options: Any) -> None:
+    def __init__(self, word: str | None, least: int, **options: Any) -> None:
         self._word = word
         super().__init__(min=least - 1, step=1, **options)
         self.native.setDecimals(0)
-        self.native.setSpecialValueText(word)
+        self.native.setSpecialValueText(word or "automatic")
 
     @property
     def value(self) -> Any:
@@ -69,6 +69,9 @@ def control_for(option: Option, default: Any) -> ValueWidget[Any]:
         units = [item.unit for item in option.annotation.__metadata__ if isinstance(item, Unit)]
         label, most = ", ".join([option.name.replace("_", " "), *units]), option.bound("le") or _LARGEST
         return _OptionalNumber(name=option.name, label=label, max=most, tooltip=tooltip(option.help))
+    if default is None and option.kind is int and option.accepts_none:
+        least = int(_range(option, 1)[0])
+        return _NumberOrWord(None, least, name=option.name, value=least - 1, max=_LARGEST, tooltip=tooltip(option.help))
     hint = f" Step below the least number for {option.words[0]!r}." if option.words else ""
     shared = {
         "name": option.name,

@@ -31,6 +31,7 @@ class ImageSource:
     image_placement: dict[str, Any]  # for a layer that has the image's channels too
     spacing: tuple[float, ...]
     layer: Image
+    is_one_plane: bool = False  # whether the labels have only the last two axes
 
     def read(self) -> Any:
         """Its pixels in memory, since lazy ones would give labels that cannot be painted on. It may take time."""
@@ -41,7 +42,14 @@ class ImageSource:
         levels = levels_of(self.layer)
         if self.level >= len(levels) or levels[self.level].shape != self.data.shape:
             return self
-        return replace(image_source(self.layer, self.level, self.channel_axis), data=self.data)
+        source = replace(image_source(self.layer, self.level, self.channel_axis), data=self.data)
+        return source.on_one_plane() if self.is_one_plane else source
+
+    def on_one_plane(self) -> "ImageSource":
+        """For an analysis, whose one plane of labels shows through all the layer's channels and focal planes."""
+        ndim, factors = self.layer.ndim, np.array(self.layer.downsample_factors[self.level], float)
+        placement = _placement(self.layer, factors, np.zeros(ndim), [ndim - 2, ndim - 1])
+        return replace(self, label_shape=self.label_shape[-2:], placement=placement, is_one_plane=True)
 
     def __deepcopy__(self, memo: Any) -> "ImageSource":
         """A duplicate of a layer that carries it has no need of other pixels."""

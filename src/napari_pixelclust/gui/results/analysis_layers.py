@@ -40,7 +40,7 @@ class AnalysisLayers(RunLayers[CellReview]):
     """
 
     def __init__(self, run: Run[CellReview], source: ImageSource, colour_by: str | None = None) -> None:
-        super().__init__(run, source)
+        super().__init__(run, source.on_one_plane())
         self.review, self.presentation = run.review, run.review.analysis.presentation
         self.result, self.colour_by, self.white = run.review.result(), colour_by, white_of(run.image)
         self._pixel_size = pixel_size_of(source)

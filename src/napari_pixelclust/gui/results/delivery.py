@@ -6,7 +6,8 @@ from typing import Any
 
 from napari.layers import Layer
 
-from ...core.errors import InputError
+from ...core.image_file import ImageFile
+from ...smears.imaging.focal_planes import axes_of
 from ...workspace.recipe import Recipe
 from ...workspace.run import run_recipe
 from ..dock.panel import show_dock
@@ -24,11 +25,10 @@ def run_on(
     if not (analysis := recipe.analysis):
         where = {"channel_axis": source.channel_axis, "spacing": source.spacing}
         return ClusteringLayers(run_recipe(recipe, source.read(), source.name, inputs or {}, **where), source, pictures)
-    if len(source.label_shape) > 2:
-        raise InputError(f"The layer is a stack of shape {source.label_shape}. Give one field at a time.")
     if "pixel_size" in analysis.options and recipe.options.get("pixel_size") is None:
         recipe = replace(recipe, options={**recipe.options, "pixel_size": pixel_size_of(source)})
-    return AnalysisLayers(run_recipe(recipe, source.read(), source.name, {}), source)
+    axes = axes_of(source.data.shape, source.channel_axis == "auto", source.image_placement["axis_labels"])
+    return AnalysisLayers(run_recipe(recipe, ImageFile(source.read(), axes), source.name, {}), source)
 
 
 def deliver(viewer: Any, shown: RunLayers[Any]) -> list[Layer]:

@@ -8,6 +8,7 @@ from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
 from ..analysis import Analysis, ClusteringMethod, Objects
+from ..imaging.focal_planes import Plane
 from ..imaging.units import PixelSize
 from ..presentation import COUNTED, MARKED, Outlines, PixelClass, Presentation, Scatter
 from ..registry import declare
@@ -39,6 +40,7 @@ def analyze_cervical(
     nucleus_diameter: NucleusDiameter = None,
     pixel_size: PixelSize = None,
     method: ClusteringMethod = DEFAULT_METHOD,
+    plane: Plane = None,
     tiled: bool = False,
 ) -> AnalysisResult:
     """Outline the nucleus and cytoplasm of each cell in a Pap smear, and measure them and their ratio.
@@ -46,7 +48,7 @@ def analyze_cervical(
     Parameters
     ----------
     image : (rows, columns[, 3 or 4]) array or ImageFile
-        One bright field, grey or RGB(A), of any real dtype.
+        One bright field, grey or RGB(A), of any real dtype, or a stack of its focal planes.
     single_cell : bool
         The image is a crop around one cell. That cell is summarised even if it touches the edge.
     nucleus_diameter : float, optional
@@ -55,8 +57,10 @@ def analyze_cervical(
         Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
     method : str
         The name, from `methods`, of the clustering that proposes nuclei and parts cells from glass.
+    plane : int, optional
+        Of a stack, the focal plane to analyse, counted from 0. By default the sharpest parts of all are fused.
     tiled : bool
-        Work on overlapping tiles, as is always done for a large file or Dask array. See docs/batch.md.
+        Work on overlapping tiles, as is always done for a large file or Dask array. See docs/slides.md.
 
     Returns
     -------
@@ -64,7 +68,13 @@ def analyze_cervical(
         With `classes`, `nuclei`, `cells`, `table` and `summary`. See docs/cervical.md.
     """
     return CERVICAL.analyze(
-        image, tiled, single_cell=single_cell, nucleus_diameter=nucleus_diameter, pixel_size=pixel_size, method=method
+        image,
+        tiled,
+        single_cell=single_cell,
+        nucleus_diameter=nucleus_diameter,
+        pixel_size=pixel_size,
+        method=method,
+        plane=plane,
     )
 
 

@@ -8,6 +8,7 @@ from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
 from ..analysis import Analysis, ClusteringMethod, Objects
+from ..imaging.focal_planes import Plane
 from ..imaging.units import PixelSize
 from ..presentation import COUNTED, MARKED, NOT_COUNTED, Outlines, PixelClass, Presentation
 from ..registry import declare
@@ -37,6 +38,7 @@ def analyze_malaria(
     cell_diameter: CellDiameter = None,
     pixel_size: PixelSize = None,
     method: ClusteringMethod = DEFAULT_METHOD,
+    plane: Plane = None,
     tiled: bool = False,
 ) -> AnalysisResult:
     """Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.
@@ -44,7 +46,7 @@ def analyze_malaria(
     Parameters
     ----------
     image : (rows, columns, 3 or 4) array or ImageFile
-        One RGB(A) field, of any real dtype.
+        One RGB(A) field, of any real dtype, or a stack of its focal planes.
     single_cell : bool
         The image is one cell, cut out on black. It is counted even if it touches the edge.
     cell_diameter : float, optional
@@ -53,8 +55,10 @@ def analyze_malaria(
         Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
     method : str
         The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
+    plane : int, optional
+        Of a stack, the focal plane to analyse, counted from 0. By default the sharpest parts of all are fused.
     tiled : bool
-        Work on overlapping tiles, as is always done for a large file or Dask array. See docs/batch.md.
+        Work on overlapping tiles, as is always done for a large file or Dask array. See docs/slides.md.
 
     Returns
     -------
@@ -62,7 +66,13 @@ def analyze_malaria(
         With `classes`, `cells`, `parasites`, `table`, `parasite_table` and `summary`. See docs/malaria.md.
     """
     return MALARIA.analyze(
-        image, tiled, single_cell=single_cell, cell_diameter=cell_diameter, pixel_size=pixel_size, method=method
+        image,
+        tiled,
+        single_cell=single_cell,
+        cell_diameter=cell_diameter,
+        pixel_size=pixel_size,
+        method=method,
+        plane=plane,
     )
 
 

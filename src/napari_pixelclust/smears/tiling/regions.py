@@ -7,7 +7,7 @@ judged alike in whichever tile it lies, and as it would be if the region were an
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import cv2
@@ -15,7 +15,6 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Indices
 from ...core.errors import InputError
-from ...core.image_file import ImageFile
 from ...pixels.chunked import ChunkedPixels, Tile, Window, is_lazy, tiles_of
 from ...pixels.inputs import as_chunked, data_of
 from ...runtime.threads import Portable, map_items
@@ -239,14 +238,3 @@ def _stained_share(field: Array) -> float:
     darker = np.logical_or.reduce([plane < _STAINED * pale for plane, pale in planes])
     scanned = np.logical_or.reduce([plane > _UNSCANNED * pale for plane, pale in planes])
     return float(np.mean(darker & scanned))
-
-
-def as_one_plane(image: Any) -> Any:
-    """A file without its axes of length 1 in depth and time, which OME-Zarr often has."""
-    if not isinstance(image, ImageFile):
-        return image
-    single = [axis in "TZI" and side == 1 for axis, side in zip(image.axes, image.data.shape, strict=False)]
-    if not any(single):
-        return image
-    axes = "".join(axis for axis, is_single in zip(image.axes, single, strict=True) if not is_single)
-    return replace(image, data=image.data[tuple(0 if one else slice(None) for one in single)], axes=axes, coarser=())
