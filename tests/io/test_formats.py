@@ -149,3 +149,16 @@ def test_a_stack_whose_writer_stopped_or_whose_other_file_is_missing(tmp_path, r
     tifffile.imwrite(tmp_path / "b.tif", rgb[..., 0], description=text, metadata=None)
     with pytest.raises(pc.InputError, match="missing"):
         read(tmp_path / "b.tif")
+
+
+def test_each_file_of_an_ome_set_gives_its_own_image(tmp_path, rgb, read):
+    ome = tifffile.OmeXml()
+    for _ in range(2):
+        ome.addimage("u1", (96, 128), (1, 1, 1, 96, 128, 1), axes="YX")
+    places = iter(f'<TiffData><UUID FileName="{n}.tif">urn:uuid:{n}</UUID></TiffData>' for n in range(2))
+    text = re.sub("<TiffData[^>]*/>", lambda _: next(places), ome.tostring())
+    for n in range(2):
+        own = re.sub(' UUID="[^"]*"', f' UUID="urn:uuid:{n}"', text)
+        tifffile.imwrite(tmp_path / f"{n}.tif", rgb[..., n], description=own, metadata=None)
+    for n in range(2):
+        np.testing.assert_array_equal(read(tmp_path / f"{n}.tif")[1], rgb[..., n])

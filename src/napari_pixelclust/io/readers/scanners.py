@@ -26,9 +26,11 @@ def vendor_of(path: Path) -> str | None:
 
 
 def read(path: Path) -> ImageFile:
-    if vendor_of(path) is None:
-        raise ForeignFormatError("it is damaged, or no whole slide of a kind that OpenSlide reads")
-    with openslide.OpenSlide(path) as slide:
+    try:
+        slide = openslide.OpenSlide(path)
+    except openslide.OpenSlideError as error:
+        raise ForeignFormatError(f"it is damaged, or no slide of a kind that OpenSlide reads ({error})") from error
+    with slide:
         size = pixel_size_from({axis: (slide.properties.get(f"openslide.mpp-{axis.lower()}"), "µm") for axis in "YX"})
         data, *coarser = (StoredArray(_Level, path, level).as_dask("YXS") for level in range(slide.level_count))
         planes, corner = _count_planes(path, slide.properties), dict(zip("YX", _bounds(slide)[0], strict=True))

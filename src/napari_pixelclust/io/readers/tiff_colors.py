@@ -46,7 +46,8 @@ class ShownLevel(BoxedArray):
             self.notes += (info("samples_not_read", text),)
         # Every level gets an alpha if one needs it, because a viewer wants them alike.
         self._written = None
-        if any(not all(page.databytecounts) for one in pyramid for page in one.pages if page):
+        scattered = (one for one in pyramid if one.dataoffset is None)
+        if any(not all(page.databytecounts) for one in scattered for page in one.pages if page):
             if is_picture and "C" not in self.axes and self._page.is_tiled and self._page.imagedepth == 1:
                 self._written, samples = _written_tiles(level, self.shape), samples + (not self._has_alpha)
             else:

@@ -12,20 +12,25 @@ _DESCRIPTION_TAG = 270
 
 def require_complete(file: tifffile.TiffFile, series: Any) -> None:
     """Raise `ValueError` unless all the pages and pixels of a series, and the file's description, are there."""
-    pages = [page for level in series.levels for page in level.pages if page is not None]
-    ends = ((np.add(page.dataoffsets, page.databytecounts).max(initial=0), page.parent) for page in pages)
-    if (
-        any(end > parent.filehandle.size for end, parent in ends)
-        or (series.dataoffset or 0) + series.nbytes * (series.dataoffset is not None) > series.parent.filehandle.size
-        or _read(file, file.pages.next_page_offset, file.tiff.offsetformat)[0] >= file.filehandle.size - 8
-        or _description_end(file) > file.filehandle.size
-    ):
+    if _description_end(file) > file.filehandle.size or not all(map(_has_its_pixels, series.levels)):
         raise ValueError("it is cut short")
-    page = series.keyframe
-    found = series.size // page.size if series.is_truncated else sum(one is not None for one in series.pages)
-    described = max(series.size // page.size, _planes_described(file, series))
-    if found < described:
+    expected = series.size // series.keyframe.size
+    found = expected if series.dataoffset is not None else sum(page is not None for page in series.pages)
+    if found < (described := max(expected, _planes_described(file, series))):
         raise ValueError(f"it is cut short, or one of its files is missing: it has {found} of its {described} planes")
+    if series.kind not in ("imagej", "ome"):  # those state how many planes there are
+        (next_page,) = _read(file, file.pages.next_page_offset, file.tiff.offsetformat)
+        if next_page + file.tiff.tagsize > file.filehandle.size:
+            raise ValueError("it is cut short: its last page points to one beyond its end")
+
+
+def _has_its_pixels(level: Any) -> bool:
+    if level.dataoffset is not None:  # in one block, so its pages need not be parsed
+        return bool(level.dataoffset + level.nbytes <= level.parent.filehandle.size)
+    pages = (page for page in level.pages if page is not None)
+    return all(
+        np.add(one.dataoffsets, one.databytecounts).max(initial=0) <= one.parent.filehandle.size for one in pages
+    )
 
 
 def _planes_described(file: tifffile.TiffFile, series: Any) -> int:
