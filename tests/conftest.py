@@ -1,6 +1,9 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from PIL import Image
 
 import napari_pixelclust as pc
 
@@ -47,3 +50,36 @@ def rare():
     strokes = np.zeros(kinds.shape, np.uint8)
     strokes[100:103, 20:60], strokes[120:123, 130:190], strokes[51:53, 101:105] = 1, 2, 7
     return _frozen((image, np.array([1, 2, 2, 7])[kinds], strokes))
+
+
+@pytest.fixture(scope="session")
+def _analysed_slides(tmp_path_factory):
+    made = {}
+
+    def analysed(task):
+        if task not in made:
+            folder = made[task] = tmp_path_factory.mktemp(task)
+            make, shape = (
+                (pc.synthetic_thin_film, (500, 600)) if task == "malaria" else (pc.synthetic_pap_smear, (600, 700))
+            )
+            (folder / "slide").mkdir()
+            for seed in range(3):
+                Image.fromarray(make(shape, seed=seed).image).save(folder / f"slide/field {seed}.png")
+            pc.run_batch(folder / "slide", pc.Recipe(task), folder / "out", workers=1)
+        return made[task]
+
+    return analysed
+
+
+@pytest.fixture
+def slide_of(_analysed_slides, tmp_path):
+    """Copy three fields to tmp_path / "work/slide" and their results to "work/out", and return the folder "work"."""
+
+    def copy(task="malaria"):
+        made = _analysed_slides(task)
+        shutil.copytree(made, work := tmp_path / "work")
+        for record in (work / "out/.pixelclust").glob("*.json"):  # or the results would point at the shared images
+            record.write_text(record.read_text("utf-8").replace(made.as_posix(), work.as_posix()), "utf-8")
+        return work
+
+    return copy

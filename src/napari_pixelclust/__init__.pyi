@@ -1,4 +1,5 @@
 from .algorithms.registry import methods as methods
+from .batch.cases import open_cases as open_cases
 from .batch.running import run_batch as run_batch
 from .core.errors import InputError as InputError
 from .core.image_file import ImageFile as ImageFile
@@ -19,6 +20,7 @@ from .smears.cervical.analysis import analyze_cervical as analyze_cervical
 from .smears.malaria.analysis import analyze_malaria as analyze_malaria
 from .smears.malaria.summary import pool_malaria as pool_malaria
 from .smears.result import AnalysisResult as AnalysisResult
+from .workspace.case.case import Case as Case
 from .workspace.recipe import Recipe as Recipe
 from .workspace.recipe import load_recipe as load_recipe
 from .workspace.run import Run as Run

@@ -148,6 +148,7 @@ def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs)
     from ..smears.imaging.focal_planes import as_one_plane
     from ..smears.result import CELLS
     from ..smears.verdicts import verdict_names
+    from ..workspace.case.result_file import ENDING, write_result
 
     image = as_one_plane(image, job.recipe.options.get("plane"))
     try:
@@ -162,6 +163,7 @@ def _analyze(job: Job, analysis: "Analysis", image: ImageFile, outputs: Outputs)
             write_labels(result.labels[name], outputs.path(f".{name}.tif"), "YX", image)
     for name, title in analysis.table_titles.items():
         write_csv(result.tables[name], outputs.path(f".{title}.csv"))
+    write_result(result, job.recipe, analysis.feature_version, outputs.path(ENDING), with_labels=False)
 
     def features() -> Iterator[dict[str, Any]]:
         verdicts = [verdict for verdict in analysis.verdicts if verdict.qualifies]

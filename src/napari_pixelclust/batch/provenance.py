@@ -1,33 +1,9 @@
-"""What made a batch's results: the versions of the libraries, and this package's own code and weights."""
+"""What made a batch's results: this package's own code and weights."""
 
-import platform
-from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from ..io.companions import files_in
 from .output.records import checksum, digest
-
-_LIBRARIES = (
-    "napari-pixelclust",
-    "numpy",
-    "numba",
-    "scipy",
-    "opencv-python-headless",
-    "onnxruntime",
-    "openslide-bin",
-    "tifffile",
-    "imagecodecs",
-    "pillow",
-)
-
-
-def library_versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in _LIBRARIES:
-        with suppress(ImportError):  # conda names some otherwise
-            found[name] = version(name)
-    return found
 
 
 def folder_digest(folder: Path) -> str:

@@ -16,6 +16,7 @@ from ..io.tables import write_csv
 from ..pixels.inputs import is_slide
 from ..runtime.cluster import using_client
 from ..storage.stored import write_stored
+from ..workspace.provenance import library_versions
 from ..workspace.recipe import Recipe, load_recipe
 from .attempts import Outcome, about_job, attempt, is_waiting
 from .files import RECIPE, REPORT, SUMMARY, Inputs, find_images, refuse_to_overwrite
@@ -24,7 +25,7 @@ from .output.folder import OutputFolder
 from .output.ledger import Item
 from .output.records import STATE, digest, identity_of
 from .progress import Progress, StopError
-from .provenance import PACKAGE_DIGEST, library_versions
+from .provenance import PACKAGE_DIGEST
 from .report import write_report
 from .sharing import Share, SharedFit
 from .workers import spread
@@ -121,6 +122,7 @@ class Batch:
         refuse_to_overwrite(found.names, [*own, *map(Path, pictures)])
         self._workers, self._client, self._shared = workers, client, shared and not self.recipe.model
         self._outcomes: dict[Item, Outcome] = {}
+        self.cases: dict[str, tuple[str, str]] = {}
         self.folder = OutputFolder(self.out, list(self._given))
 
     def __len__(self) -> int:
@@ -144,7 +146,10 @@ class Batch:
             rows = self._summarise()
             done = [(item.name, self._outcomes[item].record) for item in self._given]
             pictures = [(name, record.thumbnail if record else "") for name, record in done]
-            contents = recipe, rows, pictures, library_versions(), self._passed_over
+            self.cases = (
+                _summaries_of_cases(self.out, {name.as_posix() for name, _ in pictures}) if recipe.analysis else {}
+            )
+            contents = recipe, rows, pictures, self.cases, library_versions(), self._passed_over
             self.folder.write(REPORT, lambda path: write_report(path, *contents))
             return rows
 
@@ -212,6 +217,20 @@ class Batch:
             records = (self._outcomes.get(item, Outcome()).record for item in self._given)
             self.folder.write(SUMMARY, partial(write_csv, rows), filter(None, records))
         return rows
+
+
+def _summaries_of_cases(out: Path, files: set[str]) -> dict[str, tuple[str, str]]:
+    """Give the headline of each case that has any of these files, and how much of it has been reviewed."""
+    from ..workspace.case.report import headline_of, review_in_words  # only an analysis needs their libraries
+    from .cases import cases_in
+
+    summaries = {}
+    for name, case in cases_in(out, files).items():
+        try:
+            summaries[name] = headline_of(case.state), review_in_words(case.state)
+        except InputError as error:
+            summaries[name] = "No figure.", str(error)
+    return summaries
 
 
 def _share(fit: SharedFit, with_slides: bool, item: Item) -> Share | bool | None:

@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
 from ..smears.registry import ANALYSES
 from .flags import channel_axis_of, flags_given, keyword, with_a_flag_for_each_option, with_flags
-from .terminal import line_of, mistakes_in_one_line, progress_bar, starred
+from .terminal import line_of, mistakes_in_one_line, printable, progress_bar, starred
 
 
 class _Commands(TyperGroup):
@@ -184,8 +184,8 @@ def _run_batch(
     done = [row for row in rows if row["status"] == "ok"]
     typer.echo(batch.in_words())
     typer.echo(f"Results are in {typer.format_filename(batch.out)}; start with report.html or summary.csv.")
-    if (analysis := batch.recipe.analysis) and analysis.pool:
-        typer.echo(f"Over {len(done)} field(s): {analysis.presentation.headline(analysis.pool(done))}")
+    for name, (headline, review) in batch.cases.items():
+        typer.echo(f"\n{printable(name)}: {printable(review)}\n{headline}")
     raise typer.Exit(int(len(done) < len(rows)))
 
 

@@ -53,8 +53,11 @@ def progress_bar() -> Iterator[Console]:
 
 
 def line_of(row: dict[str, Any]) -> str:
-    """A file's name cannot steer the terminal."""
-    line = f"{row['status']:7}{row['file']}  {row['reason'] or row['notes']}".rstrip()
+    return printable(f"{row['status']:7}{row['file']}  {row['reason'] or row['notes']}".rstrip())
+
+
+def printable(line: str) -> str:
+    """Replace control characters, so that a file's name cannot steer the terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in line)
 
 

@@ -1,9 +1,11 @@
 """The declaration of an analysis, and the one route from labels and calls to tables and a summary."""
 
+import hashlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -21,10 +23,13 @@ from .presentation import Presentation
 from .result import CLASSES, TABLE, AnalysisResult, Detections, Findings
 from .review import CellReview
 from .tiling.mosaic import Tiling, analyze_in_tiles
+from .triage import Triage
 from .verdicts import Verdict, is_rejected
 
 ClusteringMethod = Annotated[str, "The clustering method to use."]
 Settings = Mapping[str, Any]
+
+_NAMES = Option("slide", Annotated[str, "Slide"], ""), Option("reader", Annotated[str, "Reader"], "")
 
 
 def analysis_methods() -> list[str]:
@@ -78,8 +83,10 @@ class Analysis:
         A pattern for the columns and figures that keep their automatic value beside a corrected one.
     complete
         Sets the columns that depend on other rows or on annotations, such as a rank.
-    pool
-        Makes one summary from those of several fields.
+    triage
+        The call that is checked and learnt across a slide.
+    details, case_figures
+        What a reader can enter for a case besides the names, and the figures that follow from its summary and those.
     """
 
     name: str
@@ -95,7 +102,9 @@ class Analysis:
     side_by_side: str
     presentation: Presentation
     complete: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
-    pool: Callable[[Any], dict[str, Any]] | None = None
+    triage: Triage | None = None
+    details: tuple[Option, ...] = ()
+    case_figures: Callable[[Mapping[str, Any], Settings], dict[str, Any]] = lambda summary, details: {}
     review: type[CellReview] = CellReview
     tiling: Tiling | None = None
 
@@ -116,6 +125,21 @@ class Analysis:
         """By the name of each table, the word that names its file and its tab."""
         return {objects.table: objects.name for objects in self.objects} | {TABLE: "cells"}
 
+    @property
+    def annotation_columns(self) -> list[str]:
+        """The columns that its verdicts set."""
+        return list({column: None for verdict in self.verdicts for column in verdict.annotations})
+
+    @property
+    def case_details(self) -> dict[str, Option]:
+        return {option.name: option for option in (*_NAMES, *self.details)}
+
+    @cached_property
+    def feature_version(self) -> str:
+        """A digest of its networks. A lesson holds only for the features that it was learnt on."""
+        networks = sorted(Path(inspect.getfile(self.function)).parent.rglob("*.onnx"))
+        return hashlib.sha256(b"".join(path.read_bytes() for path in networks)).hexdigest()[:16]
+
     def checked(self, given: Settings) -> dict[str, Any]:
         """Check options, and fill in the defaults. `pixel_size` is checked with the image, which may state its own."""
         settings = {name: option.default for name, option in self.options.items()}
@@ -131,6 +155,16 @@ class Analysis:
     def with_every_call(self, table: pd.DataFrame) -> pd.DataFrame:
         """Add the default of each call that a table lacks, since an earlier release made it."""
         return table.assign(**{name: default for name, default in self.default_calls.items() if name not in table})
+
+    def with_automatic_calls(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put a column that ends in "_automatic" beside each call, and fill it from the call where it is empty."""
+        table = table.copy(deep=False)
+        for name in self.annotation_columns:
+            known = table.pop(beside) if (beside := f"{name}_automatic") in table else table[name]
+            table.insert(
+                list(table).index(name) + 1, beside, known.mask(known.isna(), table[name]).astype(table[name].dtype)
+            )
+        return table
 
     def analyze(self, image: Any, tiled: bool = False, **options: Any) -> AnalysisResult:
         """Check the options, and analyse a field in one piece or a slide in tiles."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 # The colours of outlines.
 MARKED, COUNTED, NOT_COUNTED, REJECTED_COLOR = "#ffee00", "#009e73", "#999999", "#d55e00"
-_UNITS = {"_um2": " µm²", "_um": " µm", "_percent": " %", "_": " "}
+_UNITS = {"parasitemia": "parasitaemia", "_per_ul": " per µL", "_um2": " µm²", "_um": " µm", "_percent": " %", "_": " "}
 
 
 class PixelClass(NamedTuple):

@@ -25,11 +25,14 @@ class Findings:
         On the photograph. Notes on the counts are made with the summary, so they follow corrections.
     single_cell
         Whether the image was taken as a crop around one cell.
+    refusal
+        Why the image cannot support any figure, if it cannot.
     """
 
     figures: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     single_cell: bool = False
+    refusal: Note | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ class AnalysisResult:
     tables
         By name. "table" has a row for each cell.
     summary
-        The figures of the whole image, and its notes.
+        Whether the image is "usable", the "reason" if it is not, its figures, and its "notes".
     features
         (cells, features) that describe each cell to a learner, or None. Row i is label i + 1.
     outlines

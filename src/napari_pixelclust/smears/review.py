@@ -81,6 +81,12 @@ class CellReview:
         )
 
         table, before = result.table, automatic.table.set_index("label")
+        first_calls = before.filter(like="_automatic")  # a recipe's lesson leaves them
+        before = before.assign(**{str(name).removesuffix("_automatic"): calls for name, calls in first_calls.items()})
+        table, before = (
+            table.drop(columns=first_calls.columns, errors="ignore"),
+            before.drop(columns=first_calls.columns),
+        )
         overruled = (
             label for label, said in state.verdicts.items() if not said.items() <= self._calls_on(label).items()
         )
@@ -94,7 +100,8 @@ class CellReview:
             for name, value in automatic.summary.items()
             if re.search(analysis.side_by_side, name)
         }
-        return replace(result, summary=result.summary | kept | {"corrected_cells": len(corrected)})
+        tables = {**result.tables, TABLE: table}
+        return replace(result, tables=tables, summary=result.summary | kept | {"corrected_cells": len(corrected)})
 
     def measured(self, state: State) -> tuple[AnalysisResult, Indices]:
         """Measure the label images of a state, without its verdicts. Also returns the cells whose pixels changed."""
@@ -225,7 +232,7 @@ class CellReview:
 
     def _calls_on(self, label: int) -> dict[str, Any]:
         """Look up the automatic value of each annotation of one cell."""
-        columns = {column for verdict in self.analysis.verdicts for column in verdict.annotations}
+        columns = self.analysis.annotation_columns
         calls = self._calls([label]).to_dict("list")
         return {str(name): values[0] for name, values in calls.items() if name in columns} | {REJECTED: False}
 

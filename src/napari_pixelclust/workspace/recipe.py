@@ -19,6 +19,7 @@ from ..segmentation.result import Result
 from ..segmentation.slides import require_whole, slide_of, why_not_in_tiles
 from ..smears.registry import ANALYSES
 from ..storage.stored import Label, Stored, plain, read_stored, refusing, write_stored
+from .lesson import Lesson
 
 if TYPE_CHECKING:
     from ..smears.analysis import Analysis
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 class _RecipeFile(Stored):
     KIND: ClassVar[str] = "recipe"
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     made_with: str = ""
     versions: dict[str, str] | None = Field(None, exclude=True)  # of the libraries, which a batch adds
@@ -34,6 +35,7 @@ class _RecipeFile(Stored):
     options: dict[str, Any] = Field(default_factory=dict)
     model: dict[str, Any] | None = None
     class_names: dict[Label, str] = Field(default_factory=dict)
+    lesson: Lesson | None = None  # not in version 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +52,22 @@ class Recipe:
         If there is one, images are labelled by it. Otherwise each gets a fit of its own.
     class_names
         By label.
+    lesson
+        What a reader's verdicts on another slide have taught an analysis. `Case.recipe` gives one.
     """
 
     task: str = DEFAULT_METHOD
     options: Mapping[str, Any] = field(default_factory=dict)
     model: Model | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
+    lesson: Lesson | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require_known(self.task, [*registry(), *ANALYSES], "task")
         if self.analysis and self.model:
             raise InputError(f"The {self.task} analysis takes no model.")
+        if self.lesson and not self.analysis:
+            raise InputError(f"A lesson belongs to an analysis, and {self.task} is a clustering.")
         self.settings()
 
     @classmethod
@@ -95,7 +102,8 @@ class Recipe:
     def apply(self, image: Any, **of_this_image: Any) -> Any:
         """Make a `Result` or an `AnalysisResult`. Further arguments, such as `mask`, go before the recipe's own."""
         if self.analysis:
-            return self.analysis.analyze(image, **{**self.options, **of_this_image})
+            result = self.analysis.analyze(image, **{**self.options, **of_this_image})
+            return self.lesson.applied_to(result, self.analysis) if self.lesson else result
         if not self.model:
             return segment(image, self.task, **{**self.options, **of_this_image})
         settings = {"method": self.task, **self.settings(), "features": self.model.features}
@@ -113,14 +121,19 @@ class Recipe:
         """Give the JSON document in which it is stored."""
         model, made_with = self.model and self.model.content(), version("napari-pixelclust")
         return _RecipeFile.content(
-            made_with=made_with, task=self.task, options=plain(self.options), model=model, class_names=self.class_names
+            made_with=made_with,
+            task=self.task,
+            options=plain(self.options),
+            model=model,
+            class_names=self.class_names,
+            lesson=self.lesson,
         )
 
     @classmethod
     def from_content(cls, content: Any) -> "Recipe":
         stored = _RecipeFile.checked(content)
         model = None if stored.model is None else Model.from_content(stored.model)
-        return cls(stored.task, stored.options, model, stored.class_names)
+        return cls(stored.task, stored.options, model, stored.class_names, stored.lesson)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as JSON, for `load_recipe`."""

@@ -15,6 +15,8 @@ from .run import Run
 
 def script_for(run: Run[Any], image_expression: str) -> str:
     """Write the script. Strokes and masks are in it, compressed. Corrections by hand are not."""
+    if run.recipe.lesson:
+        return _script(image_expression, f"pc.Recipe.from_content({run.recipe.content()!r}).apply", {}, {})
     if analysis := run.analysis:
         options = _changed(run.recipe.settings(), analysis.checked({}))
         return _script(image_expression, f"pc.{analysis.function.__name__}", options, {})

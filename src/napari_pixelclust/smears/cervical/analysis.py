@@ -13,6 +13,7 @@ from ..imaging.units import PixelSize
 from ..presentation import COUNTED, MARKED, Outlines, PixelClass, Presentation, Scatter
 from ..registry import declare
 from ..result import CELLS, AnalysisResult
+from ..triage import Triage
 from ..verdicts import Verdict
 from .classes import DIAMETER_FIGURE, EPITHELIAL, FRACTION, INFLAMMATORY, NUCLEI, RATIO
 from .detection.detect import detect
@@ -30,6 +31,8 @@ NucleusDiameter = Annotated[
     "The diameter of a usual nucleus, in pixels. By default it is found, from 8 to 120.",
 ]
 
+_EPITHELIAL = Verdict(EPITHELIAL, "E", {"kind": EPITHELIAL})
+_INFLAMMATORY = Verdict(INFLAMMATORY, "I", {"kind": INFLAMMATORY})
 _GUESSED_COLOR, _INFLAMMATORY_COLOR = "#3b78e7", "#00e5ff"
 
 
@@ -100,7 +103,8 @@ CERVICAL = declare(
         tiling=TILING,
         objects=(Objects(NUCLEI, "nucleus"), Objects(CELLS, "cell")),
         default_calls={"kind": EPITHELIAL, "confidence": 1.0},
-        verdicts=(Verdict(EPITHELIAL, "E", {"kind": EPITHELIAL}), Verdict(INFLAMMATORY, "I", {"kind": INFLAMMATORY})),
+        verdicts=(_EPITHELIAL, _INFLAMMATORY),
+        triage=Triage(_EPITHELIAL, _INFLAMMATORY, "Most atypical cells", rank="review_rank"),
         diameter=DIAMETER_FIGURE,
         side_by_side=(
             "^(kind|nucleus_area|cytoplasm_area|(median_)?nucleus_to_cyto|nucleus_fraction"

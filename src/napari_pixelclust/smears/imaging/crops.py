@@ -29,11 +29,19 @@ def square_around(image: Any, y: float, x: float, span: float) -> Array:
     return square
 
 
+def as_rgb8(image: Array, white: float) -> Array:
+    """Make (rows, columns, 3) uint8 of a grey or colour image. `white` becomes nearly white, unless it has 8 bits."""
+    planes = np.atleast_3d(image)
+    planes = planes[..., :3] if planes.shape[2] >= 3 else planes[..., [0, 0, 0]]
+    if image.dtype == np.uint8:
+        return np.ascontiguousarray(planes)
+    return np.asarray(np.nan_to_num(planes * np.float32(_SHOWN_WHITE / white)).clip(0, 255), np.uint8)
+
+
 def cell_picture(square: Array, white: float, side: int) -> Array:
-    """Make (side, side, 3) uint8 of a grey or colour square, with `white` nearly white."""
-    rgb = np.nan_to_num(np.atleast_3d(square)[..., :3] * np.full(3, _SHOWN_WHITE / white, np.float32))
+    """Make (side, side, 3) uint8 of a grey or colour square, as `as_rgb8` does."""
     kind = cv2.INTER_AREA if side < len(square) else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(rgb.astype(np.float32), (side, side), interpolation=kind).clip(0, 255), np.uint8)
+    return cv2.resize(as_rgb8(square, white), (side, side), interpolation=kind)
 
 
 def draw_outline(picture: Array, mask: Array, color: tuple[int, ...]) -> None:

@@ -7,19 +7,21 @@ import pandas as pd
 from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
+from ...core.options import Option
 from ..analysis import Analysis, ClusteringMethod, Objects
 from ..imaging.focal_planes import Plane
 from ..imaging.units import PixelSize
 from ..presentation import COUNTED, MARKED, NOT_COUNTED, Outlines, PixelClass, Presentation
 from ..registry import declare
 from ..result import CELLS, AnalysisResult
+from ..triage import Triage
 from ..verdicts import Verdict
 from .classes import DIAMETER_FIGURE, PARASITE_TABLE, PARASITES
 from .detection.detect import detect
 from .measurements import complete, measure
 from .review import FilmReview
 from .slide import TILING
-from .summary import headline, pool_malaria, summarize
+from .summary import TYPICAL_RED_CELLS_PER_UL, headline, parasite_density, summarize
 
 OneRedCell = Annotated[bool, "The image is one red cell, cut out on black."]
 CellDiameter = Annotated[
@@ -29,6 +31,11 @@ CellDiameter = Annotated[
     Unit("px"),
     "The diameter of a red cell, in pixels. By default it is found, from 25 to 200.",
 ]
+Species = Annotated[str, "Species, as the reader gives it"]
+RedCellCount = Annotated[float, Ge(100_000), Le(20_000_000), "Red cells per µL of blood"]
+
+_INFECTED = Verdict("infected", "I", {"infected": True})
+_UNINFECTED = Verdict("uninfected", "U", {"infected": False}, qualifies=False)
 
 
 def analyze_malaria(
@@ -89,15 +96,14 @@ MALARIA = declare(
         measure=measure,
         complete=complete,
         summarize=summarize,
-        pool=pool_malaria,
+        triage=Triage(_INFECTED, _UNINFECTED, "Infected cells", uncounted="touches_border"),
+        details=(Option("species", Species, ""), Option("red_cells_per_ul", RedCellCount, TYPICAL_RED_CELLS_PER_UL)),
+        case_figures=parasite_density,
         review=FilmReview,
         tiling=TILING,
         objects=(Objects(CELLS, "red cell"), Objects(PARASITES, "parasite", PARASITE_TABLE, listed_if="infected")),
         default_calls={"infected": False, "confidence": 1.0, "touches_border": False},
-        verdicts=(
-            Verdict("infected", "I", {"infected": True}),
-            Verdict("uninfected", "U", {"infected": False}, qualifies=False),
-        ),
+        verdicts=(_INFECTED, _UNINFECTED),
         diameter=DIAMETER_FIGURE,
         side_by_side="^(infected|area|red_cells|parasitemia_percent)",
         presentation=Presentation(

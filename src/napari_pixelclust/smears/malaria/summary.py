@@ -12,6 +12,7 @@ from .classes import DIAMETER_FIGURE
 from .detection.field import MAX_DIAMETER, MIN_DIAMETER
 
 CELLS_FOR_A_SLIDE = 5000  # WHO MM-SOP-09
+TYPICAL_RED_CELLS_PER_UL = 5_000_000.0
 _FEW_CELLS = 100
 _TESTED_DIAMETERS = 0.9 * MIN_DIAMETER, 1.1 * MAX_DIAMETER
 _Z = 1.959964  # the normal distribution's 97.5th percentile
@@ -72,9 +73,22 @@ def pool_malaria(films: Iterable[Any]) -> dict[str, Any]:
     }
 
 
+def parasite_density(summary: Mapping[str, Any], details: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert each parasitaemia of a summary into infected cells per µL, by the red-cell count that was entered."""
+    percents = {name: value for name, value in summary.items() if "parasitemia" in name}
+    return {
+        name.replace("parasitemia", "parasites").replace("percent", "per_ul"): value / 100 * details["red_cells_per_ul"]
+        for name, value in percents.items()
+    }
+
+
 def headline(summary: Mapping[str, Any]) -> str:
     if not summary["red_cells"]:
         return "Parasitaemia undefined: no red cells"
     share, low, high = (summary[f"parasitemia{part}_percent"] for part in ("", "_low", "_high"))
     counts = f"{summary['infected_cells']:,} of {summary['red_cells']:,} red cells"
+    if "parasites_per_ul" in summary:
+        rounded = float(f"{summary['parasites_per_ul']:.3g}")
+        density = f"{rounded:,.0f} parasites/µL at {summary['red_cells_per_ul']:,.0f} red cells/µL"
+        counts = f"{density}\n{counts}"
     return f"Parasitaemia {share:.3g} % (95 % CI {low:.3g}–{high:.3g})\n{counts}; white cells: {summary['white_cells']}"
