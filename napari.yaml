@@ -7,6 +7,9 @@ categories:
 - Segmentation
 contributions:
   commands:
+  - id: napari-pixelclust.case
+    title: Review a slide
+    python_name: napari_pixelclust.gui.widgets.case_widget:CaseWidget
   - id: napari-pixelclust.cervical
     title: Cervical cells
     python_name: napari_pixelclust.gui.widgets.analysis_widgets:cervical
@@ -16,6 +19,15 @@ contributions:
   - id: napari-pixelclust.annotate
     title: Annotate
     python_name: napari_pixelclust.gui.widgets.annotate_widget:AnnotateWidget
+  - id: napari-pixelclust.batch
+    title: Batch
+    python_name: napari_pixelclust.gui.widgets.batch_widget:BatchWidget
+  - id: napari-pixelclust.compare
+    title: Compare methods
+    python_name: napari_pixelclust.gui.widgets.compare_widget:CompareWidget
+  - id: napari-pixelclust.metrics
+    title: Metrics
+    python_name: napari_pixelclust.gui.dock.panel:MetricsDock
   - id: napari-pixelclust.auto
     title: Automatic clustering
     python_name: napari_pixelclust.gui.widgets.method_widgets:auto
@@ -40,15 +52,15 @@ contributions:
   - id: napari-pixelclust.kmedians
     title: K-medians
     python_name: napari_pixelclust.gui.widgets.method_widgets:kmedians
+  - id: napari-pixelclust.pam
+    title: K-medoids (PAM)
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pam
   - id: napari-pixelclust.mean_shift
     title: Mean shift
     python_name: napari_pixelclust.gui.widgets.method_widgets:mean_shift
   - id: napari-pixelclust.okm
     title: Optimized k-means (OKM)
     python_name: napari_pixelclust.gui.widgets.method_widgets:okm
-  - id: napari-pixelclust.pam
-    title: K-medoids (PAM)
-    python_name: napari_pixelclust.gui.widgets.method_widgets:pam
   - id: napari-pixelclust.two_phase
     title: Two-phase k-means
     python_name: napari_pixelclust.gui.widgets.method_widgets:two_phase
@@ -76,39 +88,39 @@ contributions:
   - id: napari-pixelclust.bootstrap_wfcm
     title: Bootstrap-weighted FCM
     python_name: napari_pixelclust.gui.widgets.method_widgets:bootstrap_wfcm
+  - id: napari-pixelclust.wfcm
+    title: Feature-weighted FCM (WFCM)
+    python_name: napari_pixelclust.gui.widgets.method_widgets:wfcm
   - id: napari-pixelclust.fcm
     title: Fuzzy c-means (FCM)
     python_name: napari_pixelclust.gui.widgets.method_widgets:fcm
   - id: napari-pixelclust.gustafson_kessel
     title: Gustafson-Kessel
     python_name: napari_pixelclust.gui.widgets.method_widgets:gustafson_kessel
+  - id: napari-pixelclust.threshold_fcm
+    title: Histogram thresholds, then FCM
+    python_name: napari_pixelclust.gui.widgets.method_widgets:threshold_fcm
   - id: napari-pixelclust.lp_fcm
     title: Lp-norm FCM
     python_name: napari_pixelclust.gui.widgets.method_widgets:lp_fcm
   - id: napari-pixelclust.orfcm
     title: Outlier rejection FCM (ORFCM)
     python_name: napari_pixelclust.gui.widgets.method_widgets:orfcm
-  - id: napari-pixelclust.pcm
-    title: Possibilistic c-means (PCM)
-    python_name: napari_pixelclust.gui.widgets.method_widgets:pcm
   - id: napari-pixelclust.pso_pcm
     title: PCM with Mahalanobis distance and a PSO start
     python_name: napari_pixelclust.gui.widgets.method_widgets:pso_pcm
+  - id: napari-pixelclust.pcm
+    title: Possibilistic c-means (PCM)
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pcm
   - id: napari-pixelclust.rcfcm
     title: Rival-checked FCM (RCFCM)
     python_name: napari_pixelclust.gui.widgets.method_widgets:rcfcm
-  - id: napari-pixelclust.sfcm
-    title: Suppressed FCM (S-FCM)
-    python_name: napari_pixelclust.gui.widgets.method_widgets:sfcm
   - id: napari-pixelclust.subtractive_fcm
     title: Subtractive FCM
     python_name: napari_pixelclust.gui.widgets.method_widgets:subtractive_fcm
-  - id: napari-pixelclust.threshold_fcm
-    title: Histogram thresholds, then FCM
-    python_name: napari_pixelclust.gui.widgets.method_widgets:threshold_fcm
-  - id: napari-pixelclust.wfcm
-    title: Feature-weighted FCM (WFCM)
-    python_name: napari_pixelclust.gui.widgets.method_widgets:wfcm
+  - id: napari-pixelclust.sfcm
+    title: Suppressed FCM (S-FCM)
+    python_name: napari_pixelclust.gui.widgets.method_widgets:sfcm
   - id: napari-pixelclust.evolution_strategy
     title: Evolution strategy
     python_name: napari_pixelclust.gui.widgets.method_widgets:evolution_strategy
@@ -118,30 +130,21 @@ contributions:
   - id: napari-pixelclust.pso
     title: Particle swarm clustering (PSO)
     python_name: napari_pixelclust.gui.widgets.method_widgets:pso
-  - id: napari-pixelclust.block_merge
-    title: Uniform blocks, then merging
-    python_name: napari_pixelclust.gui.widgets.method_widgets:block_merge
+  - id: napari-pixelclust.pappas
+    title: Adaptive clustering (Pappas)
+    python_name: napari_pixelclust.gui.widgets.method_widgets:pappas
   - id: napari-pixelclust.hmrf_em
     title: Hidden Markov random field (HMRF-EM)
     python_name: napari_pixelclust.gui.widgets.method_widgets:hmrf_em
   - id: napari-pixelclust.level_set
     title: K-means level set
     python_name: napari_pixelclust.gui.widgets.method_widgets:level_set
-  - id: napari-pixelclust.pappas
-    title: Adaptive clustering (Pappas)
-    python_name: napari_pixelclust.gui.widgets.method_widgets:pappas
   - id: napari-pixelclust.spatial_fcm
     title: Spatial FCM
     python_name: napari_pixelclust.gui.widgets.method_widgets:spatial_fcm
-  - id: napari-pixelclust.compare
-    title: Compare methods
-    python_name: napari_pixelclust.gui.widgets.compare_widget:CompareWidget
-  - id: napari-pixelclust.batch
-    title: Batch
-    python_name: napari_pixelclust.gui.widgets.batch_widget:BatchWidget
-  - id: napari-pixelclust.metrics
-    title: Metrics
-    python_name: napari_pixelclust.gui.dock.panel:MetricsDock
+  - id: napari-pixelclust.block_merge
+    title: Uniform blocks, then merging
+    python_name: napari_pixelclust.gui.widgets.method_widgets:block_merge
   - id: napari-pixelclust.sample_pap_smear
     title: Pap smear (synthetic)
     python_name: napari_pixelclust.gui.plugin.sample_layers:pap_smear
@@ -156,7 +159,7 @@ contributions:
     python_name: napari_pixelclust.gui.plugin.image_reader:napari_reader
   - id: napari-pixelclust.save_analysis
     title: Save an analysis
-    python_name: napari_pixelclust.gui.plugin.analysis_writer:write_layers
+    python_name: napari_pixelclust.gui.plugin.analysis_writer:napari_writer
   readers:
   - command: napari-pixelclust.open_analysis
     filename_patterns:
@@ -196,12 +199,20 @@ contributions:
     - .pixelclust.zip
     display_name: analysis
   widgets:
+  - command: napari-pixelclust.case
+    display_name: Review a slide
   - command: napari-pixelclust.cervical
     display_name: Cervical cells
   - command: napari-pixelclust.malaria
     display_name: Malaria thin film
   - command: napari-pixelclust.annotate
     display_name: Annotate
+  - command: napari-pixelclust.batch
+    display_name: Batch
+  - command: napari-pixelclust.compare
+    display_name: Compare methods
+  - command: napari-pixelclust.metrics
+    display_name: Metrics
   - command: napari-pixelclust.auto
     display_name: Automatic clustering
   - command: napari-pixelclust.competitive
@@ -218,12 +229,12 @@ contributions:
     display_name: K-means (KM)
   - command: napari-pixelclust.kmedians
     display_name: K-medians
+  - command: napari-pixelclust.pam
+    display_name: K-medoids (PAM)
   - command: napari-pixelclust.mean_shift
     display_name: Mean shift
   - command: napari-pixelclust.okm
     display_name: Optimized k-means (OKM)
-  - command: napari-pixelclust.pam
-    display_name: K-medoids (PAM)
   - command: napari-pixelclust.two_phase
     display_name: Two-phase k-means
   - command: napari-pixelclust.afmkm
@@ -242,50 +253,44 @@ contributions:
     display_name: Adaptive fuzzy k-means (AFKM)
   - command: napari-pixelclust.bootstrap_wfcm
     display_name: Bootstrap-weighted FCM
+  - command: napari-pixelclust.wfcm
+    display_name: Feature-weighted FCM (WFCM)
   - command: napari-pixelclust.fcm
     display_name: Fuzzy c-means (FCM)
   - command: napari-pixelclust.gustafson_kessel
     display_name: Gustafson-Kessel
+  - command: napari-pixelclust.threshold_fcm
+    display_name: Histogram thresholds, then FCM
   - command: napari-pixelclust.lp_fcm
     display_name: Lp-norm FCM
   - command: napari-pixelclust.orfcm
     display_name: Outlier rejection FCM (ORFCM)
-  - command: napari-pixelclust.pcm
-    display_name: Possibilistic c-means (PCM)
   - command: napari-pixelclust.pso_pcm
     display_name: PCM with Mahalanobis distance and a PSO start
+  - command: napari-pixelclust.pcm
+    display_name: Possibilistic c-means (PCM)
   - command: napari-pixelclust.rcfcm
     display_name: Rival-checked FCM (RCFCM)
-  - command: napari-pixelclust.sfcm
-    display_name: Suppressed FCM (S-FCM)
   - command: napari-pixelclust.subtractive_fcm
     display_name: Subtractive FCM
-  - command: napari-pixelclust.threshold_fcm
-    display_name: Histogram thresholds, then FCM
-  - command: napari-pixelclust.wfcm
-    display_name: Feature-weighted FCM (WFCM)
+  - command: napari-pixelclust.sfcm
+    display_name: Suppressed FCM (S-FCM)
   - command: napari-pixelclust.evolution_strategy
     display_name: Evolution strategy
   - command: napari-pixelclust.genetic
     display_name: Genetic clustering
   - command: napari-pixelclust.pso
     display_name: Particle swarm clustering (PSO)
-  - command: napari-pixelclust.block_merge
-    display_name: Uniform blocks, then merging
+  - command: napari-pixelclust.pappas
+    display_name: Adaptive clustering (Pappas)
   - command: napari-pixelclust.hmrf_em
     display_name: Hidden Markov random field (HMRF-EM)
   - command: napari-pixelclust.level_set
     display_name: K-means level set
-  - command: napari-pixelclust.pappas
-    display_name: Adaptive clustering (Pappas)
   - command: napari-pixelclust.spatial_fcm
     display_name: Spatial FCM
-  - command: napari-pixelclust.compare
-    display_name: Compare methods
-  - command: napari-pixelclust.batch
-    display_name: Batch
-  - command: napari-pixelclust.metrics
-    display_name: Metrics
+  - command: napari-pixelclust.block_merge
+    display_name: Uniform blocks, then merging
   sample_data:
   - command: napari-pixelclust.sample_pap_smear
     key: pap_smear
@@ -306,6 +311,7 @@ contributions:
     label: Spatial clustering
   menus:
     napari/layers/segment:
+    - command: napari-pixelclust.case
     - command: napari-pixelclust.cervical
     - command: napari-pixelclust.malaria
     - command: napari-pixelclust.annotate
@@ -327,9 +333,9 @@ contributions:
     - command: napari-pixelclust.isodata
     - command: napari-pixelclust.kmeans
     - command: napari-pixelclust.kmedians
+    - command: napari-pixelclust.pam
     - command: napari-pixelclust.mean_shift
     - command: napari-pixelclust.okm
-    - command: napari-pixelclust.pam
     - command: napari-pixelclust.two_phase
     napari-pixelclust/moving:
     - command: napari-pixelclust.afmkm
@@ -341,24 +347,24 @@ contributions:
     napari-pixelclust/fuzzy:
     - command: napari-pixelclust.afkm
     - command: napari-pixelclust.bootstrap_wfcm
+    - command: napari-pixelclust.wfcm
     - command: napari-pixelclust.fcm
     - command: napari-pixelclust.gustafson_kessel
+    - command: napari-pixelclust.threshold_fcm
     - command: napari-pixelclust.lp_fcm
     - command: napari-pixelclust.orfcm
-    - command: napari-pixelclust.pcm
     - command: napari-pixelclust.pso_pcm
+    - command: napari-pixelclust.pcm
     - command: napari-pixelclust.rcfcm
-    - command: napari-pixelclust.sfcm
     - command: napari-pixelclust.subtractive_fcm
-    - command: napari-pixelclust.threshold_fcm
-    - command: napari-pixelclust.wfcm
+    - command: napari-pixelclust.sfcm
     napari-pixelclust/population:
     - command: napari-pixelclust.evolution_strategy
     - command: napari-pixelclust.genetic
     - command: napari-pixelclust.pso
     napari-pixelclust/spatial:
-    - command: napari-pixelclust.block_merge
+    - command: napari-pixelclust.pappas
     - command: napari-pixelclust.hmrf_em
     - command: napari-pixelclust.level_set
-    - command: napari-pixelclust.pappas
     - command: napari-pixelclust.spatial_fcm
+    - command: napari-pixelclust.block_merge

@@ -1,17 +1,19 @@
 """Every workaround for napari's behaviour, and every use of what it does not promise. Checked with napari 0.10."""
 
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Labels
+from napari.layers import Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QGuiApplication
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
+
+_IS_FORM = "pixelclust_form"
 
 
 def recolour(layer: Labels, colors: Mapping[int, str]) -> None:
@@ -22,6 +24,14 @@ def recolour(layer: Labels, colors: Mapping[int, str]) -> None:
     base: dict[Any, Any] = {None: "white", 0: "transparent"}
     with layer._block_refresh() if layer.data.itemsize <= 2 else nullcontext():
         layer.colormap = DirectLabelColormap(color_dict=base | dict(colors))
+
+
+@contextmanager
+def redrawing_once(layer: Layer) -> Iterator[None]:
+    """Hold back a layer's redraws until the end, since each would trace its outlines again."""
+    with layer._block_refresh():
+        yield
+    layer.refresh()
 
 
 def replace_history(layer: Labels, undo: Callable[[], None], redo: Callable[[], None]) -> None:
@@ -68,3 +78,42 @@ def dock_and_window(docked: QWidget) -> tuple[QDockWidget, QMainWindow] | None:
     if isinstance(dock, QDockWidget) and isinstance(window := dock.parentWidget(), QMainWindow):
         return dock, window
     return None
+
+
+def share_tabs_with_forms(form: QWidget, and_all_others: bool = False) -> None:
+    """Once a form is docked, make it a tab beside this plugin's other forms. napari would stack and crush them."""
+
+    def tabify() -> None:
+        if docked := dock_and_window(form):
+            dock, window = docked
+            for other in window.findChildren(QDockWidget):
+                is_beside = other is not dock and other.isVisible() and not other.isFloating()
+                is_form = (content := other.widget()) is not None and content.property(_IS_FORM)
+                if (
+                    is_beside
+                    and window.dockWidgetArea(other) == window.dockWidgetArea(dock)
+                    and (is_form or and_all_others)
+                ):
+                    window.tabifyDockWidget(*((dock, other) if and_all_others else (other, dock)))
+            dock.raise_()
+
+    form.setProperty(_IS_FORM, True)
+    soon = QTimer(form)
+    soon.setSingleShot(True)
+    soon.timeout.connect(tabify)
+    soon.start(0)
+
+
+class CloseGuard(QObject):
+    """Lets a window close only if `may_close` agrees. A script that closes the viewer removes the layers first."""
+
+    def __init__(self, window: QMainWindow, may_close: Callable[[], bool]) -> None:
+        super().__init__(window)
+        self._may_close = may_close
+        window.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Close and not self._may_close():
+            event.ignore()
+            return True
+        return False

@@ -52,7 +52,7 @@ def test_the_dock_follows_the_selected_result(viewer, film):
     first, second = viewer.add_image(film.image), viewer.add_image(film.image[:400])
     results = [pc.analyze_layer(image, "malaria", viewer) for image in (first, first, second)]
     dock = viewer.window.dock_widgets[DOCK_NAME]
-    assert [layers[0].visible for layers in results] == [False, True, True]
+    assert [layers[0].visible for layers in results] == [False, False, True]
     pc.segment_layer(second, viewer=viewer)
     assert (dock.analyses["malaria"].isHidden(), dock.clustering.isHidden()) == (True, False)
     viewer.layers.selection.active = results[2][1]

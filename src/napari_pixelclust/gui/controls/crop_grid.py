@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QAbstractItemView, QListView, QPushButton, QWidget
 from ...core.arrays import Array
 
 _FRAME, _KEPT_PICTURES = 3, 300
+_SPARE_WIDTH = 2  # Qt starts a new row unless a picture ends short of the edge
 _STYLE = """
 QListView { font-size: 10px }
 QListView::item { margin: 0; padding: 0; border: 0 }
@@ -33,10 +34,10 @@ class _Crops(QAbstractListModel):
             self.beginResetModel()
         self.cells = cells
         self._icon.cache_clear()
-        if same_rows:
-            self.dataChanged.emit(self.index(0), self.index(len(cells) - 1))
-        else:
+        if not same_rows:
             self.endResetModel()
+        elif len(cells):
+            self.dataChanged.emit(self.index(0), self.index(len(cells) - 1))
 
     def rowCount(self, parent: Any = None) -> int:
         return len(self.cells)
@@ -87,6 +88,15 @@ class CropGrid(QListView):
             self.select(selected[0])
         bar.setValue(position)
 
+    def redraw(self) -> None:
+        """Ask for every picture again."""
+        self._crops.replace(self.cells, same_rows=True)
+
+    def capacity(self) -> int:
+        """Count the pictures that are in sight at once."""
+        room, each = self.maximumViewportSize(), self.gridSize()
+        return max(1, (room.width() - _SPARE_WIDTH) // each.width()) * max(1, room.height() // each.height())
+
     def selected(self) -> list[Any]:
         """Give the keys of the selected cells."""
         return list(self.cells["key"].iloc[[index.row() for index in self.selectedIndexes()]].tolist())
@@ -113,14 +123,23 @@ class CropGrid(QListView):
         """Letters give verdicts here, so they must not jump to a caption."""
 
 
-def key_button(owner: QWidget, text: str, tip: str, key: str, action: Callable[[], Any]) -> QPushButton:
-    """Make a button that a key presses while the focus is within `owner`. It leaves the focus where it is."""
+def add_key(owner: QWidget, key: str, action: Callable[[], Any], anywhere: bool = False) -> None:
+    """Let a key act while the focus is within `owner`, or `anywhere` in its window."""
+    if shortcut := owner.addAction(key, QKeySequence(key), lambda: action()):
+        contexts = Qt.ShortcutContext
+        shortcut.setShortcutContext(contexts.WindowShortcut if anywhere else contexts.WidgetWithChildrenShortcut)
+
+
+def key_button(
+    owner: QWidget, text: str, tip: str, key: str, action: Callable[[], Any], anywhere: bool = False
+) -> QPushButton:
+    """Make a button that leaves the focus where it is. A `key`, unless it is empty, presses it as for `add_key`."""
     button = QPushButton(text)
-    button.setToolTip(f"{tip} Key: {key}")
+    button.setToolTip(f"{tip} Key: {key}" if key else tip)
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     button.clicked.connect(lambda: action())
-    if shortcut := owner.addAction(text, QKeySequence(key), button.click):
-        shortcut.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    if key:
+        add_key(owner, key, button.click, anywhere)
     return button
 
 

@@ -7,7 +7,7 @@ from napari.components import LayerList
 from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
-from ..results.link import PREVIEW, link_of
+from ..results.link import FIELD, PREVIEW, link_of
 
 
 class LayerChoice(ComboBox):
@@ -25,7 +25,7 @@ class LayerChoice(ComboBox):
         # A long name must not widen the dock.
         self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.reset_choices()
-        candidates = [layer for layer in (*layers, layers.selection.active) if isinstance(layer, kind)]
+        candidates = list(filter(self._offers, (*layers, layers.selection.active)))
         if pick_new and candidates:
             self.value = candidates[-1]
         layers.events.inserted.connect(self._on_inserted)
@@ -34,7 +34,7 @@ class LayerChoice(ComboBox):
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value
-        layers = [layer for layer in self._layers if isinstance(layer, self._kind) and link_of(layer).role != PREVIEW]
+        layers = list(filter(self._offers, self._layers))
         with self.changed.blocked():
             self.choices = []  # otherwise magicgui matches entries by name
             self.choices = [(self._blank, None), *((layer.name, layer) for layer in layers)]
@@ -53,7 +53,10 @@ class LayerChoice(ComboBox):
         lost, self._lost = self.is_lost, False
         return lost
 
+    def _offers(self, layer: Any) -> bool:
+        return isinstance(layer, self._kind) and link_of(layer).role not in (PREVIEW, FIELD)
+
     def _on_inserted(self, event: Any) -> None:
         self.reset_choices()
-        if self._pick_new and self.value is None and isinstance(event.value, self._kind):
+        if self._pick_new and self.value is None and self._offers(event.value):
             self.value = event.value

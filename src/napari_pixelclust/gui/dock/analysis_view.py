@@ -32,9 +32,10 @@ class AnalysisView(QWidget):
         self._result: Any = None
         heading, scatter = self._presentation.heading, self._presentation.scatter
         self.headline, self.notes, self.summary, self.tabs = Notes(), Notes(), FrameTable(heading), QTabWidget()
+        self.image_name = Notes()
         self.tables = {name: FrameTable(heading) for name in analysis.table_titles}
         self.cells, self.gallery = self.tables[TABLE], Gallery(viewer, analysis, self.notes)
-        self.plot = scatter and ScatterPlot(scatter, heading)
+        self.plot = scatter and ScatterPlot(self._presentation)
         self.export = ExportButtons(self.exported, "the table in view", self.notes)
         self.colour_by, self.legend = QComboBox(), QLabel()
         self._lay_out(analysis)
@@ -78,6 +79,7 @@ class AnalysisView(QWidget):
         for part, stretch in ((QLabel("Colour by"), 0), (self.colour_by, 1), (self.legend, 0), (self.export, 0)):
             line.addWidget(part, stretch)
         column.setContentsMargins(4, 2, 4, 2)
+        column.addWidget(self.image_name)
         column.addWidget(self.headline)
         column.addWidget(self.notes)
         column.addWidget(self.tabs, 1)
@@ -90,6 +92,7 @@ class AnalysisView(QWidget):
 
     def _show_result(self, layers: AnalysisLayers) -> None:
         result, presentation = layers.result, self._presentation
+        self.image_name.say(layers.source.layer.name)
         corrected = result.summary["corrected_cells"]
         self.headline.say(presentation.headline(result.summary))
         self.notes.say(" ".join([f"{corrected} cell(s) corrected."] * bool(corrected) + list(result.notes)))

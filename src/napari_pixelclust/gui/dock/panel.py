@@ -1,13 +1,15 @@
 """The metrics dock. It keeps no results of its own, so it can be closed and opened again at any time."""
 
+import weakref
+from functools import partial
 from typing import Any
 
 import napari
 from napari.layers import Layer
 from qtpy.QtCore import QCoreApplication, QSize, Qt, QTimer
-from qtpy.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QMessageBox, QScrollArea, QVBoxLayout, QWidget
 
-from ..napari_compat import activate_canvas, dock_and_window
+from ..napari_compat import CloseGuard, activate_canvas, dock_and_window
 from ..plugin.manifest import METRICS_TITLE, PLUGIN
 from ..results.analysis_layers import AnalysisLayers
 from ..results.link import link_of
@@ -37,7 +39,27 @@ def show_dock(viewer: Any) -> None:
         return
     if DOCK_NAME not in window.dock_widgets:
         window.add_dock_widget(MetricsDock(viewer), name=DOCK_NAME, add_vertical_stretch=False)
-    window.dock_widgets[DOCK_NAME].parentWidget().show()
+    if docked := dock_and_window(window.dock_widgets[DOCK_NAME]):
+        dock, main_window = docked
+        dock.show()
+        dock.raise_()
+        if not main_window.findChild(CloseGuard):
+            CloseGuard(main_window, partial(_may_close, weakref.ref(viewer.layers.events), main_window))
+
+
+def _may_close(events: Any, window: QWidget) -> bool:
+    """Ask before corrections that are in no file are lost."""
+    runs = {link_of(layer).shown for layer in (events() and events().source) or ()}
+    if not (names := sorted({shown.source.name for shown in runs if shown and shown.has_unsaved_corrections})):
+        return True
+    buttons = QMessageBox.StandardButton
+    text = (
+        f"The corrections on {', '.join(names)} are not saved. To keep them, cancel and press Save in the metrics dock."
+    )
+    box = QMessageBox(QMessageBox.Icon.Warning, "Unsaved corrections", text, buttons.Discard | buttons.Cancel, window)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(buttons.Cancel)
+    return box.exec() == buttons.Discard
 
 
 class MetricsDock(QWidget):

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 from ...io.palette import label_colors
 from ...metrics.catalogue import METRICS
 from ..results.clustering_layers import ClusteringLayers, Report, clustering_of, report_of
-from ..results.link import link_of, show_alone
+from ..results.link import link_of, show_alone, show_image_alone
 from .class_buttons import ClassButtons
 from .export import ExportButtons, Notes
 from .plot import DensityPlot, SweepPlot
@@ -29,7 +29,7 @@ class RunsView(QWidget):
         self._listed: list[tuple[Layer, Report]] = []
         self._detailed: tuple[Report | None, str] | None = None
         self.runs, self.clusters, self.metrics, self.plot = Table(), Table(), Table(), DensityPlot()
-        self.notes, self.curve = Notes(), SweepPlot()
+        self.image_name, self.notes, self.curve = Notes(), Notes(), SweepPlot()
         self.export = ExportButtons(self.rows, "every run's settings and metrics", self.notes)
         self.buttons = ClassButtons(napari_viewer, self._chosen, self.notes)
         self.clusters.setSelectionMode(Table.SelectionMode.ExtendedSelection)
@@ -68,6 +68,7 @@ class RunsView(QWidget):
         tabs.setCornerWidget(self.export)
         column = QVBoxLayout(self)
         column.setContentsMargins(4, 2, 4, 2)
+        column.addWidget(self.image_name)
         column.addWidget(self.runs)
         column.addWidget(self.notes)
         column.addWidget(tabs, 1)
@@ -104,6 +105,8 @@ class RunsView(QWidget):
         if items := self.runs.selectedItems():
             layer = self._viewer.layers.selection.active = self._listed[items[0].row()][0]
             show_alone([layer], self._viewer.layers)
+            if source := link_of(layer).source:
+                show_image_alone(source.layer, self._viewer.layers)
 
     def _show_details(self, *_: Any) -> None:
         report = self._listed[self.runs.currentRow()][1] if self._listed else None  # no current row: the last
@@ -115,6 +118,7 @@ class RunsView(QWidget):
         )
         self.curve.show_sweep(report.sweep if report else None, self._viewer.theme)
         self.notes.say(f"{report.pending} {report.row['notes']}" if report else "Run a method from Layers > Segment.")
+        self.image_name.say(report.row["image"] if report else "")
         self._show_clusters(report)
         self.metrics.fill([("Value", "")], *(_all_metrics(report) if report else ([], [])))
 

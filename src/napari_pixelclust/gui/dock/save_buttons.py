@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import napari
 import numpy as np
 from napari.layers import Layer
 from qtpy.QtGui import QGuiApplication
-from qtpy.QtWidgets import QFileDialog, QGridLayout, QMessageBox, QPushButton, QWidget
+from qtpy.QtWidgets import QGridLayout, QPushButton, QWidget
 
 from ...core.errors import InputError
 from ...io.images import read_image
 from ...workspace.script import script_for
+from ..controls.file_dialogs import ask_where_to_save
 from ..inputs.image_source import ImageSource
 from ..plugin.analysis_writer import write_layers
 from ..plugin.manifest import SUFFIX
@@ -70,7 +70,7 @@ class SaveButtons(QWidget):
 
     def _save_analysis(self, shown: RunLayers[Any]) -> str:
         source = shown.source
-        if not (path := self._ask_where(source.name, SUFFIX)):
+        if not (path := ask_where_to_save(self, source.name, SUFFIX)):
             return ""
 
         def belongs(other: Layer) -> bool:
@@ -82,7 +82,7 @@ class SaveButtons(QWidget):
         return f"Saved {path}."
 
     def _save_recipe(self, shown: RunLayers[Any]) -> str:
-        if not (path := self._ask_where("recipe", ".json")):
+        if not (path := ask_where_to_save(self, "recipe", ".json")):
             return ""
         shown.current_run().recipe_for_next_image().save(path)
         return f"Saved {path}. Apply it under More options in Annotate."
@@ -91,17 +91,6 @@ class SaveButtons(QWidget):
         if clipboard := QGuiApplication.clipboard():
             clipboard.setText(script_for(shown.run, _image_expression(shown.source)))
         return "The script is on the clipboard."
-
-    def _ask_where(self, stem: str, suffix: str) -> str:
-        path = QFileDialog.getSaveFileName(self, "Save", stem + suffix, f"*{suffix}")[0]
-        if not path or path.endswith(suffix):
-            return path
-        path = path.removesuffix(Path(suffix).suffix or suffix) + suffix  # the dialog did not ask about this name
-        replace = (
-            not Path(path).exists()
-            or QMessageBox.question(self, "Save", f"Replace {Path(path).name}?") == QMessageBox.StandardButton.Yes
-        )
-        return path if replace else ""
 
 
 def _image_expression(source: ImageSource) -> str:

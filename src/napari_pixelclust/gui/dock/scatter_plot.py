@@ -1,14 +1,12 @@
 """A plot of two of the cells' measurements."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-from matplotlib.ticker import LogLocator, NullFormatter
 from psygnal import Signal
 
-from ...smears.presentation import Scatter, with_unit
-from ...smears.verdicts import is_rejected
+from ...smears.presentation import Presentation
+from ...smears.scatter import draw_scatter
 from .plot import ThemedPlot
 
 
@@ -17,25 +15,17 @@ class ScatterPlot(ThemedPlot):
 
     chosen = Signal(object)
 
-    def __init__(self, scatter: Scatter, heading: Callable[[str], str]) -> None:
+    def __init__(self, presentation: Presentation) -> None:
         super().__init__()
-        self._scatter, self._heading, self._cells = scatter, heading, pd.DataFrame()
-        self.setToolTip(f"{scatter.meaning} Click one to go to it.")
+        assert presentation.scatter
+        self._presentation, self._cells = presentation, pd.DataFrame()
+        self.setToolTip(f"{presentation.scatter.meaning} Click one to go to it.")
         self.mpl_connect("pick_event", self._choose)
 
     def show_cells(self, table: pd.DataFrame, colors: Any, theme: str) -> None:
-        x, y = (with_unit(table, column) for column in (self._scatter.x, self._scatter.y))
-        cells = table.assign(color=colors)[~is_rejected(table)].query(self._scatter.query).dropna(subset=[x, y])
-        self._cells = cells
-        axes, _ = self.new_axes(theme, (self._heading(x), self._heading(y)) if len(cells) else None)
-        if axes:
-            faces = cells["color"].where(~cells[self._scatter.hollow], "none").tolist()
-            axes.scatter(cells[x], cells[y], 24, facecolors=faces, edgecolors=list(cells["color"]), picker=3)
-            axes.set(xscale="log", yscale="log")
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-                axis.set_major_formatter("{x:g}")
-                axis.set_minor_formatter(NullFormatter())
+        axes, _ = self.new_axes(theme, ("", ""))
+        assert axes
+        self._cells = draw_scatter(axes, self._presentation, table, colors)
 
     def _choose(self, event: Any) -> None:
         places = event.artist.axes.transData.transform(event.artist.get_offsets()[event.ind])

@@ -1,5 +1,6 @@
 """Write layers, with all that is needed to go on correcting them, to one file."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -26,6 +27,7 @@ from ..controls.class_list import names_in
 from ..inputs.image_source import ImageSource
 from ..results.analysis_layers import AnalysisLayers
 from ..results.link import SCRIBBLES, link_in
+from .manifest import SUFFIX
 
 
 def write_layers(path: str | PathLike[str], layers: Sequence[FullLayerData]) -> list[str]:
@@ -38,7 +40,18 @@ def write_layers(path: str | PathLike[str], layers: Sequence[FullLayerData]) -> 
         for data, state, kind in layers:
             writer.add(data, state, kind)
         archive.set_document(SavedAnalysis.content(images=writer.images, layers=writer.entries))
+    for _, state, _ in layers:
+        if shown := link_in(state["metadata"]).shown:
+            shown.mark_as_saved()
     return [str(Path(path))]
+
+
+def napari_writer(path: str, layers: Sequence[FullLayerData]) -> list[str]:
+    """Write under a name that File > Open knows. Nobody was asked about that name, so no file is replaced."""
+    if path.endswith(SUFFIX):
+        return write_layers(path, layers)
+    names = (f"{path.removesuffix('.zip')}{f' ({number})' * (number > 1)}{SUFFIX}" for number in itertools.count(1))
+    return write_layers(next(name for name in names if not Path(name).exists()), layers)
 
 
 class _Writer:

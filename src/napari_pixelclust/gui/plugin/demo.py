@@ -1,4 +1,4 @@
-"""Open napari on an image file and segment it. `scripts/demo` runs this module."""
+"""Open napari on a folder of fields and review it, or on an image and segment it. `scripts/demo` runs this module."""
 
 import sys
 from pathlib import Path
@@ -7,8 +7,17 @@ import napari
 
 from ...algorithms.registry import DEFAULT_METHOD, registry
 from ...core.errors import InputError
+from ...io.images import is_zarr
 from .image_reader import layer_data
-from .manifest import PLUGIN
+from .manifest import CASE_TITLE, PLUGIN
+
+
+def open_review(folder: Path, analysis: str) -> napari.Viewer:
+    viewer = napari.Viewer()
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, CASE_TITLE)
+    widget.folder.value, widget.analysis.value = folder, analysis
+    widget.run.native.click()
+    return viewer
 
 
 def open_demo(path: Path) -> napari.Viewer:
@@ -24,7 +33,8 @@ def open_demo(path: Path) -> napari.Viewer:
 
 if __name__ == "__main__":
     try:
-        open_demo(Path(sys.argv[1]))
+        path = Path(sys.argv[1])
+        open_review(path, sys.argv[2]) if path.is_dir() and not is_zarr(path) else open_demo(path)
     except InputError as error:
         sys.exit(f"Error: {error}")
     napari.run()

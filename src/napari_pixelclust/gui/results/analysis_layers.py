@@ -39,10 +39,16 @@ class AnalysisLayers(RunLayers[CellReview]):
         The value of the glass in the image.
     """
 
-    def __init__(self, run: Run[CellReview], source: ImageSource, colour_by: str | None = None) -> None:
+    def __init__(
+        self,
+        run: Run[CellReview],
+        source: ImageSource,
+        colour_by: str | None = None,
+        result: AnalysisResult | None = None,
+    ) -> None:
         super().__init__(run, source.on_one_plane())
         self.review, self.presentation = run.review, run.review.analysis.presentation
-        self.result, self.colour_by, self.white = run.review.result(), colour_by, white_of(run.image)
+        self.result, self.colour_by, self.white = result or run.review.result(), colour_by, white_of(run.image)
         self._pixel_size = pixel_size_of(source)
         self._colors: dict[str, dict[int, str]] = {}
         self._showing = False
@@ -81,6 +87,14 @@ class AnalysisLayers(RunLayers[CellReview]):
                 painted.connect(self._on_paint)
                 redrawn.connect(self._on_redraw)
         self.show_table()
+
+    def detach(self) -> None:
+        """Let go of the layers, so that another run can have them."""
+        self.measuring.drop()
+        for layer in self.layers.values():
+            for emitter in edit_events(layer) if isinstance(layer, Labels) else ():
+                emitter.disconnect(self)
+        self.layers.clear()
 
     def act(self, correction: Callable[[CellReview], Any]) -> None:
         """Make a correction, and let the layers follow."""
@@ -149,7 +163,7 @@ class AnalysisLayers(RunLayers[CellReview]):
         if self.review.notice():
             self.edited.emit()
 
-    def _measurement(self) -> Callable[[], AnalysisResult]:
+    def _measurement(self) -> Callable[[], AnalysisResult] | None:
         if not is_mid_stroke():
             self.review.notice()
         return partial(self.review.result, self.review.state())

@@ -14,7 +14,7 @@ from ..dock.panel import show_dock
 from ..inputs.image_source import ImageSource, pixel_size_of
 from .analysis_layers import AnalysisLayers
 from .clustering_layers import ClusteringLayers
-from .link import show_alone
+from .link import show_alone, show_image_alone
 from .run_layers import RunLayers
 
 
@@ -36,6 +36,7 @@ def deliver(viewer: Any, shown: RunLayers[Any]) -> list[Layer]:
     for layer in (layers := shown.make_layers()):
         viewer.add_layer(layer)
     show_alone(layers, viewer.layers)
+    show_image_alone(shown.source.layer, viewer.layers)
     show_dock(viewer)
     if isinstance(shown, ClusteringLayers):
         shown.measuring.request()

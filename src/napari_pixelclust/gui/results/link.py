@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Image, Layer
 
 from ..inputs.image_source import ImageSource
 
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from .run_layers import RunLayers
 
 KEY = "pixelclust"
-PREVIEW, PICTURE, SCRIBBLES, INPUT = "preview", "picture", "scribbles", "input"  # the roles of layers without a run
+# The roles of layers without a run. A preview and a case's field keep changing, so no widget takes them as an input.
+PREVIEW, FIELD, PICTURE, SCRIBBLES, INPUT = "preview", "field", "picture", "scribbles", "input"
 _TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
@@ -95,6 +96,34 @@ def show_alone(result: Sequence[Layer], layers: Iterable[Layer]) -> None:
     """Hide other results on the same image: their colours would blend with this one's into something meaningless."""
     for layer in results_on(link_of(result[0]).image_id, layers):
         layer.visible = layer in result
+
+
+def show_image_alone(image: Layer, layers: Sequence[Layer]) -> None:
+    """Bring an image into view with its strokes and its last result, and hide what belongs to other images.
+
+    Another image is hidden only if it covers this one, so channels that add up and images side by side stay.
+    """
+    if image not in layers:
+        return
+    own = results_on(image.unique_id, layers)
+    wanted = {image: True}
+    for layer in layers:
+        if (link := link_of(layer)).source and (link.image_id != image.unique_id or link.role == SCRIBBLES):
+            wanted[layer] = link.image_id == image.unique_id
+        elif layer in own and not any(each.visible for each in own):
+            wanted[layer] = link.shown is link_of(own[-1]).shown
+        elif layer not in own and _covers(layer, image) and layers.index(layer) > layers.index(image):
+            wanted[layer] = False
+    for layer, visible in wanted.items():
+        if layer.visible != visible:
+            layer.visible = visible
+
+
+def _covers(layer: Layer, image: Layer) -> bool:
+    if not isinstance(layer, Image) or layer.opacity < 1 or layer.blending in ("additive", "minimum", "multiplicative"):
+        return False
+    (low, high), (own_low, own_high) = (each.extent.world[:, -2:] for each in (layer, image))
+    return bool((low < own_high).all() and (own_low < high).all())
 
 
 def place(layer: Layer, placement: Mapping[str, Any]) -> None:

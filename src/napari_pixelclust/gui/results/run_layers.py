@@ -1,9 +1,11 @@
 """The layers of a run, which stay in step with its numbers while a person corrects them."""
 
 import weakref
+import zlib
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic
 
+import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
@@ -35,6 +37,14 @@ class RunLayers(Generic[Review]):
         self.layers = weakref.WeakValueDictionary[str, Layer]()
         self.measuring = Latest(self._measurement, self._deliver, self._give_up)
         self.edited.connect(self.measuring.request)
+        self.mark_as_saved()
+
+    @property
+    def has_unsaved_corrections(self) -> bool:
+        return self._saved != self._digest()
+
+    def mark_as_saved(self) -> None:
+        self._saved = self._digest()
 
     def make_layers(self) -> list[Layer]:
         """Make the layers, from the bottom up."""
@@ -46,6 +56,11 @@ class RunLayers(Generic[Review]):
 
     def follow_calibration(self, source: ImageSource) -> None:
         """Take note that the image has been moved or given another pixel size."""
+
+    def _digest(self) -> tuple[Any, ...]:
+        review = self.run.review
+        checksums = [zlib.crc32(np.ascontiguousarray(labels).data) for labels in review.labels.values()]
+        return checksums, dict(getattr(review, "verdicts", {})), dict(self.run.recipe.class_names)
 
     def _adopt(self, role: str, layer: Layer) -> None:
         self.layers[role] = layer

@@ -155,6 +155,7 @@ class AnnotateWidget(PreviewWidget):
             self.classes.show_layer(layer)
 
     def _take_brush(self, label: int) -> None:
+        self._show_image()
         layer = self._viewer.layers.selection.active = self._scribbles.value
         layer.selected_label, layer.visible = label, True
         self._switch_tool()

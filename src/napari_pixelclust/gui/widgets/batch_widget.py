@@ -18,8 +18,10 @@ from ...core.options import Option
 from ...segmentation.pipeline import COMMON_OPTIONS, checked_settings
 from ...smears.registry import ANALYSES
 from ...workspace.recipe import Recipe
+from ..controls.file_dialogs import required_path
 from ..controls.options import control_for, tooltip
 from ..controls.run_bar import RunBar
+from ..napari_compat import share_tabs_with_forms
 
 _FOLDER = FileDialogMode.EXISTING_DIRECTORY
 _Workers = Annotated[int | Literal["auto"], Ge(1), Le(MAX_WORKERS), "The number of processes."]
@@ -64,6 +66,7 @@ class BatchWidget(Container[Widget]):
         self._task.changed.connect(self._follow_task)
         self._recipe.changed.connect(self._choose_saved)
         self._follow_task()
+        share_tabs_with_forms(self.native)
 
     @property
     def message(self) -> str:
@@ -83,7 +86,7 @@ class BatchWidget(Container[Widget]):
 
     def _chosen_recipe(self) -> Recipe | Path:
         if (task := self._task.value) == _SAVED:
-            return _path_in(self._recipe, "a recipe")
+            return required_path(self._recipe, "a recipe")
         if task in ANALYSES:
             return Recipe(task)
         options = {name: control.value for name, control in self._options.items()}
@@ -94,8 +97,8 @@ class BatchWidget(Container[Widget]):
         return Recipe(task, options)
 
     def _prepare(self) -> Callable[[], tuple[Batch, list[dict[str, Any]]]]:
-        inputs, recipe = _path_in(self._inputs, "the images"), self._chosen_recipe()
-        out = _path_in(self._out, "a results folder")
+        inputs, recipe = required_path(self._inputs, "the images"), self._chosen_recipe()
+        out = required_path(self._out, "a results folder")
         options = {name: switch.value for name, switch in self._switches.items()}
         options["shared"] &= self._task.value not in ANALYSES
         workers, self._report.enabled = None if self._workers.value == "auto" else self._workers.value, False
@@ -113,10 +116,3 @@ class BatchWidget(Container[Widget]):
         batch, rows = answer
         self._report_path, self._report.enabled = batch.out / REPORT, True
         return " ".join([batch.in_words(), *[row["reason"] for row in rows if row["reason"]][:1]])
-
-
-def _path_in(edit: FileEdit, what: str) -> Path:
-    """Windows copies a path with quotes around it."""
-    if not (text := edit.line_edit.value.strip().strip('"')):
-        raise InputError(f"Choose {what} first.")
-    return Path(text)

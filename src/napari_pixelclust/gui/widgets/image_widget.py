@@ -10,6 +10,8 @@ from napari.layers import Image
 from ...core.errors import InputError
 from ..controls.layer_choice import LayerChoice
 from ..controls.run_bar import RunBar
+from ..napari_compat import share_tabs_with_forms
+from ..results.link import show_image_alone
 
 
 class ImageWidget(Container[Widget]):
@@ -20,6 +22,9 @@ class ImageWidget(Container[Widget]):
         self._viewer = viewer
         self._image = LayerChoice(viewer.layers, Image, "(choose one)", True, name="image", tooltip="The layer to use.")
         self._run_bar = RunBar(self._start, self._deliver)
+        self._image.changed.connect(self._show_image)
+        self._show_image()
+        share_tabs_with_forms(self.native)
 
     @property
     def message(self) -> str:
@@ -42,6 +47,10 @@ class ImageWidget(Container[Widget]):
         self.extend([switch, *controls])
         switch.changed.connect(show)
         show(False)
+
+    def _show_image(self) -> None:
+        if self._image.value is not None:
+            show_image_alone(self._image.value, self._viewer.layers)
 
     def _start(self) -> Callable[[], Any]:
         if self._image.value is None:
