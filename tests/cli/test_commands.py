@@ -89,6 +89,12 @@ def test_malaria_writes_tables_and_pools_the_fields(image, film):
     np.testing.assert_array_equal(tifffile.imread("out/b.png.classes.tif"), films[1].classes)
 
 
+@pytest.mark.parametrize(("flags", "state"), [([], None), (["--single-cell"], True), (["--no-single-cell"], False)])
+def test_single_cell_has_three_states(image, flags, state):
+    assert pixelclust("malaria", "a.png", "--out", "out", *flags).exit_code == 0
+    assert pc.load_recipe("out/recipe.json").options["single_cell"] is state
+
+
 def test_choosing_and_steps_are_flags(image):
     flags = "--n-clusters auto --max-clusters 5 --smoothing 1 --min-region 9 --illumination"
     assert pixelclust("segment", "a.png", "--out", "out", *flags.split()).exit_code == 0

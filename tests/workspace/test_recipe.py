@@ -43,7 +43,7 @@ def test_without_a_model_each_image_is_fitted(rare, film):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"format": "napari-pixelclust model"}, "its format is"),
         ({"task": "kmean"}, "Did you mean 'kmeans'"),
         ({"task": "malaria"}, "takes no model"),

@@ -24,6 +24,7 @@ class _Field(NamedTuple):
     number: int
     name: str
     failure: str
+    refusal: str
     figures: list[tuple[str, float]]
     flags: list[str]
     thumbnail: str
@@ -43,17 +44,21 @@ def write_report(
     names = analysis.presentation.class_names if analysis else _label_names(recipe, rows)
     shares = {share_column(recipe, label): f"{name}, %" for label, name in list(names.items())[:_MAX_SHARES]}
     titles = analysis.presentation.figures if analysis else shares | {"mse": "MSE", "silhouette": "Silhouette"}
-    columns = {title: np.array([row.get(key, math.nan) for row in rows], float) for key, title in titles.items()}
+    columns = {
+        title: np.array([row.get(key, math.nan) if _counts(row) else math.nan for row in rows], float)
+        for key, title in titles.items()
+    }
     columns = {title: values for title, values in columns.items() if np.isfinite(values).any()}
     far = {title: _far_out(values) for title, values in columns.items()}
 
     fields = []
     for n, (row, (name, thumbnail)) in enumerate(zip(rows, pictures, strict=True)):
-        figures = [(title, values[n]) for title, values in columns.items()] if row["status"] == "ok" else []
-        flags = [row["notes"]] if row.get("warnings") else []
+        figures = [(title, values[n]) for title, values in columns.items()] if _counts(row) else []
+        flags = [row["notes"]] if row.get("warnings") and _counts(row) else []
         if unusual := [title for title in columns if far[title][n]]:
             flags.append(f"Far from the rest of the batch: {'; '.join(unusual)}.")
-        fields.append(_Field(n, name.as_posix(), row["reason"], figures, flags, thumbnail))
+        failure, refusal = ("", row["reason"]) if row["status"] == "ok" else (row["reason"], "")
+        fields.append(_Field(n, name.as_posix(), failure, refusal, figures, flags, thumbnail))
     done = [field for field in fields if not field.failure]
     colors = label_colors(max(names, default=1))
 
@@ -67,9 +72,10 @@ def write_report(
         if recipe.is_steered
         else f"Clustering by {recipe.task}",
         failed=[field for field in fields if field.failure],
+        unusable=[field for field in done if field.refusal],
         flagged=[field for field in done if field.flags],
         done=done,
-        shown=sorted(done, key=lambda field: not field.flags)[:MAX_THUMBNAILS],
+        shown=sorted(done, key=lambda field: not (field.flags or field.refusal))[:MAX_THUMBNAILS],
         legend=[(name, "#" + bytes(np.rint(255 * colors[n - 1]).astype(np.uint8)).hex()) for n, name in names.items()],
         steered_method=recipe.task if recipe.is_steered else "",
         labels_differ=not analysis and not recipe.model,
@@ -79,6 +85,11 @@ def write_report(
         versions=versions,
         passed_over=passed_over,
     )
+
+
+def _counts(row: Mapping[str, Any]) -> bool:
+    """Whether an image has figures: it was read, and if it was analysed, it is usable."""
+    return bool(row["status"] == "ok" and row.get("usable", True))
 
 
 def _label_names(recipe: Recipe, rows: Sequence[Mapping[str, Any]]) -> dict[int, str]:

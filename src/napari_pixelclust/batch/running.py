@@ -155,9 +155,11 @@ class Batch:
 
     def in_words(self) -> str:
         """How the run went."""
-        done = sum(bool(outcome.record) for outcome in self._outcomes.values())
+        records = [outcome.record for outcome in self._outcomes.values() if outcome.record]
+        done = len(records)
         counts = {
             "kept from an earlier run": sum(outcome.was_kept for outcome in self._outcomes.values()),
+            "not usable": sum(not record.row.get("usable", True) for record in records),
             "failed": len(self._outcomes) - done,
             "file(s) of other kinds not read": len(self._passed_over),
         }

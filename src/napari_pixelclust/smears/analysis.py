@@ -14,6 +14,7 @@ import pandas as pd
 from ..algorithms.registry import find_method, registry
 from ..core.errors import InputError, require_known
 from ..core.image_file import ImageFile
+from ..core.notes import Note
 from ..core.options import Option, options_of
 from ..pixels.inputs import is_slide, require_visible
 from .imaging.focal_planes import as_one_plane
@@ -22,11 +23,16 @@ from .imaging.units import AreaUnit, area_unit
 from .presentation import Presentation
 from .result import CLASSES, TABLE, AnalysisResult, Detections, Findings
 from .review import CellReview
+from .screening.cleaning import clean
+from .screening.refusal import Requirements, find_late_refusal, find_refusal
+from .screening.specimen import recognize
 from .tiling.mosaic import Tiling, analyze_in_tiles
 from .triage import Triage
 from .verdicts import Verdict, is_rejected
 
 ClusteringMethod = Annotated[str, "The clustering method to use."]
+SingleCell = Annotated[bool | None, "Whether the image is a crop around one cell. By default the image tells."]
+Screen = Annotated[bool, "Give no figure for another specimen, or for an image that is too poor to judge."]
 Settings = Mapping[str, Any]
 
 _NAMES = Option("slide", Annotated[str, "Slide"], ""), Option("reader", Annotated[str, "Reader"], "")
@@ -66,7 +72,7 @@ class Analysis:
         What users call. It passes its arguments to `analyze`. Its signature gives the options, and the first line
         of its docstring the description.
     detect
-        Finds the objects in one field, given checked settings.
+        Finds the objects in one field, given checked settings. After screening, the field is a `Photograph`.
     measure
         Makes the tables. That of the cells starts with "label", "y" and "x", and has a column for each call.
     summarize
@@ -87,6 +93,8 @@ class Analysis:
         The call that is checked and learnt across a slide.
     details, case_figures
         What a reader can enter for a case besides the names, and the figures that follow from its summary and those.
+    screening
+        If it is given, pictures are cleaned and screened, and `function` takes `single_cell` and `screen`.
     """
 
     name: str
@@ -107,6 +115,7 @@ class Analysis:
     case_figures: Callable[[Mapping[str, Any], Settings], dict[str, Any]] = lambda summary, details: {}
     review: type[CellReview] = CellReview
     tiling: Tiling | None = None
+    screening: Requirements | None = None
 
     @property
     def description(self) -> str:
@@ -179,9 +188,28 @@ class Analysis:
         return replace(result, findings=findings, summary=result.summary | {"notes": [*result.notes, *notes]})
 
     def _analyze_plane(self, image: Any, tiled: bool, settings: Settings, unit: AreaUnit) -> AnalysisResult:
-        if self.tiling and (tiled or is_slide(image)) and not settings.get("single_cell"):
-            return analyze_in_tiles(self, self.tiling, image, settings, unit)
-        return self.result_of(self.detect(image, settings), unit)
+        if self.tiling and self.screening and (tiled or is_slide(image)) and not settings["single_cell"]:
+            return analyze_in_tiles(self, self.tiling, self.screening, image, settings, unit)
+        if not self.screening:
+            return self.result_of(self.detect(image, settings), unit)
+        return self.result_of(self._screen_and_detect(self.screening, image, settings), unit)
+
+    def _screen_and_detect(self, needs: Requirements, image: Any, settings: Settings) -> Detections:
+        photograph, pyramid, notes = clean(image, needs.needs_colour)
+        seen = recognize(pyramid, settings["single_cell"], settings[needs.diameter_option])
+        refusal = find_refusal(pyramid, seen, needs)
+        if refusal and settings["screen"]:
+            return _refused(needs, photograph.rgb.shape[:2], refusal)
+        found = self.detect(photograph, {**settings, "single_cell": seen.single_cell})
+        refusal = refusal or find_late_refusal(pyramid, seen, needs, found.findings.figures[self.diameter])
+        if refusal and settings["screen"]:
+            return _refused(needs, photograph.rgb.shape[:2], refusal)
+        notes = (*([refusal] if refusal else []), *found.findings.notes, *notes)
+        return replace(found, findings=replace(found.findings, notes=notes))
+
+    def headline(self, summary: Mapping[str, Any]) -> str:
+        """Put the summary of a field into a line or two, or say why it has no figure."""
+        return self.presentation.headline(summary) if summary["usable"] else f"Not usable. {summary['reason']}"
 
     def result_of(self, detections: Detections, unit: AreaUnit) -> AnalysisResult:
         """Measure detections, and summarise them."""
@@ -206,7 +234,17 @@ class Analysis:
                 own = tables[objects.table]
                 listed = np.isin(own["cell"], kept["label"][kept[objects.listed_if]])
                 tables[objects.table] = own[listed].reset_index(drop=True)
-        return AnalysisResult(labels, tables, self.summarize(kept, findings), findings, features, dict(outlines or {}))
+        summary = {"usable": not findings.refusal, "reason": str(findings.refusal or "")}
+        if findings.refusal:  # cells that a person adds make it no more usable
+            summary |= self.summarize(kept[:0], findings) | {"notes": [findings.refusal]}
+        else:
+            summary |= self.summarize(kept, findings)
+        return AnalysisResult(labels, tables, summary, findings, features, dict(outlines or {}))
+
+
+def _refused(needs: Requirements, shape: tuple[int, ...], refusal: Note) -> Detections:
+    nothing = needs.no_cells(shape)
+    return replace(nothing, findings=replace(nothing.findings, refusal=refusal))
 
 
 def _require_usable_method(name: str) -> None:

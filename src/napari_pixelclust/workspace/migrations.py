@@ -41,6 +41,7 @@ def _layer_from_version_1(layer: dict[str, Any]) -> dict[str, Any]:
     if layer["kind"] != "smear":
         return layer
     return {name: value for name, value in layer.items() if name != "summary"} | {
+        "settings": {"single_cell": False} | layer["settings"],  # the default has since changed
         "findings": _findings(layer["summary"], layer["settings"]),
         "features": None,
         "verdicts": {label: _ANNOTATIONS[verdict] for label, verdict in layer["verdicts"].items()},

@@ -133,7 +133,10 @@ class Recipe:
     def from_content(cls, content: Any) -> "Recipe":
         stored = _RecipeFile.checked(content)
         model = None if stored.model is None else Model.from_content(stored.model)
-        return cls(stored.task, stored.options, model, stored.class_names, stored.lesson)
+        options = stored.options
+        if stored.version == 1 and stored.task in ANALYSES:  # an image was then a field, unless the recipe said not
+            options = {"single_cell": False} | options
+        return cls(stored.task, options, model, stored.class_names, stored.lesson)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as JSON, for `load_recipe`."""

@@ -79,6 +79,7 @@ class StoredFindings(Strict):
     figures: dict[str, bool | int | float | str | None]
     notes: list[StoredNote]
     single_cell: bool
+    refusal: StoredNote | None = None
 
     @classmethod
     def of(cls, findings: Findings) -> "StoredFindings":
@@ -86,11 +87,13 @@ class StoredFindings(Strict):
             figures={name: without_nan(value) for name, value in plain(findings.figures).items()},
             notes=[StoredNote.of(note) for note in findings.notes],
             single_cell=findings.single_cell,
+            refusal=StoredNote.of(findings.refusal) if findings.refusal else None,
         )
 
     def findings(self) -> Findings:
         figures = {name: with_nan(value) for name, value in self.figures.items()}
-        return Findings(figures, tuple(note.note() for note in self.notes), self.single_cell)
+        notes = tuple(note.note() for note in self.notes)
+        return Findings(figures, notes, self.single_cell, self.refusal.note() if self.refusal else None)
 
 
 class ImageEntry(Look):

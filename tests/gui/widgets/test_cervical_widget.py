@@ -54,7 +54,7 @@ def test_any_measurement_colours_the_layers(viewer, pap):
 def test_glass_exports_a_header(viewer, tmp_path, monkeypatch):
     pc.analyze_layer(viewer.add_image(np.full((99, 99), 230, np.uint8)), "cervical", viewer)
     view = viewer.window.dock_widgets[DOCK_NAME].analyses["cervical"]
-    assert view.notes.text() == "No nuclei were found."
+    assert view.headline.text() == "Not usable. The image is blank: it shows no cells."
     view.colour_by.setCurrentIndex(2)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "cells.csv"), ""))
     view.export.save.click()

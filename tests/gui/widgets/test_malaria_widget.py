@@ -48,6 +48,17 @@ def test_from_an_image_to_a_checked_and_exported_table(viewer, run, film, qtbot,
     pd.testing.assert_frame_equal(saved[list(expected.table)], expected.table)
 
 
+def test_an_unusable_field_shows_its_reason_until_it_is_overruled(viewer, run, film, qtbot):
+    viewer.add_image(film.image // 16, rgb=True)
+    widget, view = run(), viewer.window.dock_widgets[DOCK_NAME].analyses["malaria"]
+    assert view.headline.text().startswith("Not usable. The image is too dark.")
+    assert (widget.single_cell.choices, widget.single_cell.value) == ((None, True, False), None)
+    widget.screen.value = False
+    widget.run.native.click()
+    qtbot.waitUntil(lambda: view.headline.text().startswith("Parasitaemia"), timeout=120_000)
+    assert "too dark" in view.notes.text()
+
+
 def test_the_dock_follows_the_selected_result(viewer, film):
     first, second = viewer.add_image(film.image), viewer.add_image(film.image[:400])
     results = [pc.analyze_layer(image, "malaria", viewer) for image in (first, first, second)]
@@ -66,7 +77,7 @@ def test_grey_gets_a_message_and_glass_no_parasitaemia(viewer, run, film):
     viewer.layers.clear()
     viewer.add_image(np.full((99, 99, 3), (230, 225, 220), np.uint8))
     run()
-    assert "undefined" in viewer.window.dock_widgets[DOCK_NAME].analyses["malaria"].headline.text()
+    assert "blank" in viewer.window.dock_widgets[DOCK_NAME].analyses["malaria"].headline.text()
 
 
 def test_without_a_viewer_or_units(film):

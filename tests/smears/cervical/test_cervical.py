@@ -157,15 +157,15 @@ def test_a_cropped_cell(pap, cell, margin):
     assert dice(smear.classes == 2, true == 2) > 0.88
     assert dice(smear.classes == 1, true == 1) > 0.88
     assert (smear.summary["cells_with_a_ratio"], smear.notes) == (1, ())
-    assert "single_cell" in pc.analyze_cervical(pap.image[box]).notes[-1]
+    np.testing.assert_array_equal(pc.analyze_cervical(pap.image[box]).classes, smear.classes)
 
 
 @pytest.mark.parametrize("single_cell", [False, True])
 @pytest.mark.parametrize("noise", [0, 2, 6])
 def test_bare_glass(smear, rng, single_cell, noise):
     glass = (np.linspace(200, 225, 300)[:, None] + rng.normal(0, noise, (240, 300, 3))).astype(np.uint8)
-    empty = pc.analyze_cervical(glass, single_cell=single_cell)
-    assert (len(empty.table), empty.classes.any(), empty.notes) == (0, False, ("No nuclei were found.",))
+    empty = pc.analyze_cervical(glass, single_cell=single_cell, screen=False)
+    assert (len(empty.table), empty.classes.any(), empty.notes[0]) == (0, False, "No nuclei were found.")
     assert (list(empty.table), list(empty.summary)) == (list(smear.table), list(smear.summary))
     assert np.isnan(empty.summary[f"median_{RATIO}"])
 
@@ -200,7 +200,7 @@ def test_the_method_and_the_diameter_are_used(smear, pap):
         (np.zeros((40, 40)), {"nucleus_diameter": 0}, "nucleus_diameter"),
         (np.zeros((40, 40)), {"method": "kmean"}, "kmeans"),
         (np.zeros((40, 40)), {"pixel_size": -1}, "pixel_size"),
-        (np.full((2000, 2000), 200, np.uint8), {"nucleus_diameter": 4}, "in parts"),
+        (np.full((2000, 2000), 200, np.uint8), {"nucleus_diameter": 4, "screen": False}, "in parts"),
     ],
 )
 def test_refusals(image, options, words):

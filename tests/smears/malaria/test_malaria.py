@@ -151,7 +151,7 @@ def test_every_method_serves_or_is_refused(film, found, method):
 @pytest.mark.parametrize("shape", [(1, 1), (3, 400), (400, 500)])
 def test_bare_glass_has_no_parasitaemia(rng, noise, shape):
     glass = np.linspace(0.9, 1, shape[1])[:, None] * (230, 225, 220) + rng.normal(0, noise, (*shape, 3))
-    result = pc.analyze_malaria(glass.clip(0, 255).astype(np.uint8))
+    result = pc.analyze_malaria(glass.clip(0, 255).astype(np.uint8), screen=False)
     assert (result.summary["red_cells"], len(result.table), result.classes.any()) == (0, 0, False)
     assert np.isnan(result.summary["parasitemia_percent"])
     assert "undefined" in result.notes[0]

@@ -104,7 +104,7 @@ def test_a_bare_slide_has_no_cells(analyze):
     result = analyze(dask.array.full((300, 1200, 3), 230, dtype=np.uint8), tiled=True)
     assert result.table.empty
     assert not result.classes.any().compute()
-    assert result.notes[0].startswith("No ")
+    assert (result.summary["usable"], result.notes[0].code) == (False, "blank")
 
 
 def test_a_slide_that_is_nearly_all_unscanned_keeps_its_cells(film):

@@ -20,6 +20,7 @@ _LABELS = {
     "tol": "tolerance",
     "min_clusters": "from",
     "max_clusters": "up to",
+    "screen": "Set unusable images aside",
     "illumination": "Even out the light",
 }
 
@@ -81,6 +82,8 @@ def control_for(option: Option, default: Any) -> ValueWidget[Any]:
     }
     if option.choices:
         return ComboBox(choices=option.choices, **shared)
+    if option.kind is bool and option.accepts_none:
+        return ComboBox(choices=[("automatic", None), ("yes", True), ("no", False)], **shared)
     if option.kind is bool:
         return CheckBox(**shared)
     if option.kind is int:

@@ -20,6 +20,7 @@ from .scatter_plot import ScatterPlot
 from .table import shown
 
 _CROPS_IN_VIEW = 3  # across the canvas, when it goes to a cell
+_OVERRULING = "It was not analysed. If that is wrong, untick “Set unusable images aside” and run again."
 
 
 class AnalysisView(QWidget):
@@ -27,7 +28,7 @@ class AnalysisView(QWidget):
 
     def __init__(self, viewer: napari.Viewer, analysis: Analysis) -> None:
         super().__init__()
-        self._viewer, self._presentation = viewer, analysis.presentation
+        self._viewer, self._analysis, self._presentation = viewer, analysis, analysis.presentation
         self._layers: AnalysisLayers | None = None
         self._result: Any = None
         heading, scatter = self._presentation.heading, self._presentation.scatter
@@ -94,8 +95,9 @@ class AnalysisView(QWidget):
         result, presentation = layers.result, self._presentation
         self.image_name.say(layers.source.layer.name)
         corrected = result.summary["corrected_cells"]
-        self.headline.say(presentation.headline(result.summary))
-        self.notes.say(" ".join([f"{corrected} cell(s) corrected."] * bool(corrected) + list(result.notes)))
+        self.headline.say(self._analysis.headline(result.summary))
+        notes = list(result.notes) if result.summary["usable"] else [_OVERRULING]
+        self.notes.say(" ".join([f"{corrected} cell(s) corrected."] * bool(corrected) + notes))
         cells = result.table.sort_values(list(presentation.order), ascending=list(presentation.order.values()))
         first = ["label", *(with_unit(cells, column) for column in presentation.first_columns)]
         for name, table in {**result.tables, TABLE: cells[[*first, *cells.columns.drop(first)]]}.items():

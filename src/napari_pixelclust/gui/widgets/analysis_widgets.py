@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import napari
 from magicgui.widgets import ComboBox
@@ -18,6 +18,9 @@ from ..inputs.image_source import image_source
 from ..results.delivery import deliver, run_on
 from ..results.run_layers import RunLayers
 from .image_widget import ImageWidget
+
+if TYPE_CHECKING:
+    from ..results.analysis_layers import AnalysisLayers
 
 
 class AnalysisWidget(ImageWidget):
@@ -39,7 +42,8 @@ class AnalysisWidget(ImageWidget):
 
     def _deliver(self, run: RunLayers[Any]) -> str:
         deliver(self._viewer, run)
-        return "Done. Click a row to check a cell."
+        summary = cast("AnalysisLayers", run).result.summary
+        return "Done. Click a row to check a cell." if summary["usable"] else self.analysis.headline(summary)
 
 
 def _control(option: Option) -> ValueWidget[Any]:

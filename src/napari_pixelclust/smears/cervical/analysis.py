@@ -7,22 +7,23 @@ import pandas as pd
 from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
-from ..analysis import Analysis, ClusteringMethod, Objects
+from ..analysis import Analysis, ClusteringMethod, Objects, Screen, SingleCell
 from ..imaging.focal_planes import Plane
 from ..imaging.units import PixelSize
 from ..presentation import COUNTED, MARKED, Outlines, PixelClass, Presentation, Scatter
 from ..registry import declare
 from ..result import CELLS, AnalysisResult
+from ..screening.refusal import Requirements
+from ..screening.specimen import Specimen
 from ..triage import Triage
 from ..verdicts import Verdict
 from .classes import DIAMETER_FIGURE, EPITHELIAL, FRACTION, INFLAMMATORY, NUCLEI, RATIO
-from .detection.detect import detect
+from .detection.detect import detect, no_cells
 from .measurements import complete, measure
 from .review import SmearReview
 from .slide import TILING
 from .summary import headline, summarize
 
-OneCell = Annotated[bool, "The image is a crop around one cell."]
 NucleusDiameter = Annotated[
     float | None,
     Ge(4),
@@ -39,11 +40,12 @@ _GUESSED_COLOR, _INFLAMMATORY_COLOR = "#3b78e7", "#00e5ff"
 def analyze_cervical(
     image: Any,
     *,
-    single_cell: OneCell = False,
+    single_cell: SingleCell = None,
     nucleus_diameter: NucleusDiameter = None,
     pixel_size: PixelSize = None,
     method: ClusteringMethod = DEFAULT_METHOD,
     plane: Plane = None,
+    screen: Screen = True,
     tiled: bool = False,
 ) -> AnalysisResult:
     """Outline the nucleus and cytoplasm of each cell in a Pap smear, and measure them and their ratio.
@@ -52,8 +54,9 @@ def analyze_cervical(
     ----------
     image : (rows, columns[, 3 or 4]) array or ImageFile
         One bright field, grey or RGB(A), of any real dtype, or a stack of its focal planes.
-    single_cell : bool
-        The image is a crop around one cell. That cell is summarised even if it touches the edge.
+    single_cell : bool, optional
+        Whether the image is a crop around one cell, which then counts even if it touches the edge. By default the
+        image tells.
     nucleus_diameter : float, optional
         Of a usual nucleus, in pixels. By default it is found.
     pixel_size : float or dict, optional
@@ -62,6 +65,8 @@ def analyze_cervical(
         The name, from `methods`, of the clustering that proposes nuclei and parts cells from glass.
     plane : int, optional
         Of a stack, the focal plane to analyse, counted from 0. By default the sharpest parts of all are fused.
+    screen : bool
+        Give no figure for another specimen, or for an image that is too poor to judge. See docs/usable-fields.md.
     tiled : bool
         Work on overlapping tiles, as is always done for a large file or Dask array. See docs/slides.md.
 
@@ -78,6 +83,7 @@ def analyze_cervical(
         pixel_size=pixel_size,
         method=method,
         plane=plane,
+        screen=screen,
     )
 
 
@@ -101,6 +107,9 @@ CERVICAL = declare(
         summarize=summarize,
         review=SmearReview,
         tiling=TILING,
+        screening=Requirements(
+            Specimen.PAP_SMEAR, "nuclei", "nucleus_diameter", no_cells, min_diameter=6, max_blur=0.21, max_paleness=0.5
+        ),
         objects=(Objects(NUCLEI, "nucleus"), Objects(CELLS, "cell")),
         default_calls={"kind": EPITHELIAL, "confidence": 1.0},
         verdicts=(_EPITHELIAL, _INFLAMMATORY),

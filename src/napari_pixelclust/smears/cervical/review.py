@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ..imaging.objects import distance_transform
 from ..result import Detections
 from ..review import CellReview, Window, around, pieces_of
+from ..screening.cleaning import clean
 from ..verdicts import Annotations
 from .classes import CYTOPLASM, EPITHELIAL, INFLAMMATORY, NUCLEUS
 from .detection.cytoplasm import CELL_REACH
@@ -25,7 +26,7 @@ class SmearReview(CellReview):
 
     @cached_property
     def _field(self) -> Field:
-        return Field.of(self.image, self.automatic.findings.single_cell)
+        return Field.of(clean(self.image).photograph, self.automatic.findings.single_cell)
 
     def _annotate(self, label: int, annotations: Annotations) -> None:
         """What was taken for a leukocyte has only a rim of cytoplasm so far."""
@@ -63,7 +64,7 @@ class SmearReview(CellReview):
         if self.labels["nuclei"][y, x]:
             raise InputError("There is a nucleus here already. Split it, or click beside it.")
         window, distances = around(y, x, 3 * self.diameter, self.labels["cells"].shape)
-        nucleus = self.analysis.function(self._field.photograph.rgb[window], single_cell=True).nuclei > 0
+        nucleus = self.analysis.function(self._field.photograph.rgb[window], single_cell=True, screen=False).nuclei > 0
         classes, nuclei, cells = (self.labels[name][window] for name in self.analysis.label_images)
         if not nucleus[distances == 0].all() or nuclei[nucleus].any():
             nucleus = (distances <= self.diameter / 2) & (nuclei == 0)

@@ -33,10 +33,6 @@ def _find_diameter(field: Array, settings: Mapping[str, Any]) -> float | None:
     return find_diameter(Field.of(field), shipped_classifiers().outline, settings["method"])
 
 
-def _no_cells(shape: tuple[int, ...]) -> Detections:
-    return detections_of(Field.of(np.ones(shape)), None, False)
-
-
 def _tile_spec(shape: tuple[int, ...], diameter: float) -> TileSpec:
     zoom = standard_zoom(diameter)
     return TileSpec(
@@ -87,4 +83,4 @@ def _prepared(region: Region, diameter: float, settings: Mapping[str, Any]) -> C
     return analyze
 
 
-TILING = Tiling("nucleus_diameter", _find_diameter, _tile_spec, _prepared, _no_cells)
+TILING = Tiling(_find_diameter, _tile_spec, _prepared)

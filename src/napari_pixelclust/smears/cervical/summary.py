@@ -11,7 +11,6 @@ from ...core.notes import Note, info, warning
 from ..presentation import with_unit
 from ..result import Findings
 from .classes import DIAMETER_FIGURE, EPITHELIAL, FRACTION, INFLAMMATORY, RATIO
-from .detection.detect import LOOKS_LIKE_A_CROP
 from .detection.size import MAX_DIAMETER, MIN_DIAMETER
 
 _PERCENTILES = {"median": 50, "p90": 90, "p95": 95}
@@ -38,7 +37,7 @@ def _notes(cells: int, epithelial: int, measured: int, findings: Findings) -> li
     notes = [*([] if cells else [warning("no_cells", "No nuclei were found.")]), *findings.notes]
     if findings.single_cell:
         return notes
-    if measured < min(_FEW_CELLS, epithelial) and all(note.code != LOOKS_LIKE_A_CROP.code for note in notes):
+    if measured < min(_FEW_CELLS, epithelial):
         text = f"Too few cells lie whole and free ({measured} of {epithelial}) to summarise the ratios well."
         notes.append(info("few_cells", text))
     if (diameter := findings.figures[DIAMETER_FIGURE]) < _TESTED_DIAMETERS[0] or diameter > _TESTED_DIAMETERS[1]:

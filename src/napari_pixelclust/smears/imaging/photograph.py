@@ -32,7 +32,7 @@ class Photograph:
     glass
         The brightness of the brightest areas, in the units of `rgb`.
     box
-        Around the lit part: the whole image, unless it has a black surround.
+        Around the lit part: the whole image, unless it has a border or a black surround.
     """
 
     rgb: Array
@@ -41,17 +41,32 @@ class Photograph:
 
     @classmethod
     def of(cls, image: Any, needs_colour: bool = True) -> "Photograph":
-        rgb = colour_pixels(image, needs_colour)
-        step = max(1, math.isqrt(rgb.shape[0] * rgb.shape[1] // _THUMBNAIL_PIXELS))
-        thumbnail = rgb[::step, ::step].astype(np.float32)
-        brightness = thumbnail.max(axis=2)
-        glass = float(np.percentile(brightness, 99))
-        rows, columns = np.nonzero(brightness > _SURROUND * glass)
-        if glass <= 0 or not len(rows):
-            return cls(rgb, 1.0, (slice(0, None), slice(0, None)))
-        if needs_colour and np.ptp(thumbnail, axis=2).max() <= 0.005 * glass < np.ptp(brightness) / 20:
-            raise InputError("The image is grey in all three channels. Colour is needed to tell the stains apart.")
-        y, x = (slice(max(0, (line.min() - 1) * step), (line.max() + 2) * step) for line in (rows, columns))
+        """Read an image's pixels, and find their lit part. A `Photograph` is taken as it is."""
+        if isinstance(image, Photograph):
+            photograph = image
+        else:
+            rgb = colour_pixels(image, needs_colour)
+            photograph = cls.within(rgb, np.s_[0 : rgb.shape[0], 0 : rgb.shape[1]])
+        if needs_colour:
+            red, green, blue = cv2.split(_thumbnail(photograph.rgb[photograph.box]))
+            tint = max(np.abs(red - green).max(), np.abs(blue - green).max())
+            if tint <= 0.005 * photograph.glass < np.ptp(green) / 20:
+                raise InputError("The image is grey in all three channels. Colour is needed to tell the stains apart.")
+        return photograph
+
+    @classmethod
+    def within(cls, rgb: Array, box: Box) -> "Photograph":
+        """Find the glass's brightness and the lit part within a box of `colour_pixels`."""
+        brightness, step = greatest_channel(_thumbnail(rgb[box])), _thumbnail_step(rgb[box])
+        if not len(seen := brightness[brightness > 0]):
+            return cls(rgb, 1.0, box)
+        glass = float(np.percentile(seen, 99))
+        lit = brightness > _SURROUND * glass
+        lines = np.flatnonzero(lit.any(axis=1)), np.flatnonzero(lit.any(axis=0))
+        y, x = (
+            slice(own.start + max(0, (line[0] - 1) * step), min(own.stop, own.start + (line[-1] + 2) * step))
+            for own, line in zip(box, lines, strict=True)
+        )
         return cls(rgb, glass, (y, x))
 
     @property
@@ -119,6 +134,15 @@ class Photograph:
         else:
             out[self.box] = cv2.resize(labels, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return out
+
+
+def _thumbnail_step(rgb: Array) -> int:
+    return max(1, math.isqrt(rgb.shape[0] * rgb.shape[1] // _THUMBNAIL_PIXELS))
+
+
+def _thumbnail(rgb: Array) -> Array:
+    step = _thumbnail_step(rgb)
+    return rgb[::step, ::step].astype(np.float32)
 
 
 def overview_halvings(pixels: int) -> int:

@@ -8,22 +8,23 @@ from annotated_types import Ge, Le, Unit
 
 from ...algorithms.registry import DEFAULT_METHOD
 from ...core.options import Option
-from ..analysis import Analysis, ClusteringMethod, Objects
+from ..analysis import Analysis, ClusteringMethod, Objects, Screen, SingleCell
 from ..imaging.focal_planes import Plane
 from ..imaging.units import PixelSize
 from ..presentation import COUNTED, MARKED, NOT_COUNTED, Outlines, PixelClass, Presentation
 from ..registry import declare
 from ..result import CELLS, AnalysisResult
+from ..screening.refusal import Requirements
+from ..screening.specimen import Specimen
 from ..triage import Triage
 from ..verdicts import Verdict
 from .classes import DIAMETER_FIGURE, PARASITE_TABLE, PARASITES
-from .detection.detect import detect
+from .detection.detect import detect, no_cells
 from .measurements import complete, measure
 from .review import FilmReview
 from .slide import TILING
 from .summary import TYPICAL_RED_CELLS_PER_UL, headline, parasite_density, summarize
 
-OneRedCell = Annotated[bool, "The image is one red cell, cut out on black."]
 CellDiameter = Annotated[
     float | None,
     Ge(12),
@@ -41,11 +42,12 @@ _UNINFECTED = Verdict("uninfected", "U", {"infected": False}, qualifies=False)
 def analyze_malaria(
     image: Any,
     *,
-    single_cell: OneRedCell = False,
+    single_cell: SingleCell = None,
     cell_diameter: CellDiameter = None,
     pixel_size: PixelSize = None,
     method: ClusteringMethod = DEFAULT_METHOD,
     plane: Plane = None,
+    screen: Screen = True,
     tiled: bool = False,
 ) -> AnalysisResult:
     """Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.
@@ -54,8 +56,9 @@ def analyze_malaria(
     ----------
     image : (rows, columns, 3 or 4) array or ImageFile
         One RGB(A) field, of any real dtype, or a stack of its focal planes.
-    single_cell : bool
-        The image is one cell, cut out on black. It is counted even if it touches the edge.
+    single_cell : bool, optional
+        Whether the image is a crop around one cell, which then counts even if it touches the edge. By default the
+        image tells.
     cell_diameter : float, optional
         Of a red cell, in pixels. By default it is found.
     pixel_size : float or dict, optional
@@ -64,6 +67,8 @@ def analyze_malaria(
         The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
     plane : int, optional
         Of a stack, the focal plane to analyse, counted from 0. By default the sharpest parts of all are fused.
+    screen : bool
+        Give no figure for another specimen, or for an image that is too poor to judge. See docs/usable-fields.md.
     tiled : bool
         Work on overlapping tiles, as is always done for a large file or Dask array. See docs/slides.md.
 
@@ -80,6 +85,7 @@ def analyze_malaria(
         pixel_size=pixel_size,
         method=method,
         plane=plane,
+        screen=screen,
     )
 
 
@@ -101,6 +107,16 @@ MALARIA = declare(
         case_figures=parasite_density,
         review=FilmReview,
         tiling=TILING,
+        screening=Requirements(
+            Specimen.THIN_FILM,
+            "red cells",
+            "cell_diameter",
+            no_cells,
+            min_diameter=17,
+            max_blur=0.085,
+            max_paleness=0.65,
+            needs_colour=True,
+        ),
         objects=(Objects(CELLS, "red cell"), Objects(PARASITES, "parasite", PARASITE_TABLE, listed_if="infected")),
         default_calls={"infected": False, "confidence": 1.0, "touches_border": False},
         verdicts=(_INFECTED, _UNINFECTED),

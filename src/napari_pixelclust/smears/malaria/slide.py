@@ -11,7 +11,7 @@ from ..imaging.photograph import Photograph
 from ..result import Detections
 from ..tiling.mosaic import Tiling
 from ..tiling.regions import Region, SlideTile, TileSpec
-from .detection.detect import detections_of, no_cells
+from .detection.detect import detections_of
 from .detection.examination import MAX_CELL_SQUARES, examine
 from .detection.field import DIAMETER, Standards, find_diameter, logs_at
 
@@ -44,4 +44,4 @@ def _prepared(region: Region, diameter: float, settings: Mapping[str, Any]) -> C
     return analyze
 
 
-TILING = Tiling("cell_diameter", _find_diameter, _tile_spec, _prepared, no_cells, needs_colour=True)
+TILING = Tiling(_find_diameter, _tile_spec, _prepared)

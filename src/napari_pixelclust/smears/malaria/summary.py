@@ -63,12 +63,15 @@ def summary_of(red_cells: int, infected_cells: int, white_cells: int) -> dict[st
 def pool_malaria(films: Iterable[Any]) -> dict[str, Any]:
     """Pool the fields of a slide into one summary, given their results or their summaries.
 
-    It adds `fields`, and `progress_percent` towards the 5,000 red cells that a count should rest on.
+    Fields that are not usable are left out. It adds the numbers of `fields` that are pooled and of `unusable_fields`,
+    and `progress_percent` towards the 5,000 red cells that a count should rest on.
     """
-    summaries = [film if isinstance(film, Mapping) else film.summary for film in films]
+    given = [film if isinstance(film, Mapping) else film.summary for film in films]
+    summaries = [summary for summary in given if summary.get("usable", True)]
     pooled = summary_of(*(sum(int(summary[key]) for summary in summaries) for key in _COUNTS))
     return pooled | {
         "fields": len(summaries),
+        "unusable_fields": len(given) - len(summaries),
         "progress_percent": min(100, 100 * pooled["red_cells"] / CELLS_FOR_A_SLIDE),
     }
 

@@ -23,7 +23,9 @@ from ...segmentation.slides import lazy_array
 from ..imaging.photograph import require_channels
 from ..imaging.units import AreaUnit
 from ..result import CLASSES, TABLE, AnalysisResult, Detections, Findings
+from ..screening.refusal import Requirements
 from .regions import MIN_SIDE, Region, Slide, SlideTile, TileSpec
+from .screening import TileScreen, cleaned_whole
 
 if TYPE_CHECKING:
     from ..analysis import Analysis
@@ -35,28 +37,21 @@ _BLANK_SHAPE = (8, 8)
 
 @dataclass(frozen=True)
 class Tiling:
-    """How an analysis runs on tiles. Diameters are those of a typical cell, in pixels.
+    """How an analysis that screens runs on tiles. Diameters are those of a typical cell, in pixels.
 
     Attributes
     ----------
-    diameter_option
-        The option with which a user can give the diameter.
     find_diameter
         Finds it in a part of the slide, given the settings, or returns None.
     tile_spec
         Says how to cut a slide, given its shape and the diameter.
     prepare
         Learns what a region's tiles share, given the diameter and the settings, and returns the detector for one.
-    no_cells
-        Makes the detections of a blank image of some shape, which give empty tables their columns.
     """
 
-    diameter_option: str
     find_diameter: Callable[[Array, Mapping[str, Any]], float | None]
     tile_spec: Callable[[tuple[int, ...], float], TileSpec]
     prepare: Callable[[Region, float, Mapping[str, Any]], Callable[[SlideTile], Detections]]
-    no_cells: Callable[[tuple[int, ...]], Detections]
-    needs_colour: bool = False
 
 
 class _Packed(NamedTuple):
@@ -87,12 +82,18 @@ class _Part(NamedTuple):
 
 
 def analyze_in_tiles(
-    analysis: "Analysis", tiling: Tiling, image: Any, settings: Mapping[str, Any], unit: AreaUnit
+    analysis: "Analysis", tiling: Tiling, needs: Requirements, image: Any, settings: Mapping[str, Any], unit: AreaUnit
 ) -> AnalysisResult:
-    """Analyse a slide at one cell size. The labels are Dask arrays if the image is lazy."""
-    slide = Slide(image)
-    require_channels(slide.pixels.channels, tiling.needs_colour)
-    diameter = settings[tiling.diameter_option] or slide.diameter(lambda field: tiling.find_diameter(field, settings))
+    """Analyse the usable tiles of a slide at one cell size. The labels are Dask arrays if the image is lazy."""
+    slide, cleaning = Slide(image), tuple[Note, ...]()
+    require_channels(slide.pixels.channels, needs.needs_colour)
+    if not slide.is_lazy:
+        image, cleaning = cleaned_whole(image)
+        slide = Slide(image)
+    screen = TileScreen(needs, settings["screen"])
+    diameter = screen.diameter(
+        slide, settings[needs.diameter_option], lambda field: tiling.find_diameter(field, settings)
+    )
     shape, spec = slide.pixels.shape, None if math.isnan(diameter) else tiling.tile_spec(slide.pixels.shape, diameter)
     side = spec.side if spec else MIN_SIDE
     down, across = (-(-length // side) for length in shape)
@@ -100,7 +101,7 @@ def analyze_in_tiles(
     regions = slide.regions(spec) if spec else []
     for done, tiles in enumerate(regions):
         with _reporting_as(done / len(regions)):
-            if not (region := spec and slide.surveyed(tiles, spec)):
+            if not (region := spec and screen.usable_part(slide, tiles, spec, diameter)):
                 continue
             try:
                 detect = tiling.prepare(region, diameter, settings)
@@ -109,9 +110,11 @@ def analyze_in_tiles(
                 refusals += [str(error)] * len(region.stained)
     if refusals and not parts:
         raise InputError(refusals[0])
+    if refusal := screen.refusal():
+        parts = {}
 
     nowhere = SlideTile(0, *[(slice(0, 0),) * 2] * 2)
-    blank = _analysed(analysis, lambda _: tiling.no_cells(_BLANK_SHAPE), unit, 0, nowhere)[1]
+    blank = _analysed(analysis, lambda _: needs.no_cells(_BLANK_SHAPE), unit, 0, nowhere)[1]
     rows = {number: parts[number].tables for number in sorted(parts)}
     (joined, numbers), labels = _joined(rows, blank.tables, _SAME * np.nan_to_num(diameter)), {}
     for name in analysis.label_images:
@@ -127,7 +130,8 @@ def analyze_in_tiles(
     outlines = {label: outline for label, outline in outlines.items() if outline is not None}
 
     counts = {figure: sum(part.counts[figure] for part in parts.values()) for figure in blank.counts}
-    findings = Findings(counts | {analysis.diameter: diameter}, _notes(list(parts.values()), down * across, refusals))
+    notes = (*_notes(list(parts.values()), down * across, refusals), *screen.notes(), *cleaning)
+    findings = Findings(counts | {analysis.diameter: diameter}, notes, refusal=refusal)
     return analysis.conclude(labels, tables, findings, np.array(vectors) if vectors else None, outlines)
 
 

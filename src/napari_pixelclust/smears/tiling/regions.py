@@ -27,6 +27,7 @@ _PROBES, _PROBE_SIDE = 9, 1536
 _ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
 _ON_THE_GRID, _ALIGNMENTS_TRIED = 0.04, 12
 _STAINED = 0.94  # of the palest value, in any channel
+_MIN_JUDGED_SIDE = 256  # a narrower core, at the end of a slide, is judged with its margin
 _UNSCANNED = 0.02
 
 
@@ -137,11 +138,10 @@ class Slide:
         if len(self.pixels.shape) != 2:
             raise InputError(f"The image is a stack of shape {self.pixels.shape}. Give one field at a time.")
 
-    def diameter(self, find: Callable[[Array], float | None]) -> float:
-        """The median over a few well-filled tiles, so that all are judged at one size. NaN if the slide is bare."""
-        pixels, probes = self.pixels, self._probes()
-        sizes = map_items(lambda tile: find(_field(pixels, tile.where)), probes, "Finding the size of cells")
-        return float(np.median([size for size in sizes if size] or math.nan))
+    def probe(self, look: Callable[[Array], Answer]) -> list[Answer]:
+        """Look at a few well-filled parts, or at the whole of a small slide. A bare slide has none."""
+        pixels = self.pixels
+        return map_items(lambda tile: look(_field(pixels, tile.where)), self._probes(), "Finding the size of cells")
 
     def regions(self, spec: TileSpec) -> list[list[SlideTile]]:
         """The tiles of each. An image that can be analysed in one piece is one region."""
@@ -160,19 +160,23 @@ class Slide:
         ]
         return [[tiles[number] for number in group.flat] for group in groups]
 
-    def surveyed(self, tiles: Sequence[SlideTile], spec: TileSpec) -> Region | None:
-        """None if it is bare."""
+    def survey(
+        self, tiles: Sequence[SlideTile], spec: TileSpec, judge: Callable[[Array], Answer]
+    ) -> tuple[Region, list[tuple[float, Answer]]]:
+        """Read a region once. For each tile that is not bare, give its stained share and what `judge` makes of it."""
         pixels = self.pixels
         where = tuple(slice(first.start, last.stop) for first, last in zip(tiles[0].core, tiles[-1].core, strict=True))
         halvings = overview_halvings(int(_sides(where).prod()))
 
-        def look(tile: SlideTile) -> tuple[Array, float]:
+        def look(tile: SlideTile) -> tuple[Array, tuple[float, Answer] | None]:
             field = _field(pixels, tile.window)
-            return halved(colour_pixels(field[tile.inner], needs_colour=False), halvings), _stained_share(field)
+            core, share = field[tile.inner], _stained_share(field)
+            judged = core if min(core.shape[:2]) >= _MIN_JUDGED_SIDE else field
+            return halved(colour_pixels(core, needs_colour=False), halvings), (share, judge(judged)) if share else None
 
-        pictures, shares = zip(*map_items(look, Portable(tiles), "Surveying"), strict=True)
-        stained = list(itertools.compress(tiles, shares))
-        return Region(pixels, where, spec, tiles, stained, _put_together(tiles, pictures)) if stained else None
+        pictures, looks = zip(*map_items(look, Portable(tiles), "Surveying"), strict=True)
+        stained = list(itertools.compress(tiles, looks))
+        return Region(pixels, where, spec, tiles, stained, _put_together(tiles, pictures)), list(filter(None, looks))
 
     def _probes(self) -> Portable[Tile]:
         pixels = self.pixels

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ import pandas as pd
 from scipy.special import expit
 
 from ....core.arrays import Array, Floats
-from ....core.notes import warning
 from ....core.progress import report
 from ...result import CELLS, CLASSES, TABLE, Detections, Findings
 from ..classes import DIAMETER_FIGURE, EPITHELIAL, INFLAMMATORY, NUCLEI, NUCLEUS
@@ -24,9 +22,7 @@ from .nuclei import best_outlines, examine, in_context, judged_nuclei, standard_
 from .outlines import drawn, rescaled
 from .size import find_diameter
 
-LOOKS_LIKE_A_CROP = warning("looks_like_a_crop", "This looks like a crop around one cell. If it is, set single_cell.")
 _NO_CELL = -4.0  # the score of a crop's best candidate
-_CROP_SIDE, _CROP_DIAMETERS, _CROP_CELLS, _CROP_STAINED_SHARE = 500, 22, 3, 0.25
 
 
 class Found(NamedTuple):
@@ -45,16 +41,11 @@ def detect(image: Any, settings: Mapping[str, Any], classifiers: Classifiers | N
     single_cell = settings["single_cell"]
     field, find = Field.of(image, single_cell), _one_cell if single_cell else _all_cells
     found = find(field, classifiers or shipped_classifiers(), settings["nucleus_diameter"], settings["method"])
-    detections = detections_of(field, found, single_cell)
-    if single_cell or not _looks_like_a_crop(field, found):
-        return detections
-    return replace(detections, findings=replace(detections.findings, notes=(LOOKS_LIKE_A_CROP,)))
+    return detections_of(field, found, single_cell)
 
 
-def _looks_like_a_crop(field: Field, found: Found | None) -> bool:
-    count, diameter = (found.is_epithelial.sum(), found.diameter) if found else (0, 0)
-    is_small = math.sqrt(math.prod(field.photograph.shape)) < max(_CROP_SIDE, _CROP_DIAMETERS * diameter)
-    return bool(count <= _CROP_CELLS and is_small and field.stained_share() > _CROP_STAINED_SHARE)
+def no_cells(shape: tuple[int, ...]) -> Detections:
+    return detections_of(Field.of(np.ones(shape, np.uint8)), None, False)
 
 
 def _one_cell(field: Field, classifiers: Classifiers, diameter: float | None, method: str) -> Found | None:

@@ -82,11 +82,6 @@ class Field:
         box[1:-1, 1:-1] = not lit.all() and cv2.resize(lit, box.shape[::-1])[1:-1, 1:-1] == 0
         return outside
 
-    def stained_share(self) -> float:
-        """Of the lit part, how much is clearly darker than its palest areas."""
-        brightness = self.photograph.light(min(1, 100 / max(self.photograph.shape))).mean(axis=2)
-        return float(np.mean(brightness < 0.88 * np.percentile(brightness, 99)))
-
     def _stretched(self, small: Array, window: Photograph, like: Array) -> Array:
         scale = np.divide(small.shape[:2], self.photograph.shape)
         corner = [part.start - whole.start for part, whole in zip(window.box, self.photograph.box, strict=True)]

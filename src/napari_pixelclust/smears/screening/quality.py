@@ -1,0 +1,71 @@
+"""Measure how well a field was photographed. Both measures use green, which the stains absorb most."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array
+from .views import Pyramid
+
+BLUR_WINDOW, BLUR_WINDOWS = 112, 3
+FINE_SIGMA, COARSE_SIGMA = 1.0, 2.5
+EDGE_SHARE = 0.03  # the steepest part of a window, which is its outlines
+MEASURABLE_SIGMA = 2.5  # a wider blur is measured on a smaller level
+
+CLIPPED = 0.985  # of white; compression scatters the values
+CLIPPING_WINDOW, CLIPPING_DIAMETER = 320, 35  # in pixels of the level that is measured
+MIN_OUTLINE_SLOPE = 0.4  # of the window's steep ones
+
+
+class Clipping(NamedTuple):
+    """The share of the pixels that are white, and the median of the others over white."""
+
+    share: float
+    paleness: float
+
+
+def blur_sigma(pyramid: Pyramid, expected: float) -> float:
+    """Estimate, in pixels, the Gaussian blur of an image's best-focused part. It is most exact near `expected`.
+
+    A step that is blurred by sigma has a slope in proportion to 1 / sigma, and blurs add in their squares. So the
+    slopes that are left after two known blurs give the unknown one.
+    """
+    halvings = pyramid.nearest(math.ceil(math.log2(expected / MEASURABLE_SIGMA)))
+    ratios = []
+    for window in pyramid.richest_windows(halvings, BLUR_WINDOW, BLUR_WINDOWS):
+        green = window[..., 1].astype(np.float32)
+        fine, coarse = (_steepest(cv2.GaussianBlur(green, (0, 0), sigma)) for sigma in (FINE_SIGMA, COARSE_SIGMA))
+        ratios.append(fine / coarse if coarse else 1)
+    squared = max(max(ratios) ** 2, 1.01)
+    return float(2**halvings * math.sqrt(max(0, (COARSE_SIGMA**2 - squared * FINE_SIGMA**2) / (squared - 1))))
+
+
+def _steepest(grey: Array) -> float:
+    slopes = cv2.magnitude(
+        cv2.Sobel(grey, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(grey, cv2.CV_32F, 0, 1, ksize=1)
+    ).ravel()
+    first = int((1 - EDGE_SHARE) * len(slopes))
+    return float(np.partition(slopes, first)[first:].mean())
+
+
+def clipping(pyramid: Pyramid, white: float) -> Clipping:
+    """Measure how much of an image is clipped at the value `white`."""
+    level = pyramid.levels[max(0, len(pyramid.levels) - 2)]
+    green = level[::4, ::4, 1] / np.float32(white)
+    rest = green[green < CLIPPED]
+    return Clipping(1 - len(rest) / green.size, float(np.median(rest)) if len(rest) else 1)
+
+
+def outline_cut(pyramid: Pyramid, white: float, diameter: float) -> float:
+    """Measure the slope at which outlines run into what is clipped at `white`, over their steepest slope.
+
+    It is near 0 where the glass merely touches white, and about 0.3 where the outer part of each outline is lost.
+    """
+    (window,) = pyramid.richest_windows(pyramid.nearest(math.log2(diameter / CLIPPING_DIAMETER)), CLIPPING_WINDOW, 1)
+    green, square = window[..., 1] / np.float32(white), np.ones((3, 3), np.uint8)
+    slopes = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, square)
+    steepest, clipped = cv2.dilate(slopes, square, iterations=4), (green >= CLIPPED).view(np.uint8)
+    rim = (clipped > cv2.erode(clipped, square)) & (steepest > MIN_OUTLINE_SLOPE * np.percentile(slopes[::3, ::3], 98))
+    return float(np.median(slopes[rim] / steepest[rim])) if rim.any() else 0

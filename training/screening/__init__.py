@@ -1,0 +1,1 @@
+"""Train and measure the networks that screen a picture before it is analysed."""
