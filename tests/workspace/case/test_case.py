@@ -12,6 +12,7 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.ndimage import binary_dilation
 from scipy.stats import binomtest
 from typer.testing import CliRunner
 
@@ -78,7 +79,8 @@ def test_verdicts_change_the_figure_and_confirming_is_no_correction(work):
     assert (case.summary["reviewed_cells"], case.summary["corrected_cells"]) == (3, 2)
     rest = case.next_cells(10_000)
     assert len(rest) == len(case.cells) - 3
-    assert rest.query("not touches_border")["confidence"].is_monotonic_increasing
+    assert all(calls["confidence"].is_monotonic_increasing for _, calls in rest.groupby(["touches_border", "infected"]))
+    assert rest["touches_border"].is_monotonic_increasing
     pd.testing.assert_frame_equal(rest, case.cells.loc[rest.index])
 
 
@@ -238,6 +240,19 @@ def test_painting_is_stored_undone_and_kept_by_a_rerun(work):
     for change in ([1, -1], [0, -1], [0, 0]):
         case.undo()
         assert (counts(case) - before).tolist() == change
+
+
+def test_a_stroke_takes_back_no_rejection_and_a_dab_is_no_cell(work):
+    case = opened(work)
+    case.set((cell := whole(case, "file == 'field 0.png'")[0]).file, cell.label, rejected=True)
+    before, field = counts(case), OpenField(case, case.state, 0)
+    field.result()
+    classes = field.review.labels["classes"]
+    y, x = np.argwhere(~binary_dilation(classes, iterations=6, border_value=1))[0]
+    for window, value in ((np.s_[y : y + 2, x : x + 2], 1), ((round(cell.y), round(cell.x)), 0)):
+        classes[window] = value
+        field.save()
+        assert (counts(case).tolist(), case.summary["reviewed_cells"]) == (before.tolist(), 1)
 
 
 def test_two_windows_share_verdicts_and_never_paint_over_each_other(work):

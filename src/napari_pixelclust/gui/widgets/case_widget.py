@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QPushButton, QSizePolicy
 
 from ...batch.cases import cases_in, open_cases
-from ...batch.files import images_in, is_result
+from ...batch.files import RECIPE, images_in, is_result
 from ...batch.output.records import STATE
 from ...batch.running import Batch
 from ...core.errors import InputError
+from ...io.images import is_zarr
 from ...smears.registry import ANALYSES
 from ...workspace.case.case import Case
 from ...workspace.recipe import Recipe, load_recipe
@@ -69,6 +71,7 @@ class CaseWidget(Container[Widget]):
         self._canvas = CaseCanvas(napari_viewer, self._on_painted, {"undo": self._undo, "redo": self._redo})
         self.opening = Latest(self._read_cases, self._show_cases, self._run_bar.say, self.native)
 
+        self._folder.changed.connect(self._follow_folder)
         self._more.changed.connect(lambda: self._show_form(True))
         self._another.clicked.connect(lambda: self._show_form(True))
         self._show_form(True)
@@ -98,6 +101,13 @@ class CaseWidget(Container[Widget]):
         self._another.setVisible(not shown)
         self._hint.setVisible(self.panel is None)
 
+    def _follow_folder(self) -> None:
+        """Choose the analysis that the slide was reviewed by before."""
+        given = typed_path(self._folder)
+        with suppress(OSError, ValueError):  # a path that is still being typed
+            if given and len(tasks := [task for task in ANALYSES if _usual_results(given, task).is_dir()]) == 1:
+                self._analysis.value = tasks[0]
+
     def _take_drop(self, path: str) -> None:
         self._folder.value = Path(path)
         self._show_form(True)
@@ -105,20 +115,17 @@ class CaseWidget(Container[Widget]):
     def _prepare(self) -> Callable[[], str]:
         given = required_path(self._folder, "a folder of fields").absolute()
         recipe = load_recipe(path) if (path := typed_path(self._recipe)) else Recipe(self._analysis.value)
+        holds_results = (given / STATE).is_dir() and not typed_path(self._results)
+        out = (typed_path(self._results) or (given if holds_results else _usual_results(given, recipe.task))).absolute()
+        self._close_case()
+        self._out = out
+        if holds_results and all(map(is_result, images_in(given))):
+            return lambda: f"Opened {len(open_cases(given)):,} case(s)."
+        if not path and (out / RECIPE).exists():  # going on with a slide must not change its options or its lesson
+            earlier = load_recipe(out / RECIPE)
+            recipe = earlier if earlier.task == recipe.task or (holds_results and earlier.analysis) else recipe
         if not recipe.analysis:
             raise InputError("That recipe clusters pixels. A slide is reviewed by the recipe of an analysis.")
-        holds_results = (given / STATE).is_dir() and not typed_path(self._results)
-        self._close_case()
-        if holds_results and all(map(is_result, images_in(given))):
-            self._out = given
-            return lambda: f"Opened {len(open_cases(given)):,} case(s)."
-        is_one_image = given.is_file() or given.suffix.lower() == ".zarr"
-        usual = (
-            given.with_name(f"pixelclust-{recipe.task}-{given.name}-results")
-            if is_one_image
-            else given / f"pixelclust-{recipe.task}"
-        )
-        out = self._out = (typed_path(self._results) or (given if holds_results else usual)).absolute()
         self._watch.start(_FIRST_LOOK_MS)
 
         def work() -> str:
@@ -199,6 +206,13 @@ class CaseWidget(Container[Widget]):
     def _redo(self) -> None:
         if self.panel:
             self.panel.buttons["redo"].click()
+
+
+def _usual_results(given: Path, task: str) -> Path:
+    """Name the folder for the results: inside a folder of fields, or beside a single image."""
+    if given.is_file() or is_zarr(given):
+        return given.with_name(f"pixelclust-{task}-{given.stem}-results")
+    return given / f"pixelclust-{task}"
 
 
 class _Drops(QObject):

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -137,6 +138,8 @@ class Case:
         field = self.state.pool.fields[number := self.number_of(file)]
         if included and field.problem:
             raise InputError(field.problem)
+        if included and field.reason and field.source.is_slide:
+            raise InputError(f"{field.reason} To analyse the slide all the same, run it with screen=False.")
         steps: list[Painting | Inclusion] = []
         if included and field.reason:
             result = Recipe.from_content(field.recipe).apply(image_of(field), screen=False)
@@ -205,7 +208,8 @@ class Case:
     @position.setter
     def position(self, number: int) -> None:
         if number != self.position:
-            self._journal.append(Viewing(**self._naming(number)))
+            with suppress(InputError):  # results that cannot be written to can still be looked at
+                self._journal.append(Viewing(**self._naming(number)))
 
     def number_of(self, file: File) -> int:
         """Find a field by its `file`, or by the path of its image."""

@@ -8,8 +8,8 @@ from ..lesson import Lesson
 
 _MIN_VERDICTS = 3
 _SCALED_BY = 4000  # cells
-_ANCHORS, _ANCHOR_WEIGHT = 1000, 0.05
-_RIDGE = 3.0
+_ANCHORS, _ANCHOR_WEIGHT = 1000, 0.01
+_RIDGE = 10.0
 _NEWTON_STEPS, _MAX_STEP = 25, 2.0
 
 

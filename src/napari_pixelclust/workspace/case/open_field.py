@@ -8,10 +8,11 @@ import pandas as pd
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...smears.history import State
 from ...smears.imaging.crops import square_around
 from ...smears.imaging.outlines import changed_outlines
 from ...smears.result import TABLE, AnalysisResult
-from ...smears.verdicts import REJECT, Annotations
+from ...smears.verdicts import REJECTED, Annotations
 from .case import Case
 from .fields import PAINTED
 from .pictures import image_of
@@ -103,21 +104,22 @@ class OpenField:
         changes = {label: said for label, said in changes.items() if said != self._given.get(label)}
         measured, touched = review.measured(state)
         if measured is not review.automatic:
-            dabs = {label: REJECT.annotations for label in review.dabs(state, touched) if label not in state.verdicts}
-            was_dab = (label for label in touched.tolist() if self._given.get(label) == REJECT.annotations)
-            measured = replace(measured, tables={**measured.tables, TABLE: self._with_history(measured.table, touched)})
-            case.save_painting(self.field, measured, {**dict.fromkeys(was_dab), **changes, **dabs})
+            measured = replace(
+                measured, tables={**measured.tables, TABLE: self._with_history(measured.table, state, touched)}
+            )
+            case.save_painting(self.field, measured, changes)
             review.automatic, self.field, self._saved = measured, case.state.pool.fields[self.number], state
         elif said := [(self.field.file, self.label_in_field(label), own) for label, own in changes.items() if own]:
             case.set_many(said)
         self._given = state.verdicts
 
-    def _with_history(self, table: pd.DataFrame, touched: Array) -> pd.DataFrame:
-        """Carry over each cell's automatic calls, and whether it has ever been painted."""
+    def _with_history(self, table: pd.DataFrame, state: State, touched: Array) -> pd.DataFrame:
+        """Carry over each cell's automatic calls, and whether it has ever been painted. Stray dabs are rejected."""
         analysis = self.case.analysis
         before = analysis.with_automatic_calls(self.review.automatic.table).set_index("label")
         was_painted: Any = before.index[before[PAINTED]] if PAINTED in before else []
         columns: dict[str, Any] = {PAINTED: table["label"].isin([*touched, *was_painted])}
+        columns[REJECTED] = table["label"].isin(self.review.dabs(state, table["label"][columns[PAINTED]].to_numpy()))
         for name in analysis.annotation_columns:
             automatic = before[f"{name}_automatic"].reindex(table["label"], fill_value=analysis.default_calls[name])
             columns[f"{name}_automatic"] = automatic.to_numpy()

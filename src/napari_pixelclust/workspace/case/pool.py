@@ -11,6 +11,7 @@ import pandas as pd
 from ...core.arrays import Array, Indices
 from ...smears.analysis import Analysis
 from ...smears.result import Findings
+from ...smears.verdicts import REJECTED
 from .events import FieldStep
 from .fields import PAINTED, Field
 from .overlaps import Overlap, find_overlaps
@@ -71,7 +72,8 @@ class Pool:
             [table for table in readable if len(table)] or readable[:1] or [analysis.with_every_call(fields[0].table)]
         )
         table = analysis.with_automatic_calls(pd.concat(tables, ignore_index=True))
-        table[PAINTED] = table[PAINTED].eq(True) if PAINTED in table else False
+        for column in (REJECTED, PAINTED):  # only a field that was painted on has them
+            table[column] = table[column].eq(True) if column in table else False
         table.insert(0, "file", np.array([field.file for field in fields], object)[self.field_numbers])
         self.table, self.centres = table, table[["y", "x"]].to_numpy(float)
         self._labels = table["label"].to_numpy()

@@ -11,14 +11,18 @@ _MAX_UNUSUAL, _MIN_UNUSUAL = 400, 60
 _UNUSUAL_CHANCE = 0.01  # of being positive
 _CELLS_A_KIND, _MAX_KINDS = 10, 16
 _COMPONENTS = 8
+_POSITIVE_DOUBT = 3  # the figure rests on the few positive calls, so their log odds are divided by this
 
 
 def most_useful(state: CaseState) -> Indices:
     """Order the rows that have no verdict yet: by the analysis's rank, or else the likeliest to be wrong first."""
     table, triage = state.table, state.analysis.triage
     rows = np.flatnonzero(state.counted & ~state.decided)
-    order = table[triage.rank if triage and triage.rank else "confidence"].to_numpy(float)[rows]
-    return rows[np.lexsort([order, ~triage.counts(table)[rows]] if triage else [order])]
+    if not triage:
+        return rows[np.argsort(table["confidence"].to_numpy()[rows], kind="stable")]
+    log_odds = triage.log_odds(table)
+    order = table[triage.rank].to_numpy() if triage.rank else np.maximum(log_odds / _POSITIVE_DOUBT, -log_odds)
+    return rows[np.lexsort([order[rows], ~triage.counts(table)[rows]])]
 
 
 def positives(state: CaseState) -> Indices:

@@ -120,12 +120,12 @@ class CaseState:
         table["confidence"] = np.where(decided, 1.0, table["confidence"])
         for column in triage.positive.annotations if triage else ():
             table.insert(list(table).index(f"{column}_automatic") + 1, f"{column}_learnt", learnt[column])
-        changed = self._differs(table, pool.table)
+        changed = self._differs(table := analysis.complete(table), pool.table)
         table["decided_by"] = np.array([AUTOMATIC, LEARNT, READER], object)[np.where(decided, 2, changed)]
         table["reviewed"] = decided
         table["corrected"] = table.pop(PAINTED) | decided & (changed | table[REJECTED])
         table[DUPLICATE] = self._duplicates
-        return analysis.complete(table)
+        return table
 
     @cached_property
     def counted(self) -> Array:
