@@ -1,10 +1,12 @@
 """One field at a time, with several open."""
 
 import pytest
+from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QMessageBox
 
 import napari_pixelclust as pc
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
+from napari_pixelclust.gui.napari_compat import CloseGuard
 from napari_pixelclust.gui.plugin.analysis_writer import napari_writer
 
 
@@ -28,7 +30,7 @@ def test_a_name_without_an_ending_reopens_and_replaces_nothing(viewer, rare, tmp
     layers = [pc.segment_layer(viewer.add_image(rare[0]), viewer=viewer).as_layer_data_tuple()]
     paths = [napari_writer(str(tmp_path / "work"), layers)[0] for _ in range(2)]
     assert paths == [str(tmp_path / name) for name in ("work.pixelclust.zip", "work (2).pixelclust.zip")]
-    assert len(viewer.open(paths[0])) == 2
+    assert len(viewer.open(paths[0], plugin=None)) == 2
 
 
 @pytest.mark.parametrize("task", ["auto", "malaria"])
@@ -40,8 +42,7 @@ def test_closing_asks_about_unsaved_corrections(viewer, film, tmp_path, monkeypa
     layer.paint((20, 20), 1 + layer.data[20, 20] % 2)
     assert (window.close(), window.isVisible(), len(asked)) == (False, True, 1)
     pc.save_analysis(viewer.layers, tmp_path / "a.pixelclust.zip")
-    monkeypatch.setattr(type(window), "closeEvent", lambda _, event: event.ignore())  # the fixture closes it
-    window.close()
+    assert not window.findChild(CloseGuard).eventFilter(window, QCloseEvent())
     assert len(asked) == 1
 
 
