@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 
 import napari_pixelclust as pc
 from napari_pixelclust.batch import jobs
-from napari_pixelclust.batch.workers import spread
+from napari_pixelclust.batch.workers import map_unordered
 from napari_pixelclust.cli import app
 from napari_pixelclust.core.progress import reporting_to
 
@@ -148,7 +148,7 @@ def test_an_item_that_kills_its_process_fails_alone(tmp_path):
             os._exit(1)
         return item
 
-    answers = dict(spread(work, range(2000), 2, lambda: None))
+    answers = dict(map_unordered(work, range(2000), 2, lambda: None))
     assert answers == {item: item for item in range(2000)} | {int(mark.read_text()): None}
 
 

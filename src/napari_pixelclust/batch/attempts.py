@@ -32,6 +32,7 @@ def is_waiting(outcome: Outcome | None) -> bool:
 
 
 def attempt(job: Job, about: dict[str, Any], ledger: Ledger, with_slides: bool, item: Item) -> Outcome:
+    """Keep an image's earlier results if they are current, or else process it. A slide waits unless `with_slides`."""
     try:
         identity = identity_of(item.file)
     except OSError as error:

@@ -8,7 +8,7 @@ from ..core.errors import InputError
 
 
 def reason_for(error: Exception, file: Path, out: Path) -> str:
-    """A bad file fails alone. A full disk stops the batch, because the next file would fail too."""
+    """Say why a file failed. A full disk raises and stops the batch, because the next file would fail too."""
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         raise OSError(errno.ENOSPC, f"The disk of {out} is full. Free some space, and run the same again.") from error
     if isinstance(error, InputError | OSError | MemoryError):

@@ -34,7 +34,7 @@ class Found(NamedTuple):
 
 
 def is_result(path: Path) -> bool:
-    """Whether its name is that of an image that a batch writes."""
+    """Tell whether its name is that of an image that a batch writes."""
     if not (match := _RESULT.fullmatch(path.name)):
         return False
     name = (match["labels"] or "labels").lower()
@@ -42,9 +42,10 @@ def is_result(path: Path) -> bool:
 
 
 def find_images(inputs: Inputs, out: Path) -> Found:
-    """Names keep their extension, and their folders below the common one, so that no two inputs share an output.
+    """Find the images among files, folders and patterns, and name their results.
 
-    A file that is named but missing is kept, so that it gets a row, unless there is no image at all.
+    Names keep their extension, and their folders below the common one, so that no two inputs share an output. A file
+    that is named but missing is kept, so that it gets a row, unless there is no image at all.
     """
     given = [Path(item).expanduser() for item in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
     files: dict[Path, Path] = {}
@@ -123,12 +124,12 @@ def _outside_review(name: Path) -> Path:
 
 
 def in_reading_order(path: Path) -> list[tuple[int, str]]:
-    """So that field 2 comes before field 10."""
+    """Make the key for a natural sort, so that field 2 comes before field 10."""
     return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", str(path).lower())]
 
 
 def _walk(folder: Path, out: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Links are followed, but not in a circle."""
+    """Yield the files below a folder. Links are followed, but not in a circle."""
     above |= {_real(folder)}
     try:
         paths = sorted(folder.iterdir(), key=in_reading_order)
@@ -145,7 +146,7 @@ def _walk(folder: Path, out: Path, above: frozenset[Path] = frozenset()) -> Iter
 
 
 def _matches(pattern: Path, out: Path) -> Iterator[Path]:
-    """The ending matches in any case."""
+    """Yield the files that match a pattern, with its ending in any case."""
     ending = "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in pattern.suffix)
     text = str(pattern if "[" in pattern.suffix else pattern.with_name(pattern.stem + ending))
     holds_inputs = pattern.absolute().is_relative_to(out.absolute())

@@ -107,7 +107,7 @@ def _segment(job: Job, image: ImageFile, outputs: Outputs) -> dict[str, Any]:
 
 
 def _write_slide(result: SlideResult, axes: str, image: ImageFile, outputs: Outputs) -> None:
-    """The labels, the overlay and the sums for the metrics all come from one pass."""
+    """Write a slide's labels and overlay, and gather the sums for the metrics, all in one pass."""
     from ..io.label_pyramid import write_pyramid  # zarr is slow to import
 
     work, preview = result.tile_work(), Preview(result.labels.shape)
@@ -122,7 +122,7 @@ def _write_slide(result: SlideResult, axes: str, image: ImageFile, outputs: Outp
 
 
 def _write_regions(job: Job, result: Result, axes: str, image: ImageFile, outputs: Outputs) -> str:
-    """Returns a note on what could not be written."""
+    """Write the table and the outlines of the connected regions. Return a note on what could not be written."""
     from ..io.outlines import classification, features_of, write_geojson  # OpenCV and SciPy are slow to import
     from .regions import regions_of
 

@@ -7,6 +7,9 @@ from typing import Any
 from ..core.progress import current_listener
 from ..runtime.kernel import COMPILING
 
+_PACE_WINDOW = 50  # the time left is judged by this many of the latest images
+_MAX_IN_SECONDS = 90  # a longer time is given in minutes
+
 
 class StopError(BaseException):
     """Carries whatever a listener raises past the handling of a file's own errors."""
@@ -25,7 +28,7 @@ class Progress:
 
     def advance(self) -> None:
         self.done += 1
-        self._recent = [*self._recent[-50:], time.monotonic()]
+        self._recent = [*self._recent[-_PACE_WINDOW:], time.monotonic()]
         self.tell()
 
     def tell(self) -> None:
@@ -57,4 +60,4 @@ class Progress:
 
 
 def _time_left(seconds: float) -> str:
-    return f", about {seconds:.0f} s left" if seconds < 90 else f", about {seconds / 60:.0f} min left"
+    return f", about {seconds:.0f} s left" if seconds < _MAX_IN_SECONDS else f", about {seconds / 60:.0f} min left"

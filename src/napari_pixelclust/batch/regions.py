@@ -14,7 +14,10 @@ from ..segmentation.result import Result
 def regions_of(
     result: Result, axes: str, pixel_size: Mapping[str, float] | None, names: Mapping[int, str]
 ) -> tuple[Array, pd.DataFrame]:
-    """Their numbers from 1, and a row for each. They are connected by faces, and never across time."""
+    """Label the connected components of each class from 1, in the labels' shape, and give a row for each.
+
+    They are connected by faces, and never across time. Centroids are in pixels, and `pixel_size` in micrometres.
+    """
     labels, linked = result.labels, np.flatnonzero(result.pixels.layout.nearness)
     faces = ndimage.generate_binary_structure(labels.ndim, 1)
     for axis in set(range(labels.ndim)) - set(linked.tolist()):

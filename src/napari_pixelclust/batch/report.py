@@ -16,7 +16,9 @@ from ..workspace.recipe import Recipe
 from .jobs import share_column
 
 MAX_THUMBNAILS = 1000
-_FAR = 5  # robust standard deviations from the batch's median
+_OUTLIER_Z = 5  # robust standard deviations from the batch's median
+_MAD_TO_SIGMA = 1.4826  # for a normal distribution
+_MIN_IMAGES_FOR_OUTLIERS = 8
 _MAX_SHARES = 6
 
 
@@ -45,17 +47,17 @@ def write_report(
     shares = {share_column(recipe, label): f"{name}, %" for label, name in list(names.items())[:_MAX_SHARES]}
     titles = analysis.presentation.figures if analysis else shares | {"mse": "MSE", "silhouette": "Silhouette"}
     columns = {
-        title: np.array([row.get(key, math.nan) if _counts(row) else math.nan for row in rows], float)
+        title: np.array([row.get(key, math.nan) if _has_figures(row) else math.nan for row in rows], float)
         for key, title in titles.items()
     }
     columns = {title: values for title, values in columns.items() if np.isfinite(values).any()}
-    far = {title: _far_out(values) for title, values in columns.items()}
+    outliers = {title: _outliers(values) for title, values in columns.items()}
 
     fields = []
     for n, (row, (name, thumbnail)) in enumerate(zip(rows, pictures, strict=True)):
-        figures = [(title, values[n]) for title, values in columns.items()] if _counts(row) else []
-        flags = [row["notes"]] if row.get("warnings") and _counts(row) else []
-        if unusual := [title for title in columns if far[title][n]]:
+        figures = [(title, values[n]) for title, values in columns.items()] if _has_figures(row) else []
+        flags = [row["notes"]] if row.get("warnings") and _has_figures(row) else []
+        if unusual := [title for title in columns if outliers[title][n]]:
             flags.append(f"Far from the rest of the batch: {'; '.join(unusual)}.")
         failure, refusal = ("", row["reason"]) if row["status"] == "ok" else (row["reason"], "")
         fields.append(_Field(n, name.as_posix(), failure, refusal, figures, flags, thumbnail))
@@ -87,8 +89,8 @@ def write_report(
     )
 
 
-def _counts(row: Mapping[str, Any]) -> bool:
-    """Whether an image has figures: it was read, and if it was analysed, it is usable."""
+def _has_figures(row: Mapping[str, Any]) -> bool:
+    """Tell whether an image has figures: it was read, and if it was analysed, it is usable."""
     return bool(row["status"] == "ok" and row.get("usable", True))
 
 
@@ -99,13 +101,19 @@ def _label_names(recipe: Recipe, rows: Sequence[Mapping[str, Any]]) -> dict[int,
     return {label: recipe.class_names.get(label) or f"Label {label}" for label in labels}
 
 
-def _far_out(values: Any) -> Any:
+def _outliers(values: Any) -> Any:
+    """Mark the outliers among `values`, (images,) with NaN where there is none, by the median absolute deviation."""
     finite = values[np.isfinite(values)]
-    spread = 1.4826 * np.median(np.abs(finite - np.median(finite)))
-    return (np.abs(values - np.median(finite)) > _FAR * spread) & (spread > 0) & (len(finite) >= 8)
+    sigma = _MAD_TO_SIGMA * np.median(np.abs(finite - np.median(finite)))
+    return (
+        (np.abs(values - np.median(finite)) > _OUTLIER_Z * sigma)
+        & (sigma > 0)
+        & (len(finite) >= _MIN_IMAGES_FOR_OUTLIERS)
+    )
 
 
 def _histogram(title: str, values: Any) -> dict[str, Any]:
+    """Describe the histogram of finite `values`, (images,), for the template."""
     low, high = values.min(), values.max()
     places = (values - low) / (high - low) if high > low else np.full(len(values), 0.5)
     counts = np.histogram(places, min(25, 5 + 2 * math.isqrt(len(values))), (0, 1))[0].tolist()

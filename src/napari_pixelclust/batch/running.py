@@ -27,8 +27,8 @@ from .output.records import STATE, digest, identity_of
 from .progress import Progress, StopError
 from .provenance import PACKAGE_DIGEST
 from .report import write_report
-from .sharing import Share, SharedFit
-from .workers import spread
+from .sharing import ImageSummary, SharedFit
+from .workers import map_unordered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,7 +129,7 @@ class Batch:
         return len(self._given)
 
     def run(self, on_row: Callable[[dict[str, Any]], None] = lambda _: None) -> list[dict[str, Any]]:
-        """The rows of the summary. If the run is stopped, the summary has those that are finished."""
+        """Run the batch, and return the summary's rows. If it is stopped, the summary has those that are finished."""
         with self.folder.held([SUMMARY, REPORT, *[RECIPE] * (not self._runs_saved)]), using_client(self._client):
             try:
                 recipe = replace(self.recipe, model=self._shared_model()) if self._shared else self.recipe
@@ -154,7 +154,7 @@ class Batch:
             return rows
 
     def in_words(self) -> str:
-        """How the run went."""
+        """Say how the run went."""
         records = [outcome.record for outcome in self._outcomes.values() if outcome.record]
         done = len(records)
         counts = {
@@ -167,10 +167,13 @@ class Batch:
         return f"{'; '.join(parts)}. {self.folder.set_aside_in_words()}".strip()
 
     def _each(self, work: Callable[..., Any], waits: Callable[[Any], bool], stage: str) -> Iterator[tuple[Item, Any]]:
-        """Small images go to the workers whole. Slides follow one by one, and their tiles are shared out."""
+        """Yield each image with its answer.
+
+        Small ones go to workers whole; slides follow, each with its tiles shared.
+        """
         items, slides, progress = list(self._given), [], Progress(stage, len(self))
         progress.tell()
-        with closing(spread(partial(work, False), items, self._workers, progress.tell)) as answers:
+        with closing(map_unordered(partial(work, False), items, self._workers, progress.tell)) as answers:
             while True:
                 with reporting_to(progress.within_image):
                     item, answer = next(answers, (None, None))
@@ -188,7 +191,7 @@ class Batch:
             progress.advance()
 
     def _shared_model(self) -> Any:
-        """It is kept with the fingerprint of all inputs, so that resuming does not fit it again."""
+        """Fit one model to all images. It is stored under their fingerprint, so that resuming does not fit it again."""
         identities = []
         for item in self._given:
             with suppress(OSError):
@@ -198,13 +201,13 @@ class Batch:
             with suppress(InputError):
                 return load_recipe(path).model
         fit = SharedFit(self.recipe, [item.file for item in self._given])
-        answers = self._each(partial(_share, fit), lambda answer: answer is True, "Summarising images")
+        answers = self._each(partial(_summarise_image, fit), lambda answer: answer is True, "Summarising images")
         model = fit.model(_in_order(answers, list(self._given)))
         replace(self.recipe, model=model).save(path)
         return load_recipe(path).model
 
     def _save(self, recipe: Recipe) -> None:
-        """With every option spelt out, the seed among them."""
+        """Write the recipe with every option spelt out, the seed among them."""
         if not self._runs_saved:
             content = replace(recipe, options=recipe.settings()).content() | {"versions": library_versions()}
             self.folder.write(RECIPE, partial(write_stored, content))
@@ -235,17 +238,17 @@ def _summaries_of_cases(out: Path, files: set[str]) -> dict[str, tuple[str, str]
     return summaries
 
 
-def _share(fit: SharedFit, with_slides: bool, item: Item) -> Share | bool | None:
-    """True for a slide that waits for its turn."""
+def _summarise_image(fit: SharedFit, with_slides: bool, item: Item) -> ImageSummary | bool | None:
+    """Summarise an image for a shared fit. Return True for a slide that waits for its turn."""
     try:
         image = read_image(item.file)
     except InputError:
         return None
-    return True if is_slide(image) and not with_slides else fit.share_of(item.file, image)
+    return True if is_slide(image) and not with_slides else fit.summarise(item.file, image)
 
 
 def _in_order(answers: Iterator[tuple[Item, Any]], items: Sequence[Item]) -> Iterator[Any]:
-    """So that the model does not depend on which worker finished first."""
+    """Yield the answers in the items' order, so that the model does not depend on which worker finished first."""
     early: dict[Item, Any] = {}
     for item in items:
         while item not in early:

@@ -27,8 +27,8 @@ _MAX_SAMPLES = 1 << 16
 _MAX_WINDOWS, _WINDOW_PIXELS = 64, 1 << 22
 
 
-class Share(NamedTuple):
-    """One image's summary, and perhaps a window of its middle with the pixels of it that count."""
+class ImageSummary(NamedTuple):
+    """One image's summary, and perhaps a window of its middle, (rows, columns, channels), with its valid pixels."""
 
     samples: Samples
     window: tuple[Array, Array] | None
@@ -69,8 +69,8 @@ class SharedFit:
             np.empty((0, first.channels)), (0,), first.features, stated_white=first.white, stated_dtype=first.dtype
         )
 
-    def share_of(self, file: Path, image: ImageFile) -> Share | None:
-        """None for an image that cannot be used. It will get its reason when it is labelled."""
+    def summarise(self, file: Path, image: ImageFile) -> ImageSummary | None:
+        """Summarise an image. One that cannot be used gives None, and will get its reason when it is labelled."""
         try:
             scene, like = self._scene(image), self._like
             if (scene.pixels.channels, scene.pixels.dtype_name) != (like.channels, like.dtype_name):
@@ -79,16 +79,16 @@ class SharedFit:
             asked = self._settings["n_clusters"]
             count = self._settings["max_clusters"] if asked == "auto" else asked or DEFAULT_CLUSTERS
             samples = problem_of(Scene(pixels, pixels, scene.steps), count, self._settings)[1].samples
-            return Share(samples, self._window(pixels) if file in self._windowed else None)
+            return ImageSummary(samples, self._window(pixels) if file in self._windowed else None)
         except (InputError, MemoryError):
             return None
 
-    def model(self, shares: Iterable[Share | None]) -> Model:
-        """The shares must come in a fixed order."""
+    def model(self, summaries: Iterable[ImageSummary | None]) -> Model:
+        """Fit the model to the images' summaries, which must come in a fixed order."""
         parts, windows = list[Samples](), []
-        for share in filter(None, shares):
-            parts.append(share.samples)
-            windows += [share.window] if share.window else []
+        for one in filter(None, summaries):
+            parts.append(one.samples)
+            windows += [one.window] if one.window else []
             if sum(map(len, parts)) > 4 * _MAX_SAMPLES:
                 parts = [_merged(parts)]
         if not windows:
@@ -107,6 +107,7 @@ class SharedFit:
         return scene_for(image, self._method, settings, settings["channel_axis"], None, None, in_tiles=True)
 
     def _window(self, pixels: Pixels) -> tuple[Array, Array]:
+        """Read the image's middle, (rows, columns, channels), and which pixels are valid, (rows, columns)."""
         sides = [1] * (len(pixels.shape) - 2) + [min(side, self._side) for side in pixels.shape[-2:]]
         where = tuple(
             slice((whole - side) // 2, (whole + side) // 2) for whole, side in zip(pixels.shape, sides, strict=True)
@@ -117,7 +118,7 @@ class SharedFit:
 
 
 def _merged(parts: Sequence[Samples]) -> Samples:
-    """Equal values become one sample, so histograms add up exactly."""
+    """Merge samples into one coreset. Equal values become one sample, so histograms add up exactly."""
     points, weights = np.hstack([part.points for part in parts]), np.hstack([part.weights for part in parts])
     order = np.lexsort(points[::-1])
     points, weights = points[:, order], weights[order]

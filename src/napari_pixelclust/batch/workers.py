@@ -20,18 +20,19 @@ from ..runtime.threads import thread_count, using_threads
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_WORTH_PROCESSES = 4.0  # seconds of work left; starting one takes about a second
-_BYTES_A_PROCESS = 1 << 31
-_MAX_CHOSEN = 16
-_QUEUED = 3  # items for each process, so that none waits while this one is busy with its own
+_MIN_SECONDS_FOR_POOL = 4.0  # seconds of work left; starting one takes about a second
+_BYTES_PER_PROCESS = 1 << 31
+_MAX_DEFAULT_WORKERS = 16
+_MAX_QUEUED = 3  # items for each process, so that none waits while this one is busy with its own
+_POLL_SECONDS = 0.05
 
 
-def spread(
+def map_unordered(
     work: Callable[[Item], Answer], items: Sequence[Item], workers: int | None, while_waiting: Callable[[], None]
 ) -> Generator[tuple[Item, Answer | None]]:
-    """Each item with its answer, as they finish. The answer is None if the item kills the process that works on it."""
+    """Yield each item with its answer, as they finish. The answer is None if the item kills its process."""
     if not current_client():
-        yield from _locally(work, items, workers, while_waiting)
+        yield from _map_locally(work, items, workers, while_waiting)
         return
     from distributed import KilledWorker
 
@@ -42,11 +43,11 @@ def spread(
             yield items[number], None
 
 
-def _locally(
+def _map_locally(
     work: Callable[[Item], Answer], items: Sequence[Item], workers: int | None, while_waiting: Callable[[], None]
 ) -> Iterator[tuple[Item, Answer | None]]:
-    """The calling process works too, so that the time in which the others start is not lost."""
-    count = workers or min(thread_count(), _MAX_CHOSEN, max(1, available_memory() // _BYTES_A_PROCESS))
+    """Map over local processes. The calling one works too, so that the time in which the others start is not lost."""
+    count = workers or min(thread_count(), _MAX_DEFAULT_WORKERS, max(1, available_memory() // _BYTES_PER_PROCESS))
     count = 1 if current_process().daemon else max(1, min(count, len(items)))  # a pool's worker may have no children
     task = partial(_with_threads, work, max(1, thread_count() // count))
     waiting, running, suspects = deque(items), dict[Future[Answer], Item](), list[Item]()
@@ -54,11 +55,11 @@ def _locally(
     try:
         while waiting or running:
             pace = min(times[-2:]) if len(times) > 1 else 0  # the first item pays for loading kernels
-            if not pool and count > 1 and waiting and (workers or pace * len(waiting) > _WORTH_PROCESSES):
+            if not pool and count > 1 and waiting and (workers or pace * len(waiting) > _MIN_SECONDS_FOR_POOL):
                 pool = _pool(count - 1)
                 ready = pool.submit(_load, task)
             try:
-                while pool and ready.done() and len(running) < (count - 1) * min(_QUEUED, len(waiting) - 1):
+                while pool and ready.done() and len(running) < (count - 1) * min(_MAX_QUEUED, len(waiting) - 1):
                     running[pool.submit(task, waiting[0])] = waiting[0]
                     waiting.popleft()
             except BrokenExecutor:
@@ -69,7 +70,7 @@ def _locally(
                 times.append(time.perf_counter() - started)
             else:
                 while_waiting()
-                wait(running, 0.05, FIRST_COMPLETED)
+                wait(running, _POLL_SECONDS, FIRST_COMPLETED)
             for future in [future for future in running if future.done()]:
                 if isinstance(future.exception(), BrokenExecutor):
                     suspects.append(running.pop(future))
@@ -79,7 +80,7 @@ def _locally(
             _stop(pool)
             pool = _pool(1)
             future = pool.submit(task, item)
-            while not wait([future], 0.05).done:
+            while not wait([future], _POLL_SECONDS).done:
                 while_waiting()
             yield item, None if isinstance(future.exception(), BrokenExecutor) else future.result()
         if pool and ready.done():
@@ -91,7 +92,7 @@ def _locally(
 def _pool(count: int) -> Any:
     import loky  # unlike multiprocessing, it does not run the user's script again
 
-    return loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
+    return loky.ProcessPoolExecutor(count, initializer=_init_worker, initargs=(os.getpid(),))
 
 
 def _stop(pool: Any) -> None:
@@ -99,8 +100,8 @@ def _stop(pool: Any) -> None:
         pool.shutdown(kill_workers=True)
 
 
-def _serve(parent: int) -> None:
-    """Ctrl-C is for the parent to handle, and a worker must not outlive it."""
+def _init_worker(parent: int) -> None:
+    """Set up a worker process. Ctrl-C is for the parent to handle, and a worker must not outlive it."""
 
     def follow() -> None:
         try:
@@ -116,7 +117,7 @@ def _serve(parent: int) -> None:
 
 
 def _load(task: Any) -> None:
-    """Receiving the task imports what it needs."""
+    """Do nothing: receiving the task makes a worker import what it needs."""
 
 
 def _with_threads(work: Callable[[Item], Answer], threads: int, item: Item) -> Answer:

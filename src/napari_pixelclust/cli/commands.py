@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 from ..algorithms.registry import DEFAULT_METHOD, find_method, registry
 from ..smears.registry import ANALYSES
 from .flags import channel_axis_of, flags_given, keyword, with_a_flag_for_each_option, with_flags
-from .terminal import line_of, mistakes_in_one_line, printable, progress_bar, starred
+from .terminal import errors_in_one_line, format_scores, line_of, printable, progress_bar
 
 
 class _Commands(TyperGroup):
@@ -125,7 +125,7 @@ def compare(
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, names = out or Path(scratch), methods and ",".join(methods).replace(",", " ").split()
-        with mistakes_in_one_line():
+        with errors_in_one_line():
             entries = plan(names or None, cluster_counts(n_clusters), flags_given(options))
             comparison = FileComparison(inputs, truth or [], folder, entries, channel_axis_of(channel_axis))
             table = comparison.run(show)
@@ -133,7 +133,7 @@ def compare(
         moved = comparison.folder.set_aside_in_words()
         typer.echo(f"Results are in {typer.format_filename(out.resolve())}. {moved}".strip())
     if table is not None:
-        typer.echo(starred(table))
+        typer.echo(format_scores(table))
     raise typer.Exit(int("failed" in statuses))
 
 
@@ -169,7 +169,7 @@ def _run_batch(
     from ..runtime.cluster import connected_to
 
     try:
-        with mistakes_in_one_line(), connected_to(scheduler) as client:
+        with errors_in_one_line(), connected_to(scheduler) as client:
             batch = Batch(inputs, make_recipe(), out, client=client, **options)
             try:
                 with progress_bar() as console:

@@ -14,7 +14,7 @@ from ..segmentation.pipeline import COMMON_OPTIONS
 
 
 def _flag(by_method: dict[str, Option]) -> inspect.Parameter:
-    """One flag for an option of this name. Its help says what it means to which methods."""
+    """Make one flag for the options of one name. Its help says what it means to which methods."""
     users: dict[str, list[str]] = {}
     for method, option in by_method.items():
         users.setdefault(option.help, []).append(method)
@@ -33,7 +33,7 @@ def keyword(name: str, kind: Any, default: Any, flag: Any) -> inspect.Parameter:
 
 
 def with_flags(command: Callable[..., None], flags: list[inspect.Parameter]) -> Callable[..., None]:
-    """Put them in the place of ``**options`` in the signature."""
+    """Put the flags in the place of ``**options`` in the command's signature."""
     fixed = list(inspect.signature(command).parameters.values())[:-1]
     command.__signature__ = inspect.Signature([*fixed, *flags])  # type: ignore[attr-defined]
     command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
@@ -41,7 +41,7 @@ def with_flags(command: Callable[..., None], flags: list[inspect.Parameter]) -> 
 
 
 def with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., None]:
-    """From the registry. A flag that is not given arrives as None."""
+    """Give a command a flag for each option in the registry. A flag that is not given arrives as None."""
     declared: dict[str, dict[str, Option]] = {name: {"": option} for name, option in COMMON_OPTIONS.items()}
     for method in registry().values():
         for name, option in method.options.items():
@@ -52,7 +52,7 @@ def with_a_flag_for_each_option(command: Callable[..., None]) -> Callable[..., N
 
 
 def flags_given(options: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were set. One that takes a word or a number arrives as text."""
+    """Keep the flags that were set. One that takes a word or a number arrives as text, and is converted."""
     given = {name: value for name, value in options.items() if value is not None}
     return {
         name: int(value) if isinstance(value, str) and value.isdecimal() else value for name, value in given.items()

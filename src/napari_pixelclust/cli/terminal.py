@@ -1,4 +1,4 @@
-"""What the command shows: mistakes, progress, rows and tables."""
+"""What the command shows: errors, progress, rows and tables."""
 
 import shutil
 import signal
@@ -15,7 +15,8 @@ from ..core.progress import reporting_to
 
 
 @contextmanager
-def mistakes_in_one_line() -> Iterator[None]:
+def errors_in_one_line() -> Iterator[None]:
+    """Turn an error of the user's or of a file into one line and exit code 2."""
     try:
         yield
     except (InputError, OSError) as error:
@@ -25,7 +26,7 @@ def mistakes_in_one_line() -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Console]:
-    """It shows on a terminal only. Lines that are printed to the console go above it."""
+    """Show a progress bar, on a terminal only. Lines that are printed to the console go above it."""
     from rich.progress import BarColumn, Progress, TextColumn
 
     console, columns = Console(), (BarColumn(), TextColumn("{task.description}", markup=False))
@@ -61,7 +62,8 @@ def printable(line: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in line)
 
 
-def starred(table: Any) -> str:
+def format_scores(table: Any) -> str:
+    """Format a comparison's table, with a star at each best score."""
     from ..segmentation.comparison.table import scored_columns
 
     cells = table.set_index(["method", "n_clusters"])[["clusters", "vxb_kind"]].copy()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from napari.layers import Labels, Layer
+from napari.plugins.io import read_data_with_plugins
 from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QGuiApplication
@@ -47,6 +48,11 @@ def edit_events(layer: Labels) -> tuple[Any, Any]:
     return layer.events.paint, layer.events.set_data
 
 
+def is_redraw(event: Any) -> bool:
+    """Tell whether one of the `edit_events` is the kind that any redraw gives."""
+    return bool(event.type == "set_data")
+
+
 def is_mid_stroke() -> bool:
     """Tell whether a stroke may be under way, during which a layer is redrawn before it reports the stroke."""
     return QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
@@ -59,6 +65,11 @@ def features_by_label(table: pd.DataFrame) -> pd.DataFrame:
     """
     rows = range(np.max(table["label"].to_numpy(), initial=0) + 1)
     return table.set_index("label").reindex(rows).rename_axis("index").reset_index()
+
+
+def read_with_builtin_reader(paths: list[str]) -> list[Any]:
+    """Read files as layer data with napari's own reader, several as one stack."""
+    return read_data_with_plugins(paths, "napari.get_reader", stack=len(paths) > 1)[0]  # type: ignore[no-any-return]
 
 
 def activate_canvas(docked: QWidget) -> None:
@@ -78,6 +89,11 @@ def dock_and_window(docked: QWidget) -> tuple[QDockWidget, QMainWindow] | None:
     if isinstance(dock, QDockWidget) and isinstance(window := dock.parentWidget(), QMainWindow):
         return dock, window
     return None
+
+
+def show_dock_of(docked: Any) -> None:
+    """Show the dock that holds a widget, which napari makes its parent."""
+    docked.parentWidget().show()
 
 
 def share_tabs_with_forms(form: QWidget, and_all_others: bool = False) -> None:

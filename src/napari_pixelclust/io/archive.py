@@ -16,15 +16,17 @@ from ..storage.atomic import replacing
 from ..storage.stored import MAX_BYTES, parsed, refusing
 
 DOCUMENT = "analysis.json"
+_MAX_DOCUMENT_BYTES = 8 * MAX_BYTES
 
 
 class Archive:
-    """The document refers to an array by the name that `add` returns."""
+    """An open archive. Its document refers to an array by the name that `add` returns."""
 
     def __init__(self, file: zipfile.ZipFile) -> None:
         self._file = file
 
     def add(self, stem: str, array: Array, rgb: bool = False) -> str:
+        """Store an array of any shape, and return its name. With `rgb`, its last axis holds colour samples."""
         name, buffer = f"{len(self._file.namelist())}-{stem}.tif", io.BytesIO()
         photometric = "rgb" if rgb else "minisblack"
         tifffile.imwrite(buffer, array, photometric=photometric, compression="zlib", compressionargs={"level": 1})
@@ -41,8 +43,8 @@ class Archive:
         self._file.writestr(DOCUMENT, json.dumps(content, indent=1), zipfile.ZIP_DEFLATED)
 
     def document(self) -> Any:
-        if self._size(DOCUMENT) > 8 * MAX_BYTES:
-            raise ValueError(f"its {DOCUMENT} is larger than {8 * MAX_BYTES >> 20} MB")
+        if self._size(DOCUMENT) > _MAX_DOCUMENT_BYTES:
+            raise ValueError(f"its {DOCUMENT} is larger than {_MAX_DOCUMENT_BYTES >> 20} MB")
         return parsed(self._file.read(DOCUMENT))
 
     def _size(self, name: str) -> int:
@@ -53,13 +55,14 @@ class Archive:
 
 @contextmanager
 def writing(path: str | PathLike[str]) -> Iterator[Archive]:
-    """The file appears whole, or not at all."""
+    """Open an archive for writing. The file appears whole, or not at all."""
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as file:
         yield Archive(file)
 
 
 @contextmanager
 def reading(path: str | PathLike[str]) -> Iterator[Archive]:
+    """Open an archive for reading. Any damage is raised as an `InputError`."""
     # A damaged member makes its decoder, or whatever is built from it, raise any kind of error.
     with refusing("analysis", path, Exception), zipfile.ZipFile(path) as file:
         yield Archive(file)

@@ -55,18 +55,18 @@ def write_pyramid(
             levels[0][where] = labels
             if len(levels) > 1:
                 planar = (slice(part.start // _FACTOR, -(-part.stop // _FACTOR)) for part in where[-2:])
-                levels[1][(*where[:-2], *planar)] = _thinned(labels)
+                levels[1][(*where[:-2], *planar)] = _subsample(labels)
             return extra
 
         with using_threads(thread_count() + (thread_count() > 1)):  # one is often waiting for Zarr's own thread
             extras = map_items(write, tiles_of(like.shape, like.chunksize), "Labelling")
         for finer, level in itertools.pairwise(levels[1:]):
 
-            def thin(tile: Tile, finer: Any = finer, level: Any = level) -> None:
+            def write_coarser(tile: Tile, finer: Any = finer, level: Any = level) -> None:
                 planar = (slice(part.start * _FACTOR, part.stop * _FACTOR) for part in tile.where[-2:])
-                level[tile.where] = _thinned(finer[(*tile.where[:-2], *planar)])
+                level[tile.where] = _subsample(finer[(*tile.where[:-2], *planar)])
 
-            map_items(thin, tiles_of(level.shape, level.chunks), "Writing coarser levels")
+            map_items(write_coarser, tiles_of(level.shape, level.chunks), "Writing coarser levels")
     return extras
 
 
@@ -74,12 +74,13 @@ def _coarser(shape: tuple[int, ...]) -> tuple[int, ...]:
     return (*shape[:-2], *(-(-side // _FACTOR) for side in shape[-2:]))
 
 
-def _thinned(labels: Array) -> Array:
+def _subsample(labels: Array) -> Array:
+    """Subsample the last two axes of labels, (..., rows, columns), for the next level."""
     return labels[..., ::_FACTOR, ::_FACTOR] if labels.ndim > 1 else labels[::_FACTOR]
 
 
 def _chunks(shape: tuple[int, ...], steps: tuple[int, ...]) -> tuple[int, ...]:
-    """No two tiles share a chunk, so they can be written at the same time."""
+    """Choose a level's chunk shape. No two tiles share a chunk, so they can be written at the same time."""
     planar = zip(shape[-2:], steps[-2:], strict=True)
     return (1,) * (len(shape) - 2) + tuple(min(side, _CHUNK_SIDE) if step >= side else step for side, step in planar)
 

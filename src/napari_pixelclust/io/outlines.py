@@ -61,12 +61,15 @@ def features_of(
 
 
 def _ring(outline: Array) -> list[list[float]]:
-    """Close an outline, as x and y from the corner of the first pixel and not from its centre."""
+    """Close an outline, (n, 2) of y, x in pixels, as x and y from the first pixel's corner and not its centre."""
     return list((np.vstack([outline, outline[:1]])[:, ::-1] + 0.5).round(2).tolist())
 
 
 def _masks(labels: Any) -> Iterator[tuple[int, int, int, Array]]:
-    """Each object's label, first row and column, and mask. One pass finds the boxes, and a second cuts them out."""
+    """Yield each object's label, first row and column, and mask, from labels of shape (rows, columns).
+
+    One pass finds the bounding boxes, and a second cuts them out.
+    """
     windows, boxes = Windows(labels), dict[int, _Box]()
     tiles = tiles_of(labels.shape, labels.shape if isinstance(labels, np.ndarray) else (_SIDE, _SIDE))
     for tile in tiles:
@@ -89,9 +92,10 @@ def _masks(labels: Any) -> Iterator[tuple[int, int, int, Array]]:
 
 
 def _polygons(mask: Array, top: int, left: int) -> list[list[list[list[int]]]]:
-    """Rings along the pixels' edges, as x and y, so that a polygon's area is the number of its pixels.
+    """Trace a bool mask, (rows, columns), along its pixels' edges, so that a polygon's area is its pixel count.
 
-    OpenCV traces through pixel centres. On a mask four times as fine, those round to the corners of the real pixels.
+    The rings are x and y in pixels, offset by `left` and `top`. OpenCV traces through pixel centres. On a mask four
+    times as fine, those round to the corners of the real pixels.
     """
     count, pieces = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)  # corners must not join two rings
     polygons = []

@@ -24,11 +24,15 @@ from .readers.conventions import PLACEMENTS_KEY
 PreviewPart = tuple[int, int, Array, Array]  # its first row and column, its luminance and its labels
 
 _OVERLAY_SIDE = 2048
+_CONTRAST_PERCENTILES = (0.1, 99.9)
 _SHEET_COLUMNS, _TILE_SIDE, _CAPTION, _GAP = 5, 240, 20, 4
 
 
 def write_labels(labels: Array, path: Path, axes: str, image: ImageFile) -> None:
-    """Write labels that lie on `image` as a TIFF, in ImageJ's form where that says more and can hold them."""
+    """Write labels, with an axis for each letter of `axes`, as a TIFF that lies on `image`.
+
+    ImageJ's form is used where that says more and can hold them.
+    """
     pixel_size = image.pixel_size
     described: dict[str, Any] = {"metadata": {"axes": axes.replace("I", "Q")}}
     if image.placements:
@@ -46,15 +50,15 @@ def write_labels(labels: Array, path: Path, axes: str, image: ImageFile) -> None
 
 
 class Preview:
-    """The middle plane of an image and of its labels, thinned if it is large. It is put together from windows."""
+    """The middle plane of an image and of its labels, subsampled if it is large. It is put together from windows."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = (1,) * (2 - len(shape)) + shape
-        *self._middle, _, thinned = middle_plane(self._shape, _OVERLAY_SIDE)
-        self._step = thinned.step
+        *self._middle, _, subsampled = middle_plane(self._shape, _OVERLAY_SIDE)
+        self._step = subsampled.step
 
     def part_in(self, where: tuple[slice, ...], pixels: Pixels, labels: Array) -> PreviewPart | None:
-        """What a window adds, if it meets the plane."""
+        """Cut out what a window adds, if it meets the plane. `pixels` and `labels` have the window's shape."""
         labels, starts = np.atleast_2d(labels), [0] * (2 - len(where)) + [part.start for part in where]
         middle = [place - start for place, start in zip(self._middle, starts, strict=False)]
         if not all(0 <= place < side for place, side in zip(middle, labels.shape, strict=False)):
@@ -67,16 +71,17 @@ class Preview:
         return top, left, np.where(np.isfinite(grey), grey, np.nan), labels[plane].copy()
 
     def overlay(self, parts: Sequence[PreviewPart | None]) -> Image.Image:
-        """The labels' colours over the image in grey."""
+        """Join the parts, and draw the labels' colours over the image in grey."""
         shape = [-(-side // self._step) for side in self._shape[-2:]]
         grey, labels = np.zeros(shape, np.float32), np.zeros(shape, np.uint16)
         for top, left, part, own in filter(None, parts):
             where = slice(top, top + own.shape[0]), slice(left, left + own.shape[1])
             grey[where], labels[where] = part, own
-        return _tinted(grey, labels)
+        return _blend(grey, labels)
 
 
 def overlay_of(pixels: Pixels, labels: Array) -> Image.Image:
+    """Draw labels, which have the image's shape without channels, over its middle plane."""
     preview = Preview(labels.shape)
     return preview.overlay([preview.part_in(tuple(slice(0, side) for side in labels.shape), pixels, labels)])
 
@@ -87,17 +92,18 @@ def write_overlay(overlay: Image.Image, path: Path) -> None:
 
 
 def thumbnail_of(overlay: Image.Image) -> bytes:
-    """A small JPEG."""
+    """Encode an overlay as a small JPEG."""
     small, content = overlay.copy(), io.BytesIO()
     small.thumbnail((_TILE_SIDE, _TILE_SIDE), Image.Resampling.BILINEAR)
     small.save(content, "JPEG", quality=70)
     return content.getvalue()
 
 
-def _tinted(grey: Array, labels: Array) -> Image.Image:
-    few = grey[:: 1 + len(grey) // 256]
-    few = few[np.isfinite(few)]
-    low, high = np.percentile(few, [0.1, 99.9]).tolist() if len(few) else (0, 0)
+def _blend(grey: Array, labels: Array) -> Image.Image:
+    """Blend the labels' colours half and half with contrast-stretched luminance. Both are (rows, columns)."""
+    sample = grey[:: 1 + len(grey) // 256]
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, _CONTRAST_PERCENTILES).tolist() if len(sample) else (0, 0)
     with np.errstate(all="ignore"):
         shade = np.nan_to_num((grey - low) * (127 / (high - low or 1))).clip(0, 127).astype(np.uint8)
     tints = (np.vstack([[0, 0, 0], label_colors(max(int(labels.max()), 1))]) * 128).astype(np.uint8)
@@ -105,7 +111,7 @@ def _tinted(grey: Array, labels: Array) -> Image.Image:
 
 
 def write_sheet(pictures: Sequence[tuple[str, Array]], path: Path) -> None:
-    """RGB pictures of one shape in rows, each under its caption."""
+    """Write (rows, columns, 3) uint8 pictures of one shape as a contact sheet, each under its caption."""
     rows, columns, _ = pictures[0][1].shape
     size = [max(1, side * _TILE_SIDE // max(rows, columns)) for side in (columns, rows)]
     width, height, across = _TILE_SIDE + _GAP, size[1] + _CAPTION + _GAP, min(len(pictures), _SHEET_COLUMNS)

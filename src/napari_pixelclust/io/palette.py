@@ -11,7 +11,7 @@ _FIRST = ["0072b2", "e69f00", "009e73", "f0e442", "cc79a7", "56b4e9", "d55e00"]
 
 
 def label_colors(count: int) -> Floats:
-    """RGB in [0, 1] for labels 1 to `count`. No two are the same."""
+    """Make distinct colours for labels 1 to `count`, as (count, 3) RGB in [0, 1]."""
     first = [[byte / 255 for byte in bytes.fromhex(code)] for code in _FIRST]
     later = [
         colorsys.hsv_to_rgb(

@@ -131,6 +131,7 @@ class Recipe:
 
     @classmethod
     def from_content(cls, content: Any) -> "Recipe":
+        """Check a JSON document of this or an earlier version, and make its recipe."""
         stored = _RecipeFile.checked(content)
         model = None if stored.model is None else Model.from_content(stored.model)
         options = stored.options

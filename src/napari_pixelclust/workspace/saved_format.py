@@ -20,7 +20,7 @@ StoredOutlines = dict[
 
 
 class Placement(Strict):
-    """As the arguments of a napari layer."""
+    """A layer's transform, as the arguments of a napari layer."""
 
     scale: list[float]
     translate: list[float]
@@ -97,7 +97,7 @@ class StoredFindings(Strict):
 
 
 class ImageEntry(Look):
-    """The other entries refer to it by its place among the images."""
+    """An image. The other entries refer to it by its place among the images."""
 
     data: File
     rgb: bool
@@ -115,7 +115,7 @@ class LabelsEntry(Look):
 
 
 class ShapesEntry(Look):
-    """Such as the region of a run."""
+    """A Shapes layer, such as the region of a run."""
 
     kind: Literal["shapes"] = "shapes"
     vertices: list[list[list[float]]]
@@ -179,4 +179,5 @@ def without_nan(value: Any) -> Any:
 
 
 def with_nan(value: Any) -> Any:
+    """Replace None by NaN, which undoes `without_nan`."""
     return math.nan if value is None else value

@@ -195,7 +195,7 @@ def test_a_click_grows_a_region(viewer, annotate, rare, qtbot):
 
 @pytest.mark.parametrize("multiscale", [False, True])
 def test_a_large_image_is_previewed_where_it_is_in_view(viewer, rare, settled, qtbot, monkeypatch, multiscale):
-    monkeypatch.setattr(preview, "WHOLE_UP_TO", 100)
+    monkeypatch.setattr(preview, "MAX_WHOLE_PIXELS", 100)
     monkeypatch.setattr(preview, "_FITTED_PIXELS", 1000)
     image = viewer.add_image([rare[0], rare[0][::2, ::2]] if multiscale else rare[0], scale=(2, 2), rotate=90)
     widget = viewer.window.add_plugin_dock_widget("napari-pixelclust", "Annotate")[1]

@@ -96,7 +96,7 @@ class OutputFolder:
         return f"{count:,} file(s) were in the way, and were moved to {self.ledger.aside}."
 
     def _clear_the_way(self, run_files: list[str]) -> None:
-        """Afterwards a record under one of our names is of that very image, and the run's files are gone."""
+        """Set aside the results of other images under our names, and take away the last run's own files."""
         current, upgraded, run = _read(self.out, {name: item.file for name, item in self._items.items()})
         if upgraded:
             write_run(run, self.out)

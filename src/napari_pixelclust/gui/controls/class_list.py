@@ -22,12 +22,13 @@ _ADD = "+ add"
 
 
 def as_scribbles_of(layer: Labels, source: ImageSource) -> None:
+    """Make a Labels layer the scribble layer of an image."""
     layer.colormap = class_colormap(255)
     set_link(layer, Link(SCRIBBLES, source))
 
 
 def class_names(layer: Labels) -> dict[int, str]:
-    """They live in the layer's features, where napari's status bar shows them."""
+    """Read the class names, by label, from the layer's features, where napari's status bar shows them."""
     return names_in(layer.features)
 
 
@@ -47,7 +48,7 @@ def set_class_names(layer: Labels, names: dict[int, str]) -> None:
 
 
 def use_preset(layer: Labels, preset: str) -> None:
-    """Names that a person typed stay, and so do classes beyond the preset's that have strokes."""
+    """Name the classes after a preset. Typed names stay, and so do classes beyond the preset's that have strokes."""
     names, offered = class_names(layer), dict(enumerate(PRESETS[preset], 1))
     unnamed = {(label, f"class {label}") for label in names}
     stock = unnamed.union(*(enumerate(each, 1) for each in PRESETS.values()))

@@ -7,7 +7,7 @@ import napari
 import numpy as np
 from qtpy.QtCore import QObject
 
-_STILL = 4  # screen pixels
+_DRAG_DISTANCE = 4  # screen pixels
 
 
 def on_click(viewer: napari.Viewer, owner: QObject, handle: Callable[[Any], None]) -> None:
@@ -19,7 +19,7 @@ def on_click(viewer: napari.Viewer, owner: QObject, handle: Callable[[Any], None
         wanted = event.button == 1 and (active is None or active.mode == "pan_zoom")
         yield
         while event.type == "mouse_move":
-            wanted &= bool(np.abs(event.pos - start).max() < _STILL)
+            wanted &= bool(np.abs(event.pos - start).max() < _DRAG_DISTANCE)
             yield
         if wanted:
             handle(position)

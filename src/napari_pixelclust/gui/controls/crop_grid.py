@@ -22,7 +22,7 @@ QListView::item:selected { background: #3b78e7 }
 
 
 class _Crops(QAbstractListModel):
-    """Only those in sight are drawn."""
+    """The model of a `CropGrid`. Only the pictures in sight are drawn."""
 
     def __init__(self, picture_of: Callable[[Any], Array]) -> None:
         super().__init__()
@@ -120,7 +120,7 @@ class CropGrid(QListView):
             )
 
     def keyboardSearch(self, search: str | None) -> None:
-        """Letters give verdicts here, so they must not jump to a caption."""
+        """Ignore typing: letters give verdicts here, so they must not jump to a caption."""
 
 
 def add_key(owner: QWidget, key: str, action: Callable[[], Any], anywhere: bool = False) -> None:

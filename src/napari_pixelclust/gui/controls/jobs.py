@@ -52,7 +52,7 @@ class Job(QObject):
         self.progress = stage, fraction
 
     def _attempt(self, work: Callable[[], Any]) -> tuple[Any, str]:
-        """The answer, or else a plain message."""
+        """Do the work, and return its answer and "", or else None and a plain message."""
         try:
             with reporting_to(self._listen):
                 return work(), ""

@@ -40,7 +40,7 @@ class Latest:
             QTimer.singleShot(0, lambda: self._start())
 
     def drop(self) -> None:
-        """No answer to an earlier request will arrive."""
+        """Cancel earlier requests, so that no answer to them will arrive."""
         self._wanted, self._outdated = False, True
         if self._job:
             self._job.cancel()

@@ -49,7 +49,7 @@ class LayerChoice(ComboBox):
         return self._lost and self.value is None
 
     def take_loss(self) -> bool:
-        """It says so once."""
+        """Return `is_lost` and reset it, so that a removal is reported once."""
         lost, self._lost = self.is_lost, False
         return lost
 

@@ -10,7 +10,7 @@ from magicgui.widgets.bases import ValueWidget
 
 from ...core.options import Option
 
-_LARGEST = 2**31 - 1
+_MAX_INT = 2**31 - 1
 _OPTIONAL_DECIMALS = 4
 _LABELS = {
     "n_clusters": "clusters",
@@ -61,18 +61,19 @@ class _OptionalNumber(FloatSpinBox):
 
 
 def tooltip(text: str) -> str:
-    """As rich text, which Qt wraps; escaped, so that a name stays text."""
+    """Make a tooltip of rich text, which Qt wraps. It is escaped, so that a name stays text."""
     return f"<qt>{html.escape(text)}</qt>"
 
 
 def control_for(option: Option, default: Any) -> ValueWidget[Any]:
+    """Make the control for an option, with its bounds and help, set to `default`."""
     if default is None and option.kind is float:
         units = [item.unit for item in option.annotation.__metadata__ if isinstance(item, Unit)]
-        label, most = ", ".join([option.name.replace("_", " "), *units]), option.bound("le") or _LARGEST
+        label, most = ", ".join([option.name.replace("_", " "), *units]), option.bound("le") or _MAX_INT
         return _OptionalNumber(name=option.name, label=label, max=most, tooltip=tooltip(option.help))
     if default is None and option.kind is int and option.accepts_none:
         least = int(_range(option, 1)[0])
-        return _NumberOrWord(None, least, name=option.name, value=least - 1, max=_LARGEST, tooltip=tooltip(option.help))
+        return _NumberOrWord(None, least, name=option.name, value=least - 1, max=_MAX_INT, tooltip=tooltip(option.help))
     hint = f" Step below the least number for {option.words[0]!r}." if option.words else ""
     shared = {
         "name": option.name,
@@ -99,7 +100,8 @@ def control_for(option: Option, default: Any) -> ValueWidget[Any]:
 
 
 def _range(option: Option, resolution: float) -> tuple[float, float]:
+    """Return an option's minimum and maximum. An open bound moves inwards by `resolution`."""
     above, least, below, most = (option.bound(relation) for relation in ("gt", "ge", "lt", "le"))
-    low = above + resolution if above is not None else -_LARGEST if least is None else least
-    high = below - resolution if below is not None else _LARGEST if most is None else most
+    low = above + resolution if above is not None else -_MAX_INT if least is None else least
+    high = below - resolution if below is not None else _MAX_INT if most is None else most
     return low, high

@@ -33,7 +33,7 @@ class RunBar:
         self._cancel.changed.connect(self._stop)
 
     def add_to(self, form: Container[Widget]) -> None:
-        """The bar and the message go in by Qt, since magicgui would give each a caption."""
+        """Add the controls to a form. The bar and the message go in by Qt, since magicgui would give each a caption."""
         form.extend([self._run, self._cancel])
         form.native.layout().addWidget(self._progress)
         form.native.layout().addWidget(self._status)

@@ -13,6 +13,7 @@ from ...workspace.recipe import Recipe
 from ..controls.crop_grid import icon_of, pixmap_of
 from ..controls.jobs import Job
 from ..inputs.image_source import ImageSource
+from ..napari_compat import show_dock_of
 from ..plugin.manifest import PLUGIN
 from ..results.delivery import deliver, run_on
 from ..results.run_layers import RunLayers
@@ -34,12 +35,12 @@ class Comparison(NamedTuple):
 
 
 def show_comparison(viewer: Any, comparison: Comparison) -> None:
-    """In the viewer's one comparison dock, which lies under the canvas because the table is wide."""
+    """Show a comparison in the viewer's one dock for that, which lies under the canvas because the table is wide."""
     if DOCK_NAME not in viewer.window.dock_widgets:
         viewer.window.add_dock_widget(ComparisonView(viewer), name=DOCK_NAME, area="bottom")
     view = viewer.window.dock_widgets[DOCK_NAME]
     view.show_comparison(comparison)
-    view.parentWidget().show()
+    show_dock_of(view)
 
 
 class ComparisonView(QWidget):

@@ -68,7 +68,10 @@ class FrameTable(QTableView):
         return self._model.frame
 
     def show_frame(self, frame: pd.DataFrame) -> None:
-        """The order and the widths that a person chose hold while the columns are the same."""
+        """Show a table.
+
+        The order and the widths that a person chose hold while the columns are the same.
+        """
         same_columns = frame.columns.equals(self.frame.columns)
         self._model.replace(frame)
         if same_columns:

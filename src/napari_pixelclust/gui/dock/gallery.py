@@ -28,7 +28,10 @@ _BUTTONS_IN_A_ROW = 3
 
 
 class Gallery(QWidget):
-    """The order holds while cells are corrected, so that none jumps away. A click on the image selects its cell."""
+    """Pictures of a field's cells, with the buttons that correct them.
+
+    The order holds while cells are corrected, so that none jumps away. A click on the image selects its cell.
+    """
 
     chosen = Signal(object)
 

@@ -98,7 +98,7 @@ class MetricsDock(QWidget):
         return QSize(350, 520)
 
     def _take_spare_height(self) -> None:
-        """A form above it needs no more than its least."""
+        """Make the dock as tall as it can be. A form above it needs no more than its minimum."""
         if docked := dock_and_window(self):
             dock, window = docked
             window.resizeDocks([dock], [window.height()], Qt.Orientation.Vertical)

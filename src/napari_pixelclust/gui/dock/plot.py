@@ -14,6 +14,7 @@ from ...metrics.density import Density
 from ...segmentation.select_k import Sweep
 
 _MAX_NUMBERED = 12
+_MAX_DARK_LUMINANCE = 0.45  # a number on a lighter marker is black
 
 
 class ThemedPlot(FigureCanvasQTAgg):
@@ -24,11 +25,11 @@ class ThemedPlot(FigureCanvasQTAgg):
         self.setMinimumHeight(150)
 
     def sizeHint(self) -> QSize:
-        """Matplotlib's hint follows the present size, which makes a scroll area resize it without end."""
+        """Give a fixed size. Matplotlib's follows the present one, so a scroll area would resize it without end."""
         return QSize(300, 160)
 
     def new_axes(self, theme_name: str, names: tuple[str, str] | None) -> tuple[Axes | None, str]:
-        """Clear it. Returns axes, unless there are no `names` for x and y, and the colour of text."""
+        """Clear the plot. Return axes, unless there are no `names` for x and y, and the colour of text."""
         theme = get_theme(theme_name)
         ink, paper = theme.text.as_hex(), theme.background.as_hex()
         self.figure.clear()
@@ -47,13 +48,14 @@ class ThemedPlot(FigureCanvasQTAgg):
 
 
 class DensityPlot(ThemedPlot):
-    """Each cluster has the colour of its label."""
+    """A histogram of the pixels in feature space. Each cluster has the colour of its label."""
 
     def show_density(self, density: Density | None, classes: Array | None, theme_name: str) -> None:
+        """Draw the histogram. `classes`, of shape (clusters,), has each cluster's label."""
         names = None if density is None else (density.axis_names[0], (*density.axis_names, "pixels (log)")[1])
         axes, ink = self.new_axes(theme_name, names)
         if axes and density is not None and classes is not None:
-            (_histogram if len(density.edges) == 1 else _map)(
+            (_histogram_1d if len(density.edges) == 1 else _histogram_2d)(
                 axes, density, label_colors(classes.max())[classes - 1], classes, ink
             )
 
@@ -75,8 +77,11 @@ class SweepPlot(ThemedPlot):
         axes.margins(y=0.12)
 
 
-def _histogram(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str) -> None:
-    """On a log scale, or the glass would flatten the rare stains."""
+def _histogram_1d(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str) -> None:
+    """Draw a histogram of one feature, on a log scale, or the glass would flatten the rare stains.
+
+    `colors` is (clusters, 3) RGB in [0, 1], and `classes` (clusters,) has each cluster's label.
+    """
     edges, centers = density.edges[0], density.centers
     borders = edges[1:-1][
         np.diff(classes[density.clusters]) != 0
@@ -92,7 +97,8 @@ def _histogram(axes: Axes, density: Density, colors: Floats, classes: Array, ink
     )
 
 
-def _map(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str) -> None:
+def _histogram_2d(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str) -> None:
+    """Draw a histogram of two features, with the count as opacity. The arguments are those of `_histogram_1d`."""
     x, y = density.edges
     opacity = (0.25 + 0.75 * np.log1p(density.counts) / np.log1p(density.counts.max())) * (density.counts > 0)
     picture = np.dstack([colors[density.clusters], opacity])
@@ -103,8 +109,9 @@ def _map(axes: Axes, density: Density, colors: Floats, classes: Array, ink: str)
 
 
 def _mark_centers(axes: Axes, places: Floats, colors: Floats, classes: Array, ink: str) -> None:
+    """Mark the centres at `places`, (clusters, 2) of x, y in the plot's units, with their labels if they are few."""
     numbered = len(places) <= _MAX_NUMBERED
     axes.scatter(places[:, 0], places[:, 1], 110 if numbered else 16, colors, edgecolors=ink, linewidths=0.8, zorder=3)
     for label, color, (x, y) in zip(classes, colors, places if numbered else (), strict=False):
-        shade = "black" if color @ (0.3, 0.6, 0.1) > 0.45 else "white"
+        shade = "black" if color @ (0.3, 0.6, 0.1) > _MAX_DARK_LUMINANCE else "white"
         axes.text(x, y, str(label), color=shade, fontsize=7, ha="center", va="center_baseline", zorder=4)

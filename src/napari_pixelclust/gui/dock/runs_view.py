@@ -44,7 +44,7 @@ class RunsView(QWidget):
         self._list_runs()
 
     def rows(self) -> list[dict[str, Any]]:
-        """Each run's layer name, settings and metrics."""
+        """List each run's layer name, settings and metrics."""
         return [{"layer": layer.name, **report.row} for layer, report in self._listed]
 
     def _chosen(self) -> tuple[ClusteringLayers | None, list[int]]:
@@ -88,7 +88,7 @@ class RunsView(QWidget):
         cells = [[*_metric_cells(report), layer.name] for layer, report in self._listed]
         with QSignalBlocker(self.runs):
             self.runs.fill([*_METRIC_HEADINGS, ("Layer", "")], headings, cells)
-        self.runs.fit_rows(most=4)
+        self.runs.fit_rows(max_rows=4)
         self.export.setEnabled(bool(cells))
         self._follow_selection()
 
@@ -133,11 +133,11 @@ class RunsView(QWidget):
         for row, color in enumerate(colors[label - 1] for label, *_ in table):
             if swatch := self.clusters.item(row, 0):
                 swatch.setData(Qt.ItemDataRole.DecorationRole, QColor.fromRgbF(*color))
-        self.clusters.fit_rows(most=5)
+        self.clusters.fit_rows(max_rows=5)
 
 
 def _metric_cells(report: Report) -> list[Any]:
-    """VXB and PSNR mean little without their convention."""
+    """List a run's metrics for a table. A hard VXB is marked, since it means little without its convention."""
     row = report.row
     cells = {name: row.get(name) for name in METRICS}
     if row.get("vxb_kind") == "hard":

@@ -23,7 +23,7 @@ from .export import Notes
 
 
 class SaveButtons(QWidget):
-    """They act on the result that `shown` returns."""
+    """Save, Recipe and Copy as Python, for the result that `shown` returns."""
 
     def __init__(self, viewer: napari.Viewer, shown: Callable[[], RunLayers[Any] | None]) -> None:
         super().__init__()

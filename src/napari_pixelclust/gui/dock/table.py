@@ -12,6 +12,7 @@ from ..controls.options import tooltip
 
 Heading = tuple[str, str]  # its text and its tooltip
 _ARROWS = {"lower": "↓", "higher": "↑", "nearer 1": "→1"}
+_MIN_WHOLE, _MAX_WHOLE = 1e3, 1e13  # a number between these is shown in full, without decimals
 
 
 def metric_heading(metric: Metric) -> Heading:
@@ -19,16 +20,16 @@ def metric_heading(metric: Metric) -> Heading:
 
 
 def shown(value: Any) -> str:
-    """Numbers to four figures, or whole if they are large."""
+    """Format a value for a table: a number to four figures, or whole if it is large."""
     if value is None or isinstance(value, str):
         return value or ""
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e13 else f"{value:.4g}"
+    return f"{value:,.0f}" if _MIN_WHOLE <= abs(value) < _MAX_WHOLE else f"{value:.4g}"
 
 
 def make_compact(table: QTableView) -> tuple[QHeaderView, QHeaderView]:
-    """Read-only, selecting whole rows, and tight enough for a narrow dock. Returns the headers of columns and rows."""
+    """Make a table read-only, selected by rows, and tight enough for a dock. Return its column and row headers."""
     table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
     table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -46,7 +47,7 @@ def make_compact(table: QTableView) -> tuple[QHeaderView, QHeaderView]:
 
 
 class Table(QTableWidget):
-    """It keeps the rows' headings in view while it scrolls sideways."""
+    """A table that keeps the rows' headings in view while it scrolls sideways."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,9 +67,9 @@ class Table(QTableWidget):
                 self.setItem(row, column, item)
         self.resizeColumnsToContents()
 
-    def fit_rows(self, most: int) -> None:
-        """Be just tall enough for the heading, up to `most` rows, and a scroll bar."""
-        self.setFixedHeight((min(max(self.rowCount(), 1), most) + 1) * self._row_height + 22)
+    def fit_rows(self, max_rows: int) -> None:
+        """Set the height to that of the heading, up to `max_rows` rows, and a scroll bar."""
+        self.setFixedHeight((min(max(self.rowCount(), 1), max_rows) + 1) * self._row_height + 22)
 
 
 def _item(text: str, tip: str) -> QTableWidgetItem:

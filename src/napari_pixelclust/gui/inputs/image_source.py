@@ -34,11 +34,11 @@ class ImageSource:
     is_one_plane: bool = False  # whether the labels have only the last two axes
 
     def read(self) -> Any:
-        """Its pixels in memory, since lazy ones would give labels that cannot be painted on. It may take time."""
+        """Load the pixels, which may take time. Lazy ones would give labels that cannot be painted on."""
         return in_memory(self.data)
 
     def current(self) -> "ImageSource":
-        """With the layer's present name and transform, unless it now holds other pixels."""
+        """Return the source with the layer's present name and transform, unless that now holds other pixels."""
         levels = levels_of(self.layer)
         if self.level >= len(levels) or levels[self.level].shape != self.data.shape:
             return self
@@ -46,13 +46,13 @@ class ImageSource:
         return source.on_one_plane() if self.is_one_plane else source
 
     def on_one_plane(self) -> "ImageSource":
-        """For an analysis, whose one plane of labels shows through all the layer's channels and focal planes."""
+        """Return the source for an analysis, whose one plane of labels shows through all channels and focal planes."""
         ndim, factors = self.layer.ndim, np.array(self.layer.downsample_factors[self.level], float)
         placement = _placement(self.layer, factors, np.zeros(ndim), [ndim - 2, ndim - 1])
         return replace(self, label_shape=self.label_shape[-2:], placement=placement, is_one_plane=True)
 
     def __deepcopy__(self, memo: Any) -> "ImageSource":
-        """A duplicate of a layer that carries it has no need of other pixels."""
+        """Return itself: a duplicate of a layer that carries it has no need of other pixels."""
         return self
 
 
@@ -61,6 +61,7 @@ def levels_of(layer: Layer) -> list[Any]:
 
 
 def finest_level_that_fits(layer: Image) -> int:
+    """Find the finest level that can be segmented in half the available memory, or else the coarsest."""
     levels, budget = levels_of(layer), available_memory() / 2
     for level, data in enumerate(levels):
         pixels = math.prod(data.shape[: layer.ndim])
@@ -72,7 +73,7 @@ def finest_level_that_fits(layer: Image) -> int:
 def image_source(
     layer: Image, level: int | None, channel_axis: ChannelAxis, window: tuple[slice, ...] = ()
 ) -> ImageSource:
-    """Of a whole level, or of a `window` that has a start and a step for each of the layer's axes."""
+    """Describe a whole level of a layer, or a `window` of it that has a start and a step for each axis."""
     if not isinstance(layer, Image):
         raise InputError(f"image_layer must be a napari Image layer, not {type(layer).__name__}.")
     levels = levels_of(layer)
@@ -110,7 +111,10 @@ def image_source(
 
 
 def _placement(layer: Image, factors: Any, corner: Any, axes: list[int]) -> dict[str, Any]:
-    """Arguments for a layer on these `axes`, each of whose pixels covers `factors` of the image's, from `corner` on."""
+    """Compute the transform arguments for a layer on these `axes` of an image.
+
+    Each of its pixels covers `factors` of the image's, from `corner` on. Both are (ndim,), in full-resolution pixels.
+    """
     physical = CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim)
     physical.translate = physical(corner + (factors - 1) / 2)
     physical.scale = np.asarray(layer.scale) * factors
@@ -127,7 +131,7 @@ def _placement(layer: Image, factors: Any, corner: Any, axes: list[int]) -> dict
 
 
 def pixel_size_of(source: ImageSource) -> dict[str, float] | None:
-    """In micrometres, if the last two axes have units of length."""
+    """Give the pixel size in micrometres for "Y" and "X", if the last two axes have units of length."""
     units, scale, affine = (source.placement[key] for key in ("units", "scale", "affine"))
     if not all(unit.is_compatible_with("um") for unit in units[-2:]):
         return None

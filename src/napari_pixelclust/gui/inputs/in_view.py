@@ -12,7 +12,7 @@ _VIEW_SIDE = 1400
 
 
 def in_view(viewer: napari.Viewer, source: ImageSource) -> tuple[ImageSource, list[Array]]:
-    """That part, and for each axis of its labels where they lie in `source`."""
+    """Return the part of an image in view, and for each axis of its labels their indices, (n,), in `source`."""
     layer, whole = source.layer, source.layer.level_shapes[0]
     shown = [axis - (viewer.dims.ndim - layer.ndim) for axis in viewer.dims.displayed]
     corners = np.array([layer.world_to_data(corner[-layer.ndim :]) for corner in _canvas_corners(viewer)])
@@ -36,7 +36,7 @@ def in_view(viewer: napari.Viewer, source: ImageSource) -> tuple[ImageSource, li
 
 
 def _canvas_corners(viewer: napari.Viewer) -> Array:
-    """In the world, on the slice in view."""
+    """Compute the canvas's corners, (4, ndim) in world coordinates, on the slice in view."""
     camera, corners = viewer.scene.camera, np.tile(np.array(viewer.dims.point, float), (4, 1))
     reach = np.array(viewer.canvas.size) / (2 * camera.zoom)
     corners[:, viewer.dims.displayed[-2:]] = camera.center[-2:] + reach * [(1, 1), (1, -1), (-1, 1), (-1, -1)]

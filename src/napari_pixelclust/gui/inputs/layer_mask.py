@@ -15,9 +15,10 @@ from .image_source import ImageSource, levels_of
 def mask_reader(
     mask: Any, image: Image, source: ImageSource, keep_values: bool = False, label: int = 0
 ) -> Callable[[], Any]:
-    """Looks at the layers now, and leaves the work to a function that can run off the GUI thread.
+    """Make a function that resamples a mask onto the image's grid, without its channel axis, off the GUI thread.
 
-    It gives the mask's values, or where it has `label`, or by default where it has any.
+    The layers are looked at now. The function gives the mask's values, or where it has `label`, or by default where it
+    has any.
     """
     if not isinstance(mask, Layer):
         return lambda: mask
@@ -57,7 +58,7 @@ def mask_reader(
 
 
 def _shapes_reader(shapes: Shapes, image: Image, source: ImageSource) -> Callable[[], Any]:
-    """A shape of fewer axes than the image applies to every slice."""
+    """Make a function that rasterises shapes. A shape of fewer axes than the image applies to every slice."""
     if not shapes.nshapes:
         raise InputError(f"{shapes.name} has no shapes yet. Draw one, or clear the mask.")
     shape, coarse = source.data.shape[: image.ndim], image.downsample_factors[source.level]

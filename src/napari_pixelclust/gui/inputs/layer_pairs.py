@@ -12,7 +12,7 @@ from .image_source import ImageSource
 
 
 def pairs_reader(lines: Shapes | None, image: Image, source: ImageSource) -> Callable[[], Any]:
-    """(pairs, 2, axes) in the labels' coordinates. Each segment of a path is a pair."""
+    """Make a function that gives the ends of each line or path segment, (pairs, 2, axes) in the labels' pixels."""
     if lines is None:
         return lambda: None
     if lines.ndim < image.ndim or set(lines.shape_type) - {"line", "path"}:

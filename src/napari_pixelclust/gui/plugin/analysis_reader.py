@@ -20,6 +20,7 @@ from ..results.link import link_of, mark_as_used
 
 
 def read_layers(path: str | PathLike[str]) -> list[Layer]:
+    """Read a saved analysis as layers, its images first."""
     with reading(path) as archive:
         saved = read_document(archive)
         images = [
@@ -39,7 +40,7 @@ def read_layers(path: str | PathLike[str]) -> list[Layer]:
 
 
 def napari_reader(path: Any) -> Callable[[str], list[Layer]] | None:
-    """For napari, which adds the layers itself; so the metrics dock is brought up once it has."""
+    """Give napari the reader of an analysis. napari adds the layers itself, and the metrics dock follows then."""
 
     def read(path: str) -> list[Layer]:
         layers = read_layers(path)

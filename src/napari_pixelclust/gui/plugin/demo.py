@@ -21,7 +21,7 @@ def open_review(folder: Path, analysis: str) -> napari.Viewer:
 
 
 def open_demo(path: Path) -> napari.Viewer:
-    """It presses the widget's Run, so the window is up, and says so, while the kernels compile."""
+    """Open an image and press the widget's Run, so that the window is up, and says so, while the kernels compile."""
     data, options, _ = layer_data(path)
     viewer = napari.Viewer()
     viewer.add_image(data, **{name: value for name, value in options.items() if name != "colormap"})

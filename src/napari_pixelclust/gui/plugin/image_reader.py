@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from napari.plugins.io import read_data_with_plugins
 from napari.types import FullLayerData
 from napari.utils.notifications import show_info
 
@@ -14,6 +13,7 @@ from ...batch.files import images_in, is_result
 from ...core.errors import ForeignFormatError, InputError
 from ...core.image_file import ImageFile
 from ...io.images import is_zarr, read_image
+from ..napari_compat import read_with_builtin_reader
 from ..results.clustering_layers import class_colormap
 
 Paths = str | Path | Sequence[str | Path]
@@ -38,7 +38,7 @@ def _read(given: Paths) -> list[Any]:
         name = Path(names[0]).stem if len(names) == 1 else paths[0].stem
         return [_layer_data(_stacked(paths), name, paths[0], first_axis=1)]
     except ForeignFormatError:
-        return read_data_with_plugins(names, "napari.get_reader", stack=len(names) > 1)[0]  # type: ignore[no-any-return]
+        return read_with_builtin_reader(names)
 
 
 def _files_of(path: Path) -> list[Path]:

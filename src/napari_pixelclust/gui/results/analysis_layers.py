@@ -23,6 +23,7 @@ from ..napari_compat import edit_events, features_by_label, is_mid_stroke, recol
 from .link import link_of
 from .run_layers import RunLayers
 
+_COLOUR_QUANTILES = [0.02, 0.98]  # the ends of the colour scale
 _SCREEN_PIXELS = 900  # an outline thinner than one of these vanishes when the field fits the screen
 
 
@@ -135,11 +136,11 @@ class AnalysisLayers(RunLayers[CellReview]):
 
     def colour_range(self) -> tuple[float, float]:
         """Find the range of `colour_by` without its extremes, so that one odd cell does not flatten the others."""
-        low, high = self.result.table[self.colour_by].astype(float).quantile([0.02, 0.98])
+        low, high = self.result.table[self.colour_by].astype(float).quantile(_COLOUR_QUANTILES)
         return low, high
 
     def follow_calibration(self, source: ImageSource) -> None:
-        """A pixel size that came from the image follows it. One that was typed stays."""
+        """Take over the image's new pixel size, unless the run's was typed."""
         recipe, before, self._pixel_size = self.run.recipe, self._pixel_size, pixel_size_of(source)
         if recipe.settings().get("pixel_size", False) == before != self._pixel_size:
             self.run.recipe = replace(recipe, options={**recipe.options, "pixel_size": self._pixel_size})
@@ -149,11 +150,11 @@ class AnalysisLayers(RunLayers[CellReview]):
         return max(1, round(max(self.source.label_shape) / _SCREEN_PIXELS))
 
     def _on_paint(self, _: Any) -> None:
-        """Look now and again when measuring, which keeps each stroke a step of its own."""
+        """Check for edits now, and again when measuring, which keeps each stroke an undo step of its own."""
         self.act(CellReview.notice)
 
     def _on_redraw(self, event: Any) -> None:
-        """A script may have changed the array, or given the layer another."""
+        """Check whether a script has changed the array, or given the layer another."""
         if self._showing or is_mid_stroke():
             return
         layer = event.source

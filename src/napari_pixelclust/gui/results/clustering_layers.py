@@ -76,6 +76,7 @@ class ClusteringLayers(RunLayers[ClusteringReview]):
         return pictures
 
     def picture_layers(self, pictures: Mapping[str, Array]) -> list[Image]:
+        """Make an Image layer of each of `pictures`: the quantized image, or a map in [0, 1] of the labels' size."""
         source, layers = self.source, []
         for name, picture in pictures.items():
             if name == "quantized":

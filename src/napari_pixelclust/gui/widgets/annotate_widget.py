@@ -119,7 +119,7 @@ class AnnotateWidget(PreviewWidget):
         self._timer.start(0)  # the image may still be on its way into the list of layers
 
     def _find_scribbles(self) -> None:
-        """The image's own, or new ones that keep the class names in use."""
+        """Choose the image's own scribble layer, or make one that keeps the class names in use."""
         self._timer.stop()
         if (image := self._image.value) is None or self._closed:
             return

@@ -51,7 +51,7 @@ class ClusteringWidget(ImageWidget):
         self._describe_image()
 
     def _source(self, layer: Image) -> tuple[ImageSource, Callable[[], Any]]:
-        """And the function that reads its mask."""
+        """Return the layer's source as the form describes it, and the function that reads its mask."""
         source = image_source(layer, self._level.value, self._channel_axis.value)
         return source, mask_reader(chosen_layer(self._mask), layer, source, label=self._mask_label.value)
 
@@ -77,7 +77,7 @@ class ClusteringWidget(ImageWidget):
 
 
 def chosen_layer(choice: LayerChoice) -> Any:
-    """The layer or None. One that has gone is not dropped in silence."""
+    """Return the chosen layer or None. If it has been removed, raise `InputError` once."""
     if choice.take_loss():
         raise InputError(f"The {choice.name} layer was removed. Press Run again to do without it.")
     return choice.value

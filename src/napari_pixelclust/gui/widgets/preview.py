@@ -21,7 +21,7 @@ from ..inputs.in_view import in_view
 from ..results.clustering_layers import class_colormap
 from ..results.link import KEY, PREVIEW, Link, link_of, place, results_on, show_alone
 
-WHOLE_UP_TO = 6_000_000  # pixels; a larger image is previewed where it is in view
+MAX_WHOLE_PIXELS = 6_000_000  # pixels; a larger image is previewed where it is in view
 _FITTED_PIXELS = 1_000_000
 
 
@@ -41,7 +41,7 @@ class Request(NamedTuple):
 
 
 class _Fit(NamedTuple):
-    """With the mask at the size of the request's source."""
+    """A fit for the preview, with the mask at the size of the request's source."""
 
     result: Result
     mask: Array | None
@@ -99,7 +99,7 @@ class Preview:
             self.clear()
             return None
         source = request.source
-        if math.prod(source.label_shape) > WHOLE_UP_TO or source.layer.multiscale:
+        if math.prod(source.label_shape) > MAX_WHOLE_PIXELS or source.layer.multiscale:
             return self._prepare_view(request)
         self._large = None
 
@@ -155,7 +155,7 @@ class Preview:
 
 @dataclass(frozen=True, eq=False)
 class _LargeImage:
-    """It is read once, and fitted on every so many of its pixels."""
+    """An image too large to preview whole. It is read once, and fitted on a subsample of its pixels."""
 
     source: ImageSource
 
@@ -166,7 +166,7 @@ class _LargeImage:
 
     @cached_property
     def _data(self) -> Array:
-        """With any channels last."""
+        """The pixels, with any channels last."""
         data, axis = np.asarray(self.source.read()), self.source.channel_axis
         return np.moveaxis(data, axis, -1) if isinstance(axis, int) else data
 
@@ -178,16 +178,16 @@ class _LargeImage:
         steps[-2:] = math.ceil(math.sqrt(math.prod(shape) / _FITTED_PIXELS))
         whole = {name: arguments[name] for name in request.readers if arguments[name] is not None}
         whole["image"] = self._data
-        thinned = {
+        subsampled = {
             name: array[tuple(slice(None, None, step) for step in steps)].copy() for name, array in whole.items()
         }
-        if "scribbles" in whole:  # thinning must not lose a thin stroke
+        if "scribbles" in whole:  # subsampling must not lose a thin stroke
             painted = np.unravel_index(np.flatnonzero(whole["scribbles"] != 0), shape)
             for name, array in whole.items():
-                thinned[name][tuple(np.array(painted) // steps[:, None])] = array[painted]
-        image, axis = thinned.pop("image"), self.source.channel_axis
+                subsampled[name][tuple(np.array(painted) // steps[:, None])] = array[painted]
+        image, axis = subsampled.pop("image"), self.source.channel_axis
         where = {"channel_axis": -1 if isinstance(axis, int) else axis, "spacing": steps * self.source.spacing}
-        return _Fit(_segment(request, image, arguments | thinned | where), whole.get("mask"))
+        return _Fit(_segment(request, image, arguments | subsampled | where), whole.get("mask"))
 
 
 def _segment(request: Request, data: Any, arguments: Mapping[str, Any]) -> Result:

@@ -9,7 +9,7 @@ from magicgui.widgets.bases import ValueWidget
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QEvent, QObject
 
-from ..napari_compat import edit_events
+from ..napari_compat import edit_events, is_redraw
 from ..results.link import results_on
 from .clustering_widget import ClusteringWidget
 from .preview import Preview, Request
@@ -42,7 +42,7 @@ class PreviewWidget(ClusteringWidget):
         self._preview.update()
 
     def _rest(self) -> None:
-        """A result is in view, which the preview must not cover until a stroke or an option changes."""
+        """Take the preview away until a stroke or an option changes, so that it does not cover a result."""
         self._awake = False
         self._preview.clear()
 
@@ -67,11 +67,11 @@ class PreviewWidget(ClusteringWidget):
 
     def _on_layer(self, event: Any) -> None:
         if any(getattr(control, "value", None) == event.source for control in self):
-            self._awake |= event.type != "set_data"
+            self._awake |= not is_redraw(event)
             self._preview.update()
 
     def _ask(self) -> Request | None:
-        """A layer that has gone is left for Run to report."""
+        """Say what to preview, if anything. A layer that has gone is left for Run to report."""
         image, lost = self._image.value, any(getattr(control, "is_lost", False) for control in self)
         if image is None or lost or self._closed or not self._live.value:
             return None

@@ -33,7 +33,7 @@ def micrometres_in(unit: Any) -> float:
 
 
 def pixel_size_from(lengths: Mapping[str, tuple[Any, Any]]) -> dict[str, float] | None:
-    """Given a length and its unit for each axis. A length without a known unit is no calibration."""
+    """Convert each axis's length and unit to micrometres. Without a known unit for Y and X, there is no pixel size."""
     sizes = {axis: float(length or 0) * micrometres_in(unit) for axis, (length, unit) in lengths.items()}
     sizes = {axis: size for axis, size in sizes.items() if 0 < size < np.inf}
     return sizes if {"Y", "X"} <= sizes.keys() else None

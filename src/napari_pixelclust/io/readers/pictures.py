@@ -17,6 +17,7 @@ _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]([\x01-\x04])")
 _JPEG_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _FILLER = bytes(range(0xFE, 0, -3))  # it starts with ones, where libjpeg would make up zeros
+_MIN_ZERO_PADDING = 1024  # bytes
 
 
 def read(path: Path) -> ImageFile:
@@ -42,6 +43,7 @@ def read(path: Path) -> ImageFile:
 
 
 def _pixels(picture: Image.Image) -> Array:
+    """Decode a picture as uint8: (rows, columns) if grey, and otherwise (rows, columns, 3 or 4)."""
     mode = {"1": "L", "L": "L", "RGBA": "RGBA"}.get(picture.mode, "RGB")
     return np.array(picture if mode == picture.mode else picture.convert(mode))
 
@@ -66,7 +68,7 @@ def _jpeg_without_end(content: bytes, header: int, components: int) -> Array:
     for scan in _JPEG_SCAN.finditer(content, header - 16):
         first, last, bits = content[scan.end() + 2 * scan[1][0] :][:3].ljust(3, b"\1")
         finished += scan[1][0] * (last - first + 1) * (bits & 15 == 0)
-    is_padded = content.endswith(bytes(1024))  # a copy that was interrupted after its space was set aside
+    is_padded = content.endswith(bytes(_MIN_ZERO_PADDING))  # a copy that was interrupted after its space was set aside
     if finished >= 64 * components and not is_padded:
         start = content.rstrip(b"\xff")
         restarts = len(_JPEG_RESTART.findall(content, scan.end()))

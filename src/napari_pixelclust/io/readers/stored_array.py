@@ -17,6 +17,7 @@ _CHUNK_SIDE = 1024
 
 @contextmanager
 def unreadable(path: Path) -> Iterator[None]:
+    """Turn any error into an `InputError` that names the file."""
     try:
         yield
     except Exception as error:  # decoders raise all kinds of error on a damaged file
@@ -26,7 +27,10 @@ def unreadable(path: Path) -> Iterator[None]:
 
 
 class StoredArray:
-    """`opener` takes the path and the level, and gives anything that has a shape, a dtype and chunks, and slices."""
+    """A level of a file, which is opened again after it has been pickled.
+
+    `opener` takes the path and the level, and gives anything that has a shape, a dtype and chunks, and slices.
+    """
 
     def __init__(self, opener: Callable[[Path, Any], Any], path: Path, level: Any) -> None:
         self._opener, self._path, self._level = opener, path, level
@@ -45,7 +49,7 @@ class StoredArray:
             return np.asarray(self._array[where])
 
     def as_dask(self, axes: str) -> Any:
-        """Small tiles are joined, because each chunk is a task."""
+        """Wrap it as a Dask array with these axes. Small tiles are joined, because each chunk is a task."""
         import dask.array  # slow to import
 
         chunks = [

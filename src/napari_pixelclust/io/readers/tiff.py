@@ -19,7 +19,7 @@ from .tiff_colors import ShownLevel
 from .tiff_damage import require_complete
 from .tiff_levels import is_aperio, open_level, open_tiff, pyramid_of
 
-_FINEST_PRINT = 10.0  # micrometres a dot: 2,400 dpi is a setting for paper, not a calibration
+_MAX_PIXEL_SIZE = 10.0  # micrometres a dot: 2,400 dpi is a setting for paper, not a calibration
 _ASSOCIATED = ("thumbnail", "label", "macro", "map", "overview", "label image", "macro image")
 
 
@@ -126,4 +126,4 @@ def _pixel_size(file: tifffile.TiffFile, page: Any) -> dict[str, float] | None:
         )
     unit = {2: "inch", 3: "cm", 4: "mm", 5: "µm"}.get(page.resolutionunit)
     size = pixel_size_from({axis: (step, unit) for axis, step in lengths.items()})
-    return size if size and size["X"] < _FINEST_PRINT else None
+    return size if size and size["X"] < _MAX_PIXEL_SIZE else None

@@ -55,7 +55,7 @@ def open_level(path: Path, place: tuple[int, int]) -> ShownLevel:
 
 
 class _Plane(BoxedArray):
-    """The usual slide. tifffile decodes its tiles in the calling thread, with less overhead than Zarr."""
+    """One plane, as in the usual slide. tifffile decodes its tiles in the calling thread, faster than Zarr would."""
 
     def __init__(self, page: Any) -> None:
         self._page, self._lock = page, threading.Lock()
@@ -86,7 +86,7 @@ class _Plane(BoxedArray):
 
 
 class _Uncompressed:
-    """Such a file may be one strip. It is mapped anew for each read, so that its pages do not pile up in memory."""
+    """Raw pixels, perhaps in one strip. They are mapped anew for each read, so that pages do not pile up in memory."""
 
     def __init__(self, path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any], axes: str) -> None:
         self._path, self._offset, self.shape, self.dtype = path, offset, shape, dtype

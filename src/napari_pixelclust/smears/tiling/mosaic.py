@@ -30,7 +30,8 @@ from .screening import TileScreen, cleaned_whole
 if TYPE_CHECKING:
     from ..analysis import Analysis
 
-_SLACK, _SAME = 0.1, 0.35  # in diameters: how far beyond its core a tile claims, and how near two claims are one
+_CLAIM_MARGIN = 0.1  # in diameters: how far beyond its core a tile claims cells
+_MERGE_DISTANCE = 0.35  # in diameters: nearer claims of two tiles are one cell
 _FEATURES, _OUTLINE = "features", "outline"  # columns that carry each cell's own through the join
 _BLANK_SHAPE = (8, 8)
 
@@ -54,7 +55,7 @@ class Tiling:
     prepare: Callable[[Region, float, Mapping[str, Any]], Callable[[SlideTile], Detections]]
 
 
-class _Packed(NamedTuple):
+class _CompressedLabels(NamedTuple):
     """Labels of a core, compressed; and the rows, columns and labels of the pixels that reach beyond it."""
 
     core: bytes
@@ -62,7 +63,7 @@ class _Packed(NamedTuple):
     beyond: Indices
 
 
-class _Part(NamedTuple):
+class _TileResult(NamedTuple):
     """A tile's share of the slide.
 
     Attributes
@@ -75,7 +76,7 @@ class _Part(NamedTuple):
         The codes of the tile's warnings, which are adjectives.
     """
 
-    labels: dict[str, _Packed]
+    labels: dict[str, _CompressedLabels]
     tables: dict[str, pd.DataFrame]
     counts: dict[str, int]
     flaws: list[str]
@@ -97,7 +98,7 @@ def analyze_in_tiles(
     shape, spec = slide.pixels.shape, None if math.isnan(diameter) else tiling.tile_spec(slide.pixels.shape, diameter)
     side = spec.side if spec else MIN_SIDE
     down, across = (-(-length // side) for length in shape)
-    parts, refusals = dict[int, _Part](), list[str]()
+    parts, refusals = dict[int, _TileResult](), list[str]()
     regions = slide.regions(spec) if spec else []
     for done, tiles in enumerate(regions):
         with _reporting_as(done / len(regions)):
@@ -105,7 +106,7 @@ def analyze_in_tiles(
                 continue
             try:
                 detect = tiling.prepare(region, diameter, settings)
-                parts |= region.map(partial(_analysed, analysis, detect, unit, _SLACK * diameter))
+                parts |= region.map(partial(_analyze_tile, analysis, detect, unit, _CLAIM_MARGIN * diameter))
             except InputError as error:
                 refusals += [str(error)] * len(region.stained)
     if refusals and not parts:
@@ -114,9 +115,9 @@ def analyze_in_tiles(
         parts = {}
 
     nowhere = SlideTile(0, *[(slice(0, 0),) * 2] * 2)
-    blank = _analysed(analysis, lambda _: needs.no_cells(_BLANK_SHAPE), unit, 0, nowhere)[1]
+    blank = _analyze_tile(analysis, lambda _: needs.no_cells(_BLANK_SHAPE), unit, 0, nowhere)[1]
     rows = {number: parts[number].tables for number in sorted(parts)}
-    (joined, numbers), labels = _joined(rows, blank.tables, _SAME * np.nan_to_num(diameter)), {}
+    (joined, numbers), labels = _join_tables(rows, blank.tables, _MERGE_DISTANCE * np.nan_to_num(diameter)), {}
     for name in analysis.label_images:
         packed = {number: part.labels[name] for number, part in parts.items()}
         dtype = np.min_scalar_type(len(joined.get(name, ())))
@@ -135,7 +136,7 @@ def analyze_in_tiles(
     return analysis.conclude(labels, tables, findings, np.array(vectors) if vectors else None, outlines)
 
 
-def _notes(parts: Sequence[_Part], tiles: int, refusals: Sequence[str]) -> tuple[Note, ...]:
+def _notes(parts: Sequence[_TileResult], tiles: int, refusals: Sequence[str]) -> tuple[Note, ...]:
     notes = [info("tiled", f"{len(parts):,} of {tiles:,} tiles were analysed, and bare glass was passed over.")]
     if refusals:
         notes.append(warning("tiles_refused", f"{len(refusals):,} tile(s) could not be analysed. {refusals[0]}"))
@@ -144,14 +145,14 @@ def _notes(parts: Sequence[_Part], tiles: int, refusals: Sequence[str]) -> tuple
 
 
 def _reporting_as(fraction: float) -> AbstractContextManager[None]:
-    """A region takes several passes, whose own fractions would send the bar back and forth."""
+    """Report one fixed fraction. A region takes several passes, whose own would send the bar back and forth."""
     listener = current_listener() or (lambda *_: None)
     return reporting_to(lambda stage, _: listener(stage if stage == COMPILING else "Analysing tiles", fraction))
 
 
-def _analysed(
+def _analyze_tile(
     analysis: "Analysis", detect: Callable[[SlideTile], Detections], unit: AreaUnit, slack: float, tile: SlideTile
-) -> tuple[int, _Part]:
+) -> tuple[int, _TileResult]:
     """Measure a tile, and keep the cells whose centre is within `slack` pixels of its core, with their parts."""
     detections = detect(tile)
     measured = analysis.measure(detections, unit)
@@ -171,15 +172,15 @@ def _analysed(
         )
         rows = rows[rows["cell"].isin(cells["label"])]
         owned[objects.name] = rows.assign(cell=np.searchsorted(cells["label"], rows["cell"]) + 1)
-    return tile.number, _Part(
-        labels=_packed(detections.labels, owned, tile),
+    return tile.number, _TileResult(
+        labels=_compress_labels(detections.labels, owned, tile),
         tables={name: table.assign(y=table["y"] + top, x=table["x"] + left) for name, table in owned.items()},
         counts={figure: int(tile.in_core(*centres.T).sum()) for figure, centres in detections.centres.items()},
         flaws=[note.code for note in detections.findings.notes if note.level == "warning"],
     )
 
 
-def _joined(
+def _join_tables(
     tiles: Mapping[int, Mapping[str, pd.DataFrame]], template: Mapping[str, pd.DataFrame], same: float
 ) -> tuple[dict[str, pd.DataFrame], dict[str, dict[int, Indices]]]:
     """Join the tiles' tables, and give for each tile the slide's number of each of its objects, or 0.
@@ -209,12 +210,14 @@ def _joined(
     return tables, numbers
 
 
-def _packed(images: Mapping[str, Array], owned: Mapping[str, pd.DataFrame], tile: SlideTile) -> dict[str, _Packed]:
-    """Compress a tile's label images, with only the objects that it owns, numbered as their rows."""
+def _compress_labels(
+    images: Mapping[str, Array], owned: Mapping[str, pd.DataFrame], tile: SlideTile
+) -> dict[str, _CompressedLabels]:
+    """Compress a tile's label images, (rows, columns) of its window, with only its own objects, numbered by row."""
     top, left = (part.start for part in tile.window)
 
-    def packed(labels: Array, beyond: Indices) -> _Packed:
-        return _Packed(bytes(imagecodecs.zstd_encode(labels[tile.inner].tobytes(), 1)), labels.dtype, beyond)
+    def packed(labels: Array, beyond: Indices) -> _CompressedLabels:
+        return _CompressedLabels(bytes(imagecodecs.zstd_encode(labels[tile.inner].tobytes(), 1)), labels.dtype, beyond)
 
     labels = {CLASSES: packed(images[CLASSES], np.empty((3, 0), np.int64))}
     for name, table in owned.items():
@@ -233,7 +236,7 @@ def _packed(images: Mapping[str, Array], owned: Mapping[str, pd.DataFrame], tile
 class _Mosaic:
     """Puts a core's labels together from its own objects and those that reach in from its neighbours."""
 
-    packed: Mapping[int, _Packed]
+    packed: Mapping[int, _CompressedLabels]
     numbers: Mapping[int, Indices] | None
     dtype: np.dtype[Any]
     side: int

@@ -24,11 +24,13 @@ Answer = TypeVar("Answer")
 
 MIN_SIDE, _MAX_SIDE = 1024, 4096
 _PROBES, _PROBE_SIDE = 9, 1536
-_ONE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
-_ON_THE_GRID, _ALIGNMENTS_TRIED = 0.04, 12
-_STAINED = 0.94  # of the palest value, in any channel
+_MAX_SINGLE_PROBE = 1 << 25  # pixels, up to which the size is found as in a field
+_GRID_TOLERANCE, _ALIGNMENTS_TRIED = 0.04, 12
+_MAX_STAINED = 0.94  # of the palest value, in any channel
 _MIN_JUDGED_SIDE = 256  # a narrower core, at the end of a slide, is judged with its margin
-_UNSCANNED = 0.02
+_MAX_UNSCANNED = 0.02  # of the palest value, in every channel
+_PALEST_PERCENTILE = 99
+_FULL_PERCENTILE = 90  # of the tiles' stained areas; a probe has at least half of that
 
 
 class TileSpec(NamedTuple):
@@ -55,7 +57,7 @@ class TileSpec(NamedTuple):
 
     @property
     def side(self) -> int:
-        """Of a core."""
+        """The side of a tile's core, in pixels of the image."""
         return int(np.clip(256 * math.ceil(self.core / 256), MIN_SIDE, _MAX_SIDE))
 
 
@@ -67,7 +69,7 @@ class SlideTile(NamedTuple):
     window: Window
 
     def in_core(self, y: Any, x: Any, spare: float = 0) -> Any:
-        """For rows and columns of the window."""
+        """Tell which points lie within `spare` pixels of the core. `y` and `x` are (n,), in pixels of the window."""
         rows, columns = self.inner
         in_rows = (y >= rows.start - spare) & (y < rows.stop + spare)
         return in_rows & (x >= columns.start - spare) & (x < columns.stop + spare)
@@ -90,15 +92,19 @@ class Region:
     overview: Array
 
     def map(self, work: Callable[[SlideTile], Answer]) -> list[Answer]:
+        """Do the work on each stained tile, in parallel."""
         return map_items(work, Portable(self.stained), "Analysing tiles")
 
     def photograph(self, tile: SlideTile, glass: float) -> Photograph:
-        """With its glass at this brightness. Black borders stay, or it would leave the slide's grid."""
-        rgb = colour_pixels(_field(self.pixels, tile.window), needs_colour=False)
+        """Read a tile, with its glass at this brightness. Black borders stay, or it would leave the slide's grid."""
+        rgb = colour_pixels(_read_window(self.pixels, tile.window), needs_colour=False)
         return Photograph(rgb, glass, (slice(0, rgb.shape[0]), slice(0, rgb.shape[1])))
 
     def part_of(self, small: Array, tile: SlideTile, covered: Window | None = None) -> Array:
-        """A map of the region, or of this part of its overview, as it lies over the resized tile."""
+        """Resample a map, (rows, columns[, channels]), onto the resized tile.
+
+        The map spans the region, or the part of its overview that is `covered`.
+        """
         corner, sides = _corner(self.where), _sides(self.where)
         if covered:
             step = sides / self.overview.shape[:2]
@@ -111,7 +117,10 @@ class Region:
     def sample(
         self, make: Callable[[SlideTile], Array], lattice: Callable[[Sequence[int]], Sequence[Indices]]
     ) -> Array:
-        """The rows and columns that `lattice` takes from the resized region, whose tiles `make` gives."""
+        """Gather the rows and columns that `lattice` takes from the resized region.
+
+        `make` gives each resized tile, as (rows, columns, ...).
+        """
         steps = self.spec.steps
         firsts = np.round(_corner(self.where) / steps).astype(int)
         places = [first + own for first, own in zip(firsts, lattice(self._resized(self.where)), strict=True)]
@@ -123,7 +132,7 @@ class Region:
                 own.append(along[(middles >= core.start) & (middles < core.stop)] - round(window.start / step))
             return np.asarray(make(tile).take(own[0], axis=0, mode="clip").take(own[1], axis=1, mode="clip"))
 
-        return _put_together(self.tiles, map_items(of_tile, Portable(self.tiles), "Surveying"))
+        return _stitch(self.tiles, map_items(of_tile, Portable(self.tiles), "Surveying"))
 
     def _resized(self, window: Window) -> list[int]:
         return [max(2, round(side * self.spec.zoom)) for side in _sides(window)]
@@ -141,10 +150,12 @@ class Slide:
     def probe(self, look: Callable[[Array], Answer]) -> list[Answer]:
         """Look at a few well-filled parts, or at the whole of a small slide. A bare slide has none."""
         pixels = self.pixels
-        return map_items(lambda tile: look(_field(pixels, tile.where)), self._probes(), "Finding the size of cells")
+        return map_items(
+            lambda tile: look(_read_window(pixels, tile.where)), self._probes(), "Finding the size of cells"
+        )
 
     def regions(self, spec: TileSpec) -> list[list[SlideTile]]:
-        """The tiles of each. An image that can be analysed in one piece is one region."""
+        """Cut the slide into regions, and list the tiles of each. One that can be analysed whole is one region."""
         shape, side, area = self.pixels.shape, spec.side, spec.region_area
         margin, cores = min(math.ceil(spec.margin), side), tiles_of(shape, (side, side))
         numbers = np.arange(len(cores)).reshape(-(-shape[0] // side), -1)
@@ -154,7 +165,9 @@ class Slide:
             SlideTile(
                 number,
                 core,
-                tuple(_widened(*along, margin, spec.alignment) for along in zip(core, shape, spec.steps, strict=True)),
+                tuple(
+                    _add_margin(*along, margin, spec.alignment) for along in zip(core, shape, spec.steps, strict=True)
+                ),
             )
             for number, (core, _) in enumerate(cores)
         ]
@@ -169,24 +182,24 @@ class Slide:
         halvings = overview_halvings(int(_sides(where).prod()))
 
         def look(tile: SlideTile) -> tuple[Array, tuple[float, Answer] | None]:
-            field = _field(pixels, tile.window)
+            field = _read_window(pixels, tile.window)
             core, share = field[tile.inner], _stained_share(field)
             judged = core if min(core.shape[:2]) >= _MIN_JUDGED_SIDE else field
             return halved(colour_pixels(core, needs_colour=False), halvings), (share, judge(judged)) if share else None
 
         pictures, looks = zip(*map_items(look, Portable(tiles), "Surveying"), strict=True)
         stained = list(itertools.compress(tiles, looks))
-        return Region(pixels, where, spec, tiles, stained, _put_together(tiles, pictures)), list(filter(None, looks))
+        return Region(pixels, where, spec, tiles, stained, _stitch(tiles, pictures)), list(filter(None, looks))
 
     def _probes(self) -> Portable[Tile]:
         pixels = self.pixels
-        tiles = tiles_of(pixels.shape, pixels.shape if pixels.size <= _ONE_PROBE else (_PROBE_SIDE,) * 2)
+        tiles = tiles_of(pixels.shape, pixels.shape if pixels.size <= _MAX_SINGLE_PROBE else (_PROBE_SIDE,) * 2)
         areas = map_items(
-            lambda tile: _stained_share(_field(pixels, tile.where)) * math.prod(tile.shape), tiles, "Surveying"
+            lambda tile: _stained_share(_read_window(pixels, tile.where)) * math.prod(tile.shape), tiles, "Surveying"
         )
         if not (stained := np.array(areas)).any():
             return Portable()
-        filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], 90) / 2)
+        filled = np.flatnonzero(stained >= np.percentile(stained[stained > 0], _FULL_PERCENTILE) / 2)
         return Portable(tiles[n] for n in np.unique(filled[np.linspace(0, len(filled) - 1, _PROBES).astype(int)]))
 
 
@@ -202,31 +215,35 @@ def _within(inner: Window, outer: Window) -> Window:
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
 
 
-def _put_together(tiles: Sequence[SlideTile], parts: Sequence[Array]) -> Array:
+def _stitch(tiles: Sequence[SlideTile], parts: Sequence[Array]) -> Array:
+    """Stitch the tiles' parts, each (rows, columns, ...) and in row-major order, into one array."""
     rows = itertools.groupby(zip(tiles, parts, strict=True), lambda pair: pair[0].core[0].start)
     return np.vstack([np.hstack([part for _, part in row]) for _, row in rows])
 
 
-def _widened(core: slice, side: int, step: float, margin: int, resized_alignment: int) -> slice:
-    """Its ends are pixel borders both of the image and of the resized whole, so that a cell is sampled alike."""
+def _add_margin(core: slice, side: int, step: float, margin: int, resized_alignment: int) -> slice:
+    """Add the margin, in pixels, to a core along one axis.
+
+    Its ends are pixel borders both of the image and of the resized whole, so that a cell is sampled alike.
+    """
     alignment = resized_alignment * step
 
     def border(first: int, direction: int) -> int:
         places = ((first + direction * np.arange(_ALIGNMENTS_TRIED)) * alignment).clip(0, side)
-        return round(float(places[np.maximum(np.abs(places - places.round()) / step, _ON_THE_GRID).argmin()]))
+        return round(float(places[np.maximum(np.abs(places - places.round()) / step, _GRID_TOLERANCE).argmin()]))
 
     return slice(
         border(int((core.start - margin) // alignment), -1), border(math.ceil((core.stop + margin) / alignment), 1)
     )
 
 
-def _field(pixels: ChunkedPixels, window: Window) -> Array:
-    """Black where a pixel does not count."""
+def _read_window(pixels: ChunkedPixels, window: Window) -> Array:
+    """Read a window of the slide, black where a pixel does not count."""
     return blackened(pixels.window(window))
 
 
 def _stained_share(field: Array) -> float:
-    """Of the field, how much is darker than its palest parts, without being black."""
+    """Measure the fraction of a field, (rows, columns[, channels]), that is darker than its glass but not black."""
     rows, columns = (max(1, side // 4) for side in field.shape[:2])
     small = cv2.resize(
         field if field.dtype == np.uint8 else np.nan_to_num(field.astype(np.float32)),
@@ -237,8 +254,8 @@ def _stained_share(field: Array) -> float:
     lit = np.flatnonzero(small[:, 0] > 0)
     if not len(lit):
         return 0.0
-    palest = np.percentile(small[lit[:: 1 + len(lit) // 8192]], 99, axis=0)
+    palest = np.percentile(small[lit[:: 1 + len(lit) // 8192]], _PALEST_PERCENTILE, axis=0)
     planes = list(zip(small.T, palest, strict=True))
-    darker = np.logical_or.reduce([plane < _STAINED * pale for plane, pale in planes])
-    scanned = np.logical_or.reduce([plane > _UNSCANNED * pale for plane, pale in planes])
+    darker = np.logical_or.reduce([plane < _MAX_STAINED * pale for plane, pale in planes])
+    scanned = np.logical_or.reduce([plane > _MAX_UNSCANNED * pale for plane, pale in planes])
     return float(np.mean(darker & scanned))

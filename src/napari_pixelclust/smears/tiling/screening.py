@@ -83,6 +83,7 @@ def cleaned_whole(image: Any) -> tuple[Any, tuple[Note, ...]]:
 
 
 def _refusal(needs: Requirements, diameter: float | None, min_probability: float, field: Array) -> Note | None:
+    """Give the reason why a part of the slide, (rows, columns[, channels]), is unusable. `diameter` is in pixels."""
     photograph = Photograph.of(field, needs_colour=False)
     pyramid = Pyramid(photograph.rgb[photograph.box])
     seen = recognize(pyramid, False, diameter)

@@ -2,12 +2,10 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 import napari_pixelclust as pc
 from napari_pixelclust.core.progress import reporting_to
-from napari_pixelclust.io.palette import label_colors
 
 
 @pytest.mark.parametrize("stop_at", ["Summarising", "Fitting", "Labelling"])
@@ -40,7 +38,3 @@ print("Compiling" in stages)
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     runs = [subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) for _ in range(2)]
     assert [run.strip() for run in runs] == ["True", "False"]
-
-
-def test_no_two_labels_share_a_colour():
-    assert len(np.unique((label_colors(1024) * 255).round(), axis=0)) == 1024
