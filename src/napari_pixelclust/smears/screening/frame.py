@@ -62,9 +62,9 @@ def _border_width(rgb: Array, white: float) -> int:
     jumps = np.diff(profile, prepend=profile[0])
     peaks = (jumps[1:-1] > MIN_STEP / 2) & (jumps[1:-1] >= np.maximum(jumps[:-2], jumps[2:]))
     reach = max(MIN_PICTURE_SIDE, min(len(rgb) // 10, MAX_LETTER_HEIGHT))
-    lettering = np.cumsum(shares) / np.arange(1, len(shares) + 1)
+    lettering = np.pad(np.cumsum(shares), (RINGING, 0))[:-RINGING] / np.arange(1, len(shares) + 1)
     for row in np.flatnonzero((peaks & (lettering[:-2] < MAX_LETTERING))[: len(rgb) - MIN_PICTURE_SIDE]) + 1:
-        step = profile[row + 1] - profile[max(0, row - 2)]
+        step = profile[row + 2] - profile[max(0, row - 3)]
         near, ahead = profile[row + RINGING : row + MIN_PICTURE_SIDE].mean(), np.s_[row + 1 : row + reach]
         if step < max(MIN_STEP, MIN_ABRUPTNESS * near) or profile[ahead].min() <= MIN_PERSISTENCE * max(near, MIN_STEP):
             continue  # a cell, or a line of text
@@ -91,7 +91,8 @@ def find_surround(small: Array, shape: tuple[int, ...]) -> Array | None:
         return None
     outline = max(outlines, key=cv2.contourArea)
     picture = cv2.fillConvexPoly(np.zeros_like(flat), cv2.convexHull(outline), 255)
-    surround, misplaced = np.mean(picture == 0), np.mean(picture == flat)
+    patches = cv2.morphologyEx(flat, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))  # cells may have specks of the colour
+    surround, misplaced = np.mean(picture == 0), np.mean(np.where(picture, patches > 0, flat == 0))
     if not MIN_SURROUND_SHARE < surround < MAX_SURROUND_SHARE or misplaced > MAX_MISPLACED * surround:
         return None
     return np.asarray(cv2.resize(cv2.erode(picture, np.ones((3, 3), np.uint8)), shape[::-1]) < 192)
