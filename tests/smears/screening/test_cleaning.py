@@ -52,6 +52,13 @@ def test_flat_glass_around_the_cells_is_no_border():
     assert trimmed_widths(image) == (0, 0, 0, 0)
 
 
+@pytest.mark.parametrize("sigma", [0.5, 1, 2])
+def test_the_straight_side_of_a_cropped_cell_is_no_border(sigma):
+    crop = np.full((90, 110, 3), 250, np.uint8)
+    crop[20:75, 15:95] = 120, 150, 190
+    assert trimmed_widths(cv2.GaussianBlur(crop, (0, 0), sigma)) == (0, 0, 0, 0)
+
+
 @pytest.mark.parametrize("specimen", ["film", "pap"])
 def test_a_plain_field_is_left_as_it_is(request, specimen):
     image = request.getfixturevalue(specimen).image

@@ -15,7 +15,9 @@ PROFILE_COLUMNS = 96
 MIN_PICTURE_SIDE = 24
 RINGING = 8  # pixels beside an edge that JPEG disturbs
 MIN_ABRUPTNESS = 0.7  # a cell that begins in bare glass widens row by row; one that a border cuts is there at once
-MIN_CUT_SPAN = 0.3  # of a border's length, from the first cell that it cuts to the last
+MIN_SHARPNESS = 0.65  # of a step over five rows, the share that falls on two
+# From the first cell that a border cuts to the last: in pixels, within these shares of its length.
+MIN_CUT_PIXELS, CUT_SPAN_RANGE = 180, (0.3, 0.9)
 MAX_LETTERING, MAX_LETTER_HEIGHT = 0.25, 100  # of a border's area, and in pixels
 MIN_PERSISTENCE = 0.1  # beyond a line of text the border's colour returns; beyond the border's end it does not
 STRAY_SHARE, MIN_UNLIKE_SHARE, SOFT_STEP = 0.05, 0.6, 0.2
@@ -61,6 +63,7 @@ def _border_width(rgb: Array, white: float) -> int:
     profile, shares = np.maximum(distances.mean(axis=1) - noise, 0), differs.mean(axis=1)
     jumps = np.diff(profile, prepend=profile[0])
     peaks = (jumps[1:-1] > MIN_STEP / 2) & (jumps[1:-1] >= np.maximum(jumps[:-2], jumps[2:]))
+    min_span = np.clip(MIN_CUT_PIXELS / rgb.shape[1], *CUT_SPAN_RANGE)
     reach = max(MIN_PICTURE_SIDE, min(len(rgb) // 10, MAX_LETTER_HEIGHT))
     lettering = np.pad(np.cumsum(shares), (RINGING, 0))[:-RINGING] / np.arange(1, len(shares) + 1)
     for row in np.flatnonzero((peaks & (lettering[:-2] < MAX_LETTERING))[: len(rgb) - MIN_PICTURE_SIDE]) + 1:
@@ -68,10 +71,12 @@ def _border_width(rgb: Array, white: float) -> int:
         near, ahead = profile[row + RINGING : row + MIN_PICTURE_SIDE].mean(), np.s_[row + 1 : row + reach]
         if step < max(MIN_STEP, MIN_ABRUPTNESS * near) or profile[ahead].min() <= MIN_PERSISTENCE * max(near, MIN_STEP):
             continue  # a cell, or a line of text
+        if jumps[row] + max(jumps[row - 1], jumps[row + 1]) < MIN_SHARPNESS * step:
+            continue  # it came through the lens
         cut = np.flatnonzero(differs[row + 1])
         is_clean = shares[: max(1, row - RINGING)].max() < STRAY_SHARE
         is_unlike_glass = np.median(shares[ahead]) > MIN_UNLIKE_SHARE  # only then can lettering be told from cells
-        if len(cut) and np.ptp(cut) > MIN_CUT_SPAN * differs.shape[1] and (is_clean or is_unlike_glass):
+        if len(cut) and np.ptp(cut) > min_span * differs.shape[1] and (is_clean or is_unlike_glass):
             return int(row + (jumps[row + 1] > SOFT_STEP * step))  # resizing blends a row with the border
     return 0
 
