@@ -24,7 +24,7 @@ from .presentation import Presentation
 from .result import CLASSES, TABLE, AnalysisResult, Detections, Findings
 from .review import CellReview
 from .screening.cleaning import clean
-from .screening.refusal import Requirements, find_late_refusal, find_refusal
+from .screening.refusal import Requirements, find_refusal, judge_again
 from .screening.specimen import recognize
 from .tiling.mosaic import Tiling, analyze_in_tiles
 from .triage import Triage
@@ -201,10 +201,10 @@ class Analysis:
         if refusal and settings["screen"]:
             return _refused(needs, photograph.rgb.shape[:2], refusal)
         found = self.detect(photograph, {**settings, "single_cell": seen.single_cell})
-        refusal = refusal or find_late_refusal(pyramid, seen, needs, found.findings.figures[self.diameter])
-        if refusal and settings["screen"]:
+        resolution = judge_again(pyramid, seen, needs, found.findings.figures[self.diameter])
+        if (refusal := refusal or resolution.refusal) and settings["screen"]:
             return _refused(needs, photograph.rgb.shape[:2], refusal)
-        notes = (*([refusal] if refusal else []), *found.findings.notes, *notes)
+        notes = (*([refusal] if refusal else []), *resolution.notes, *found.findings.notes, *notes)
         return replace(found, findings=replace(found.findings, notes=notes))
 
     def headline(self, summary: Mapping[str, Any]) -> str:

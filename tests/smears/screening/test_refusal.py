@@ -88,6 +88,12 @@ def test_a_poor_field_stays_usable(request, analyze, specimen, kind):
     assert len(result.table) > 1
 
 
+def test_a_blur_that_is_just_accepted_gets_a_warning(film):
+    result = pc.analyze_malaria(cv2.GaussianBlur(film.image, (0, 0), 3.2))
+    assert result.summary["usable"]
+    assert "blurred" in [note.code for note in result.notes]
+
+
 def test_a_sparse_film_stays_usable(film):
     kept = ndimage.binary_dilation((film.cells > 0) & (film.cells % 15 == 1), iterations=3)[..., None]
     glass = np.median(film.image[film.classes == 0], axis=0).astype(np.uint8)

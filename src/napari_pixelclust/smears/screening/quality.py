@@ -1,7 +1,6 @@
 """Measure how well a field was photographed. Both measures use green, which the stains absorb most."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,19 +10,12 @@ from .views import Pyramid
 
 BLUR_WINDOW, BLUR_WINDOWS = 112, 3
 FINE_SIGMA, COARSE_SIGMA = 1.0, 2.5
-EDGE_SHARE = 0.03  # the steepest part of a window, which is its outlines
-MEASURABLE_SIGMA = 2.5  # a wider blur is measured on a smaller level
+EDGE_SHARE = 0.005  # the steepest part of a window; the rim of a red cell is soft even in focus
+MEASURABLE_SIGMA = 4.2  # a wider blur is measured on a smaller level
 
 CLIPPED = 0.985  # of white; compression scatters the values
 CLIPPING_WINDOW, CLIPPING_DIAMETER = 320, 35  # in pixels of the level that is measured
 MIN_OUTLINE_SLOPE = 0.4  # of the window's steep ones
-
-
-class Clipping(NamedTuple):
-    """The share of the pixels that are white, and the median of the others over white."""
-
-    share: float
-    paleness: float
 
 
 def blur_sigma(pyramid: Pyramid, expected: float) -> float:
@@ -50,12 +42,10 @@ def _steepest(grey: Array) -> float:
     return float(np.partition(slopes, first)[first:].mean())
 
 
-def clipping(pyramid: Pyramid, white: float) -> Clipping:
-    """Measure how much of an image is clipped at the value `white`."""
+def clipped_share(pyramid: Pyramid, white: float) -> float:
+    """Measure the share of an image that is clipped at the value `white`."""
     level = pyramid.levels[max(0, len(pyramid.levels) - 2)]
-    green = level[::4, ::4, 1] / np.float32(white)
-    rest = green[green < CLIPPED]
-    return Clipping(1 - len(rest) / green.size, float(np.median(rest)) if len(rest) else 1)
+    return float(np.mean(level[::4, ::4, 1] >= CLIPPED * white))
 
 
 def outline_cut(pyramid: Pyramid, white: float, diameter: float) -> float:

@@ -13,7 +13,7 @@ from ...core.arrays import Array
 from ...core.notes import Note, warning
 from ..imaging.photograph import Photograph
 from ..screening.cleaning import clean
-from ..screening.refusal import BLANK, MIN_PROBABILITY, Requirements, find_late_refusal, find_refusal
+from ..screening.refusal import BLANK, MIN_PROBABILITY, Requirements, find_refusal, judge_again
 from ..screening.specimen import recognize
 from ..screening.views import Pyramid
 from .regions import Region, Slide, SlideTile, TileSpec
@@ -87,9 +87,8 @@ def _refusal(needs: Requirements, diameter: float | None, min_probability: float
     photograph = Photograph.of(field, needs_colour=False)
     pyramid = Pyramid(photograph.rgb[photograph.box])
     seen = recognize(pyramid, False, diameter)
-    return find_refusal(pyramid, seen, needs, min_probability) or find_late_refusal(
-        pyramid, seen, needs, diameter or math.nan
-    )
+    refusal = find_refusal(pyramid, seen, needs, min_probability)
+    return refusal or judge_again(pyramid, seen, needs, diameter or math.nan).refusal
 
 
 def _commonest(refusals: Sequence[Note]) -> Note:
