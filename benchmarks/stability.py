@@ -1,4 +1,4 @@
-"""How the malaria counts change when a field is flipped, rescaled, recompressed or given in 16 bits; and its speed."""
+"""How the malaria counts change when a field is turned, rescaled, recompressed or given in 16 bits; and its speed."""
 
 import argparse
 from pathlib import Path
@@ -10,10 +10,10 @@ from sklearn.cluster import KMeans
 
 import napari_pixelclust as pc
 from benchmarks.common import fastest, table_row
-from training.malaria_data import FIELD_SETS, read_sets
+from training.malaria.data import INFECTED_SETS, read_image, read_index
 
 CHANGES = {
-    "flipped": lambda image: image[::-1, ::-1],
+    "quarter turn": np.rot90,
     "× 0.5": lambda image: cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
     "× 1.5": lambda image: cv2.resize(image, None, fx=1.5, fy=1.5, interpolation=cv2.INTER_CUBIC),
     "JPEG 85": lambda image: cv2.imdecode(cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1], 1)[
@@ -30,12 +30,12 @@ def counts(image):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="the folder that holds the labelled sets")
-images = read_sets(parser.parse_args().data, FIELD_SETS[:4])
-chosen = {name: [each for each in images if each.set == name] for name in FIELD_SETS[:4]}
+data = parser.parse_args().data
+chosen = {name: [data / name / file for file in read_index(data / name)["file"]] for name in INFECTED_SETS}
 chosen = {name: own[:: max(1, len(own) // 14)] for name, own in chosen.items()}
 
 rows = []
-for image in (labelled.image() for own in chosen.values() for labelled in own):
+for image in (read_image(path) for own in chosen.values() for path in own):
     before = counts(image)
     rows += [(name, *before, *counts(change(image))) for name, change in CHANGES.items()]
 table = pd.DataFrame(rows, columns=["change", "red", "infected", "red after", "infected after"])
@@ -50,7 +50,7 @@ for name, group in table.groupby("change", sort=False):
 print()
 table_row("Set", "Megapixels", "Analysis, ms", "One `KMeans(3)` fit, ms", header=True)
 for name, own in chosen.items():
-    fields = [labelled.image() for labelled in own[:3]]
+    fields = [read_image(path) for path in own[:3]]
     works = pc.analyze_malaria, lambda image: KMeans(3, random_state=0).fit(image.reshape(-1, 3).astype(np.float32))
     times = (np.median([fastest(work, image)[0] for image in fields]) for work in works)
     table_row(name, f"{fields[0].size / 3e6:.1f}", *(f"{seconds * 1e3:.0f}" for seconds in times))

@@ -186,7 +186,8 @@ def counts(review):
 )
 def test_a_split_keeps_the_verdict(review_of, query, verdict, change):
     review = review_of("malaria")
-    review.mark(labels := whole_cells(review, query)["label"][:1].tolist(), verdict)
+    inner = whole_cells(review, f"{query} and y > 60 and x > 60")  # half of a cell at the edge would count as cut
+    review.mark(labels := inner["label"][:1].tolist(), verdict)
     before = counts(review)
     review.split(labels)
     assert tuple(counts(review) - before) == change

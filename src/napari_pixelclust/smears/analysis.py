@@ -179,6 +179,7 @@ class Analysis:
         """Check the options, and analyse a field in one piece or a slide in tiles."""
         settings = self.checked(options)
         unit, image = area_unit(image, settings.get("pixel_size")), as_one_plane(image, settings.get("plane"))
+        settings["pixel_size"] = unit.pixel_area**0.5 if unit.suffix == "um2" else None  # the image may state it
         require_visible(image)
         result, notes = (
             self._analyze_plane(image, tiled, settings, unit),

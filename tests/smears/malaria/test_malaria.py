@@ -73,8 +73,10 @@ def test_several_parasites_count_once_and_platelets_not_at_all():
     picture, centres = discs()
     draw, (x, y) = ImageDraw.Draw(picture), centres[12]
     assert counts(np.array(picture)) == (len(centres), 0, 0)
-    for place in ((x - 11, y), (x + 11, y), centres[30], (x + 35, y + 35)):
-        draw.circle(place, 5, (95, 50, 140))
+    for across, down in ((x - 12, y), (x + 12, y), centres[30]):
+        draw.circle((across, down), 7, None, (115, 105, 180), 2)
+        draw.circle((across, down - 5), 3, (110, 30, 110))
+    draw.circle((x + 35, y + 35), 5, (95, 50, 140))
     result = pc.analyze_malaria(np.array(picture))
     assert (result.summary["red_cells"], result.summary["infected_cells"]) == (len(centres), 2)
     assert sorted(result.table["parasites"])[-3:] == [0, 1, 2]

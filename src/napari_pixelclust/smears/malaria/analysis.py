@@ -18,25 +18,27 @@ from ..screening.refusal import Requirements
 from ..screening.specimen import Specimen
 from ..triage import Triage
 from ..verdicts import Verdict
-from .classes import DIAMETER_FIGURE, PARASITE_TABLE, PARASITES
+from .classes import DIAMETER_FIGURE, PARASITE_TABLE, PARASITES, STAGES
 from .detection.detect import detect, no_cells
 from .measurements import complete, measure
 from .review import FilmReview
 from .slide import TILING
-from .summary import TYPICAL_RED_CELLS_PER_UL, headline, parasite_density, summarize
+from .summary import TYPICAL_RED_CELLS_PER_UL, headline, is_counted, parasite_density, summarize
 
 CellDiameter = Annotated[
     float | None,
     Ge(12),
     Le(1000),
     Unit("px"),
-    "The diameter of a red cell, in pixels. By default it is found, from 25 to 200.",
+    "The diameter of a red cell, in pixels. By default it is found, from 16 to 250.",
 ]
 Species = Annotated[str, "Species, as the reader gives it"]
 RedCellCount = Annotated[float, Ge(100_000), Le(20_000_000), "Red cells per µL of blood"]
 
 _INFECTED = Verdict("infected", "I", {"infected": True})
-_UNINFECTED = Verdict("uninfected", "U", {"infected": False}, qualifies=False)
+_UNINFECTED = Verdict("uninfected", "U", {"infected": False, "stage": ""}, qualifies=False)
+_STAGE_COLORS = dict(zip(STAGES, (MARKED, "#ffa040", "#ff80c0", "#00e5ff"), strict=True))
+_STAGE_KEYS = "RTZG"  # S splits a cell
 
 
 def analyze_malaria(
@@ -50,7 +52,7 @@ def analyze_malaria(
     screen: Screen = True,
     tiled: bool = False,
 ) -> AnalysisResult:
-    """Count the red cells of a thin film, mark the infected ones, and give the parasitaemia.
+    """Count the red cells of a thin film, mark and stage the infected ones, and give the parasitaemia.
 
     Parameters
     ----------
@@ -62,7 +64,8 @@ def analyze_malaria(
     cell_diameter : float, optional
         Of a red cell, in pixels. By default it is found.
     pixel_size : float or dict, optional
-        Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
+        Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm², and it guides the search for the
+        cells' size.
     method : str
         The name, from `methods`, of the clustering that parts cells from glass and parasites from cells.
     plane : int, optional
@@ -90,7 +93,8 @@ def analyze_malaria(
 
 
 def _cell_colors(table: pd.DataFrame, single_cell: bool) -> Any:
-    return np.select([table["touches_border"] & (not single_cell), table["infected"]], [NOT_COUNTED, MARKED], COUNTED)
+    marked = table["stage"].map(_STAGE_COLORS).fillna(MARKED)
+    return np.select([~is_counted(table, single_cell), table["infected"]], [NOT_COUNTED, marked], COUNTED)
 
 
 MALARIA = declare(
@@ -118,10 +122,25 @@ MALARIA = declare(
             needs_colour=True,
         ),
         objects=(Objects(CELLS, "red cell"), Objects(PARASITES, "parasite", PARASITE_TABLE, listed_if="infected")),
-        default_calls={"infected": False, "confidence": 1.0, "touches_border": False},
-        verdicts=(_INFECTED, _UNINFECTED),
+        default_calls={
+            "infected": False,
+            "stage": "",
+            "confidence": 1.0,
+            "touches_border": False,
+            "not_red_cell": False,
+            "infected_log_odds": np.nan,
+            "likeliest_stage": "",
+        },
+        verdicts=(
+            _INFECTED,
+            _UNINFECTED,
+            *(
+                Verdict(stage, key, {"infected": True, "stage": stage}, qualifies=False)
+                for stage, key in zip(STAGES, _STAGE_KEYS, strict=True)
+            ),
+        ),
         diameter=DIAMETER_FIGURE,
-        side_by_side="^(infected|area|red_cells|parasitemia_percent)",
+        side_by_side="^(infected(_cells)?$|stage|area|red_cells|parasitemia_percent)",
         presentation=Presentation(
             classes=(
                 PixelClass("red cell", "#e69f0055"),
@@ -130,8 +149,13 @@ MALARIA = declare(
             ),
             outlines={CELLS: Outlines("red cells", _cell_colors)},
             headline=headline,
-            figures={"red_cells": "Red cells", "infected_cells": "Infected", "parasitemia_percent": "Parasitaemia, %"},
-            first_columns=("infected", "infected_automatic", "confidence", "parasites"),
+            figures={
+                "red_cells": "Red cells",
+                "infected_cells": "Infected",
+                "parasitemia_percent": "Parasitaemia, %",
+                "asexual_parasitemia_percent": "Asexual, %",
+            },
+            first_columns=("infected", "infected_automatic", "stage", "confidence", "parasites"),
             order={"infected": False, "confidence": True},  # the order for checking: the doubtful calls on top
             ringed="infected",
             crop_diameters=1.7,

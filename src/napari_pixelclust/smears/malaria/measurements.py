@@ -37,8 +37,11 @@ def measure(detections: Detections, unit: AreaUnit) -> dict[str, pd.DataFrame]:
 
 
 def complete(table: pd.DataFrame) -> pd.DataFrame:
-    """Take the parasites from the cells that a person has called uninfected, or rejected."""
+    """Make the parasites and the stage follow `infected`, which a person may have changed."""
     has_parasites = table["infected"] & ~is_rejected(table)
+    stages = table["stage"].to_numpy(str)
+    stages = np.where(stages == "", table["likeliest_stage"].to_numpy(str), stages)
     return table.assign(
-        **{name: table[name] * has_parasites for name in ("parasites", with_unit(table, "parasite_area"))}
+        stage=np.where(table["infected"], stages, ""),
+        **{name: table[name] * has_parasites for name in ("parasites", with_unit(table, "parasite_area"))},
     )

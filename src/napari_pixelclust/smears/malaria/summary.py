@@ -1,14 +1,16 @@
 """Parasitaemia, with its interval, for a field or for a slide."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ...core.arrays import Array
 from ...core.notes import Note, info, warning
 from ..result import Findings
-from .classes import DIAMETER_FIGURE
+from .classes import DIAMETER_FIGURE, STAGES
 from .detection.field import MAX_DIAMETER, MIN_DIAMETER
 
 CELLS_FOR_A_SLIDE = 5000  # WHO MM-SOP-09
@@ -17,12 +19,20 @@ _FEW_CELLS = 100
 _TESTED_DIAMETERS = 0.9 * MIN_DIAMETER, 1.1 * MAX_DIAMETER
 _Z = 1.959964  # the normal distribution's 97.5th percentile
 _COUNTS = ("red_cells", "infected_cells", "white_cells")
+_STAGE_COUNTS = tuple(f"{stage}s" for stage in STAGES)
+
+
+def is_counted(table: pd.DataFrame, single_cell: bool) -> Array:
+    """Tell which rows are whole red cells. Whatever is called infected is a red cell."""
+    cut, not_red, infected = (table[name].to_numpy(bool) for name in ("touches_border", "not_red_cell", "infected"))
+    return np.asarray((~cut | single_cell) & (~not_red | infected))
 
 
 def summarize(table: pd.DataFrame, findings: Findings) -> dict[str, Any]:
     """Count the cells that are not cut by the edge, and say what limits the count."""
-    counted, figures = table["infected"][~table["touches_border"] | findings.single_cell], findings.figures
-    summary = summary_of(len(counted), int(counted.sum()), figures["white_cells"])
+    counted, figures = table[is_counted(table, findings.single_cell)], findings.figures
+    stages = list(map(counted["stage"].tolist().count, STAGES))
+    summary = summary_of(len(counted), int(counted["infected"].sum()), figures["white_cells"], stages)
     return summary | dict(figures) | {"notes": _notes(len(counted), findings)}
 
 
@@ -41,10 +51,17 @@ def _notes(counted: int, findings: Findings) -> list[Note]:
     return notes
 
 
-def summary_of(red_cells: int, infected_cells: int, white_cells: int) -> dict[str, Any]:
-    """Work out the parasitaemia and Wilson's 95 % interval. Without red cells they are NaN, not 0."""
-    share = low = high = math.nan
+def summary_of(
+    red_cells: int, infected_cells: int, white_cells: int, stages: Sequence[int] = (0, 0, 0, 0)
+) -> dict[str, Any]:
+    """Work out the parasitaemia and Wilson's 95 % interval. Without red cells they are NaN, not 0.
+
+    `stages` counts the infected cells of each stage. One that has no stage is taken as asexual.
+    """
+    by_stage = dict(zip(_STAGE_COUNTS, stages, strict=True))
+    share = low = high = asexual = math.nan
     if red_cells:
+        asexual = (infected_cells - by_stage["gametocytes"]) / red_cells
         # SciPy's binomtest gives the same, but importing scipy.stats would add 0.3 s to a command.
         share = infected_cells / red_cells
         middle = (infected_cells + _Z**2 / 2) / (red_cells + _Z**2)
@@ -56,6 +73,8 @@ def summary_of(red_cells: int, infected_cells: int, white_cells: int) -> dict[st
         "parasitemia_percent": 100 * share,
         "parasitemia_low_percent": 100 * low,
         "parasitemia_high_percent": 100 * high,
+        "asexual_parasitemia_percent": 100 * asexual,
+        **by_stage,
         "white_cells": white_cells,
     }
 
@@ -68,7 +87,9 @@ def pool_malaria(films: Iterable[Any]) -> dict[str, Any]:
     """
     given = [film if isinstance(film, Mapping) else film.summary for film in films]
     summaries = [summary for summary in given if summary.get("usable", True)]
-    pooled = summary_of(*(sum(int(summary[key]) for summary in summaries) for key in _COUNTS))
+    red, infected, white = (sum(int(summary[key]) for summary in summaries) for key in _COUNTS)
+    stages = [sum(int(summary.get(key, 0)) for summary in summaries) for key in _STAGE_COUNTS]  # 0.1.0 stored none
+    pooled = summary_of(red, infected, white, stages)
     return pooled | {
         "fields": len(summaries),
         "unusable_fields": len(given) - len(summaries),
@@ -94,4 +115,6 @@ def headline(summary: Mapping[str, Any]) -> str:
         rounded = float(f"{summary['parasites_per_ul']:.3g}")
         density = f"{rounded:,.0f} parasites/µL at {summary['red_cells_per_ul']:,.0f} red cells/µL"
         counts = f"{density}\n{counts}"
-    return f"Parasitaemia {share:.3g} % (95 % CI {low:.3g}–{high:.3g})\n{counts}; white cells: {summary['white_cells']}"
+    asexual = f", asexual {summary['asexual_parasitemia_percent']:.3g} %" if summary.get("gametocytes") else ""
+    interval = f"95 % CI {low:.3g}–{high:.3g}"
+    return f"Parasitaemia {share:.3g} % ({interval}){asexual}\n{counts}; white cells: {summary['white_cells']}"

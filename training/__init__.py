@@ -1,0 +1,1 @@
+"""Train the networks that ship with the package. See the model cards in docs/."""
