@@ -13,7 +13,6 @@ from ...core.errors import InputError
 from ...pixels.inputs import as_pixels
 from ...pixels.source import Pixels
 from .illumination import greatest_channel
-from .objects import dilate
 
 Box = tuple[slice, slice]
 
@@ -110,14 +109,10 @@ class Photograph:
     def _scaled(self, rgb: Array) -> Array:
         return np.multiply(rgb, np.float32(1 / self.glass), dtype=np.float32)
 
-    def resized(self, zoom: float) -> tuple[Array, Array, Array]:
-        """`light` with scale bars painted over; its lit pixels; and the bars."""
+    def resized(self, zoom: float) -> tuple[Array, Array]:
+        """Give `light`, and the mask of its lit pixels."""
         light = self.light(zoom)
-        surround, marks = _surround_and_marks(light)
-        if marks.any():
-            holes = dilate(marks, 3).view(np.uint8)
-            light = cv2.merge([cv2.inpaint(plane * 255, holes, 2, cv2.INPAINT_NS) / 255 for plane in cv2.split(light)])
-        return light, ~surround, marks
+        return light, ~_black_surround(light)
 
     @property
     def corner(self) -> Floats:
@@ -192,23 +187,13 @@ def colour_pixels(image: Any, needs_colour: bool) -> Array:
     return values if pixels.channels == 3 else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
 
 
-def _surround_and_marks(light: Array) -> tuple[Array, Array]:
-    """Black areas that reach the edge, and long, thin ones that do not, such as scale bars. No stain is that black."""
+def _black_surround(light: Array) -> Array:
+    """Find the black areas that reach the edge. No stain is that black."""
     brightest = greatest_channel(light)
     black = brightest < _SURROUND
     if not black.any():
-        return black, black
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(black.view(np.uint8))
-    left, top, width, height, area = boxes.T
-    at_edge = (left == 0) | (top == 0) | (left + width == black.shape[1]) | (top + height == black.shape[0])
-    is_bar = ~at_edge & (np.maximum(width, height) > np.maximum(2.2 * np.sqrt(area), black.shape[1] / 40))
-    marks = black & is_bar.take(labels)
-    for bar in np.flatnonzero(is_bar[1:] & (width > 3 * height)[1:]) + 1:  # its caption lies just above or below
-        around = (
-            slice(max(top[bar] - width[bar] * 2 // 3, 0), top[bar] + height[bar] + width[bar] * 2 // 3),
-            slice(left[bar], left[bar] + width[bar]),
-        )
-        marks[around] |= (light[around].max(axis=2) < 0.55) & (np.ptp(light[around], axis=2) < 0.1)
-    surround = black & at_edge.take(labels)
+        return black
+    _, labels = cv2.connectedComponents(black.view(np.uint8))
+    surround = black & np.isin(labels, np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))
     halo = cv2.dilate(surround.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool)  # its edge may be out of focus
-    return halo & (brightest < 2 * _SURROUND) if surround.any() else surround, marks
+    return np.asarray(halo & (brightest < 2 * _SURROUND))

@@ -24,7 +24,7 @@ def cut_out_field(photograph: Photograph) -> tuple[Field, float] | None:
     if not 0 < area < 0.98 * math.prod(photograph.rgb.shape[:2]):
         return None
     diameter = 2 * math.sqrt(area / math.pi)
-    light, lit = photograph.resized(DIAMETER / diameter)[:2]
+    light, lit = photograph.resized(DIAMETER / diameter)
     inner = erode(lit, 1)  # the cut's edge is blended with black
     if not inner.any():
         return None

@@ -58,7 +58,7 @@ class Standards(NamedTuple):
 
 def logs_at(photograph: Photograph, zoom: float) -> tuple[Array, Array]:
     """Return the `log_light` (h, w, 3) at this size, and its lit pixels (h, w)."""
-    light, lit = photograph.resized(zoom)[:2]
+    light, lit = photograph.resized(zoom)
     return log_light(light), lit if lit.all() else erode(lit, SOFT_EDGE)
 
 
