@@ -108,7 +108,7 @@ CERVICAL = declare(
         review=SmearReview,
         tiling=TILING,
         screening=Requirements(
-            Specimen.PAP_SMEAR, "nuclei", "nucleus_diameter", no_cells, min_diameter=6, max_blur=0.2, max_cut=0.25
+            Specimen.PAP_SMEAR, "nuclei", "nucleus_diameter", no_cells, min_diameter=6, max_blur=0.2, max_cut=0.205
         ),
         objects=(Objects(NUCLEI, "nucleus"), Objects(CELLS, "cell")),
         default_calls={"kind": EPITHELIAL, "confidence": 1.0},

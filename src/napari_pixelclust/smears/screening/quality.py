@@ -14,7 +14,8 @@ EDGE_SHARE = 0.005  # the steepest part of a window; the rim of a red cell is so
 MEASURABLE_SIGMA = 4.2  # a wider blur is measured on a smaller level
 
 CLIPPED = 0.985  # of white; compression scatters the values
-CLIPPING_WINDOW, CLIPPING_DIAMETER = 320, 35  # in pixels of the level that is measured
+CLIPPING_WINDOWS = 4  # several, since light is uneven
+CLIPPING_WINDOW, CLIPPING_DIAMETER = 200, 35  # in pixels of the level that is measured
 MIN_OUTLINE_SLOPE = 0.4  # of the window's steep ones
 
 
@@ -53,9 +54,15 @@ def outline_cut(pyramid: Pyramid, white: float, diameter: float) -> float:
 
     It is near 0 where the glass merely touches white, and about 0.3 where the outer part of each outline is lost.
     """
-    (window,) = pyramid.richest_windows(pyramid.nearest(math.log2(diameter / CLIPPING_DIAMETER)), CLIPPING_WINDOW, 1)
-    green, square = window[..., 1] / np.float32(white), np.ones((3, 3), np.uint8)
+    halvings = pyramid.nearest(math.log2(diameter / CLIPPING_DIAMETER))
+    windows = pyramid.richest_windows(halvings, CLIPPING_WINDOW, CLIPPING_WINDOWS)
+    cuts = np.concatenate([_rim_slopes(window[..., 1] / np.float32(white)) for window in windows])
+    return float(np.median(cuts)) if len(cuts) else 0
+
+
+def _rim_slopes(green: Array) -> Array:
+    square = np.ones((3, 3), np.uint8)
     slopes = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, square)
     steepest, clipped = cv2.dilate(slopes, square, iterations=4), (green >= CLIPPED).view(np.uint8)
     rim = (clipped > cv2.erode(clipped, square)) & (steepest > MIN_OUTLINE_SLOPE * np.percentile(slopes[::3, ::3], 98))
-    return float(np.median(slopes[rim] / steepest[rim])) if rim.any() else 0
+    return np.asarray(slopes[rim] / steepest[rim])

@@ -18,7 +18,7 @@ MIN_CROP_PROBABILITY = 0.07  # one cell says little: a dark red cell is much lik
 MIN_CROP_SIDE = 12
 MAX_CLIPPED_SHARE = 0.3
 LOST_SHARE = 0.7  # with more of it burnt out, the specks that are left may look like anything
-NOTED_BLUR = 0.75  # of the most that is accepted
+NOTED_BLUR = 0.8  # of the most that is accepted
 MAX_SIZE_ERROR = 1.5  # a factor, on the diameter that `recognize` gives
 
 _NAMES = {Specimen.THIN_FILM: "a thin blood film", Specimen.PAP_SMEAR: "a Pap smear"}
