@@ -208,7 +208,7 @@ def test_a_given_diameter_is_used(film):
         (lambda image: image[..., 1], {}, "Colour"),
         (lambda image: image[..., [1, 1, 1]], {}, "Colour"),
         (lambda image: np.stack([image, image[::-1]]), {}, "one field"),
-        (lambda image: np.tile(image, (2, 2, 1)), {"cell_diameter": 12}, "in parts"),
+        (lambda image: np.tile(image, (2, 2, 1)), {"cell_diameter": 12, "screen": False}, "in parts"),
         (np.asarray, {"cell_diameter": -3}, "cell_diameter"),
         (np.asarray, {"pixel_size": 0}, "pixel_size"),
         (np.asarray, {"method": "fmc"}, "Did you mean 'fcm'"),

@@ -89,7 +89,7 @@ def test_a_poor_field_stays_usable(request, analyze, specimen, kind):
 
 
 def test_a_blur_that_is_just_accepted_gets_a_warning(film):
-    result = pc.analyze_malaria(cv2.GaussianBlur(film.image, (0, 0), 2.8))
+    result = pc.analyze_malaria(cv2.GaussianBlur(film.image, (0, 0), 3.1))
     assert result.summary["usable"]
     assert "blurred" in [note.code for note in result.notes]
 
