@@ -8,7 +8,7 @@ from ..pixels.inputs import is_slide
 from .failures import reason_for
 from .jobs import Job, Outputs, process
 from .output.ledger import Item, Ledger
-from .output.records import Record, digest, identity_of, input_paths, read_record, write_record
+from .output.records import Record, digest, identity_of, read_record
 from .provenance import PACKAGE_DIGEST
 
 
@@ -41,9 +41,7 @@ def attempt(job: Job, about: dict[str, Any], ledger: Ledger, with_slides: bool, 
         earlier = read_record(ledger.out, item.name.as_posix())
         wanted = identity, about["fingerprint"]
         if earlier and (earlier.identity, earlier.fingerprint) == wanted and ledger.is_intact(earlier):
-            if (kept := earlier._replace(**input_paths(item.file, ledger.out))) != earlier:  # the image was moved
-                write_record(kept, ledger.out)
-            return Outcome(kept, was_kept=True)
+            return Outcome(earlier, was_kept=True)
         if is_slide(image := read_image(item.file)) and not with_slides:
             return Outcome()
         row = process(job, image, outputs := Outputs(ledger.out / item.name))

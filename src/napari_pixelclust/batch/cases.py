@@ -11,7 +11,7 @@ from ..workspace.case.case import Case
 from ..workspace.case.fields import FieldSource
 from .files import REVIEW
 from .output.folder import list_records
-from .output.records import STATE, Record
+from .output.records import STATE, Record, content_key, identity_of
 
 
 def open_cases(out_dir: str | PathLike[str]) -> dict[str, Case]:
@@ -34,14 +34,15 @@ def cases_in(out: Path, with_files: Set[str] | None = None) -> dict[str, Case]:
         if record.task in ANALYSES:
             # The folder of the image tells patients apart. Two batches can give their results names alike.
             groups[record.input if _is_slide(record) else record.input.rpartition("/")[0], record.task].append(record)
-    names, taken = [], Counter[str]()
-    for records in groups.values():
+    listed, taken = {}, Counter[str]()
+    for (_, task), records in groups.items():
         taken.update([name := _name_of(records[0])])
-        names.append(name if taken[name] == 1 else f"{name} ({taken[name]})")
+        listed[name if taken[name] == 1 else f"{name} ({taken[name]})"] = task, [_source(each, out) for each in records]
+    keys = {name: {key for source in sources for key in source.keys} for name, (_, sources) in listed.items()}
     return {
-        name: Case(name, ANALYSES[task], [_source(record, out) for record in records], out / REVIEW, {*names} - {name})
-        for name, ((_, task), records) in zip(names, groups.items(), strict=True)
-        if with_files is None or with_files & {record.name for record in records}
+        name: Case(name, ANALYSES[task], sources, out / REVIEW, keys)
+        for name, (task, sources) in listed.items()
+        if with_files is None or with_files & {source.file for source in sources}
     }
 
 
@@ -55,11 +56,16 @@ def _name_of(record: Record) -> str:
     return record.name.rpartition("/")[0] or PurePosixPath(record.input).parent.name
 
 
+def _content_of(image: Path) -> str:
+    return content_key(identity_of(image))
+
+
 def _source(record: Record, out: Path) -> FieldSource:
     return FieldSource(
         file=record.name,
         image=record.find_input(out),
-        identity=record.identity,
+        content=content_key(record.identity),
+        content_of=_content_of,
         stem=out / record.name,
         recipe={"format": "napari-pixelclust recipe", "version": 1, "task": record.task, "options": record.options},
         row=record.row,

@@ -125,6 +125,11 @@ class Batch:
         self.cases: dict[str, tuple[str, str]] = {}
         self.folder = OutputFolder(self.out, list(self._given))
 
+    @property
+    def files(self) -> set[str]:
+        """The names of its images among the results."""
+        return {item.name.as_posix() for item in self._given}
+
     def __len__(self) -> int:
         return len(self._given)
 
@@ -146,9 +151,7 @@ class Batch:
             rows = self._summarise()
             done = [(item.name, self._outcomes[item].record) for item in self._given]
             pictures = [(name, record.thumbnail if record else "") for name, record in done]
-            self.cases = (
-                _summaries_of_cases(self.out, {name.as_posix() for name, _ in pictures}) if recipe.analysis else {}
-            )
+            self.cases = _summaries_of_cases(self.out, self.files) if recipe.analysis else {}
             contents = recipe, rows, pictures, self.cases, library_versions(), self._passed_over
             self.folder.write(REPORT, lambda path: write_report(path, *contents))
             return rows

@@ -17,6 +17,7 @@ from scipy.stats import binomtest
 from typer.testing import CliRunner
 
 import napari_pixelclust as pc
+from napari_pixelclust.batch.output import records
 from napari_pixelclust.cli import app
 from napari_pixelclust.core import limits
 from napari_pixelclust.workspace.case.open_field import OpenField
@@ -152,7 +153,10 @@ def test_copies_and_overlaps_count_once(tmp_path):
     assert case.fields["reason"].tolist() == ["", "", "It is a copy of a.png.", "It is a copy of b.png."]
     assert counts(case) == pytest.approx([truth["infected_cells"], truth["red_cells"]], abs=2)
     assert case.fields["red_cells"][:2].sum() > 1.2 * truth["red_cells"]
-    before = counts(case)
+    before, twin = counts(case), whole(case, "duplicate and not infected and file == 'b.png'")[0]
+    for infected in (True, False):  # a verdict on either sighting holds for the cell
+        case.set(twin.file, twin.label, infected=infected)
+        assert counts(case)[0] == before[0] + infected
     case.include("c.png")
     assert (counts(case).tolist(), case.summary["fields"]) == (before.tolist(), 3)
     case.include("a.png", False)
@@ -189,7 +193,7 @@ def test_another_patient_under_the_same_names_gets_none_of_the_review(work):
     case.set("field 0.png", 1, infected=True)
     case.describe(slide="Anna")
     for seed, path in enumerate(work.glob("slide/*"), 10):
-        Image.fromarray(pc.synthetic_thin_film((500, 600), seed=seed).image).save(path)
+        put_film(path, seed)
     summary = rerun(work).summary
     assert (summary["reviewed_cells"], summary["slide"]) == (0, "")
 
@@ -199,8 +203,8 @@ def test_verdicts_survive_new_fields_other_options_and_a_move(work):
     cell, lost = whole(case, "not infected")[0], whole(case, "file == 'field 2.png'")[0]
     case.set(cell.file, cell.label, infected=True)
     case.set(lost.file, lost.label, rejected=True)
-    Image.fromarray(pc.synthetic_thin_film((500, 600), seed=5).image).save(work / "slide/a first field.png")
-    Image.fromarray(pc.synthetic_thin_film((500, 600), seed=6).image).save(work / "slide/field 2.png")
+    put_film(work / "slide/a first field.png", 5)
+    put_film(work / "slide/field 2.png", 6)
     rerun(work, pc.Recipe("malaria", {"cell_diameter": 50}))
     case = opened(work := work.rename(work.with_name("moved")))
     (kept,) = case.cells.query("reviewed").itertuples()
@@ -216,6 +220,59 @@ def test_verdicts_survive_new_fields_other_options_and_a_move(work):
     case.write_report(work / "report.html")
     assert all(words in (work / "report.html").read_text("utf-8") for words in ("image is missing", "No cell matches"))
     assert "field 0.png is missing" in OpenField(case, case.state, 1).problem
+
+
+def put_film(path, seed):
+    Image.fromarray(pc.synthetic_thin_film((500, 600), seed=seed).image).save(path)
+
+
+def test_a_folder_that_is_used_again_holds_only_the_next_patient(work):
+    opened(work).describe(slide="Anna")
+    for path in work.glob("slide/*"):
+        path.unlink()
+    put_film(work / "slide/next.png", 20)
+    assert ((case := rerun(work)).fields["file"].tolist(), case.summary["slide"]) == (["next.png"], "")
+    assert len(list(work.glob("out/set-aside*/*.cells.csv"))) == 3
+
+
+def test_a_review_follows_its_images_through_renaming_and_retaking(work):
+    for path in work.glob("slide/field [12].png"):
+        path.rename(work / path.name)
+    rerun(work).describe(reader="AB")  # the journal starts when only the first field is done
+    for path in work.glob("field *.png"):
+        path.rename(work / "slide" / path.name)
+    rerun(work).set("field 1.png", 1, rejected=True)
+    put_film(work / "slide/field 0.png", 21)
+    (work / "slide/field 2.png").unlink()
+    (work / "out/review/empty.jsonl").touch()
+    pc.run_batch((work / "slide").rename(work / "Anna"), pc.Recipe("malaria"), work / "out", workers=1)
+    assert ((case := opened(work)).name, case.summary["reviewed_cells"], case.summary["reader"]) == ("Anna", 1, "AB")
+
+    (other := work / "other/Anna").mkdir(parents=True)
+    put_film(other / "a.png", 22)
+    pc.run_batch(other, pc.Recipe("malaria"), work / "out", workers=1)
+    assert [case.summary["reviewed_cells"] for case in pc.open_cases(work / "out").values()] == [0, 1]
+
+
+def test_a_large_image_keeps_its_verdicts_when_it_is_copied(work, monkeypatch):
+    monkeypatch.setattr(records, "_MAX_HASHED", 0)
+    rerun(work).set("field 1.png", 1, rejected=True)
+    shutil.copytree(work, copy := work.with_name("copy"))
+    shutil.rmtree(work)
+    assert rerun(copy).summary["reviewed_cells"] == 1
+
+
+def test_an_image_that_was_replaced_is_not_shown_under_the_old_calls(work):
+    put_film(work / "slide/field 0.png", 23)
+    assert "has changed" in OpenField(case := opened(work), case.state, 0).problem
+
+
+def test_a_slide_that_is_run_with_its_own_recipe_does_not_learn_twice(work):
+    case = opened(work)
+    case.set_many((cell.file, cell.label, {"infected": False}) for cell in whole(case, "infected")[:-1])
+    case.learn()
+    once, again = case.state.lesson, rerun(work, case.recipe()).state.lesson
+    assert np.linalg.norm(again.weights) < 0.6 * np.linalg.norm(once.weights)
 
 
 def test_painting_is_stored_undone_and_kept_by_a_rerun(work):

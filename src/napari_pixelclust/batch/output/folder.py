@@ -20,6 +20,7 @@ from .records import (
     Record,
     RunRecord,
     checksum,
+    input_paths,
     read_run,
     record_from,
     stored_records,
@@ -104,14 +105,20 @@ class OutputFolder:
             write_record(record, self.out)
 
         records, same, displaced = [*current, *upgraded], {}, []
+        folders = {item.file.parent for item in self._items.values()}
         for number, record in enumerate(records):
             report("Checking earlier results", number / len(records))
             if (item := self._items.get(record.name)) and os.path.exists(item.file):
                 if record.is_of(item.file):
                     same[record.name] = record.identity
+                    folders.add(Path(record.input).parent)
+                    # Now, and not image by image, so that a folder which was moved is never two cases.
+                    if (moved := record._replace(**input_paths(item.file, self.out))) != record:
+                        write_record(moved, self.out)
                 else:
                     displaced.append(record)
-        for record in [*displaced, *self._rest_of(displaced, records)]:
+        gone = [record for record in records if self._has_left(record, folders)]
+        for record in [*displaced, *self._rest_of(displaced, records), *gone]:
             self.ledger.set_aside_record(record)
 
         # They go now, because they must never describe another run's files.
@@ -121,6 +128,11 @@ class OutputFolder:
                 remove(self.out / name)
         self.ledger.set_aside(self.out / name for name in run_files)
         self._run = RunRecord({name: own for name, own in run.files.items() if name not in run_files}, {})
+
+    def _has_left(self, record: Record, folders: set[Path]) -> bool:
+        """Tell whether a field's image was taken out of one of these folders, which may now hold another patient's."""
+        is_field = ".cells.tif" in record.files and record.name not in self._items
+        return is_field and Path(record.input).parent in folders and not os.path.exists(record.find_input(self.out))
 
     def _rest_of(self, displaced: list[Record], records: list[Record]) -> list[Record]:
         """Return the results that came from the same folder as displaced ones, and would be mixed with the new.

@@ -17,6 +17,7 @@ DAMAGE = (OSError, ValueError, TypeError, KeyError, AttributeError)  # a record 
 _HEADER = {"format": RECORD_FORMAT, "version": 2}
 _RUN_HEADER = {"format": "napari-pixelclust batch run", "version": 1}
 _MAX_HASHED = 1 << 26
+_SAMPLED_BLOCKS, _BLOCK_BYTES = 64, 4096
 
 
 class Record(NamedTuple):
@@ -94,12 +95,33 @@ def checksum(path: Path) -> str | None:
 
 
 def identity_of(image: Path) -> str:
-    """Digest an image's content. Reading a slide would cost a pass, so there it is sizes and times of change."""
+    """Digest an image's content.
+
+    Reading a slide would cost a pass. Its identity is a digest of samples of its content, which a copy shares, then a
+    dash, and then a digest of its sizes and times of change.
+    """
     files = files_of(image)
     if files == [image] and image.stat().st_size <= _MAX_HASHED and image.is_file():
         return hashlib.sha256(image.read_bytes()).hexdigest()
-    states = ((path, path.stat()) for path in sorted({image, *files}))
-    return digest([(path.name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for path, state in states])
+    states = [(path, path.stat()) for path in sorted({image, *files})]
+    times = digest([(path.name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for path, state in states])
+    return f"{_sampled_digest({path: state.st_size for path, state in states if path.is_file()})}-{times}"
+
+
+def content_key(identity: str) -> str:
+    """Give the part of an identity that stays the same when an image is copied or renamed."""
+    return identity.partition("-")[0]
+
+
+def _sampled_digest(sizes: Mapping[Path, int]) -> str:
+    """Digest the sizes of some files, and blocks from all over the largest."""
+    sampled = hashlib.sha256(repr(sorted(sizes.values())).encode())
+    for path in sorted(sizes, key=sizes.__getitem__)[-1:]:
+        with path.open("rb") as file:
+            for block in range(_SAMPLED_BLOCKS):
+                file.seek(sizes[path] * block // _SAMPLED_BLOCKS)
+                sampled.update(file.read(_BLOCK_BYTES))
+    return sampled.hexdigest()
 
 
 def input_paths(file: Path, out: Path) -> dict[str, Any]:

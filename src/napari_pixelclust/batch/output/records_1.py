@@ -79,7 +79,7 @@ def _matching(places: list[Path], jobs: list[str], fingerprint: str) -> tuple[Pa
     for place in places:
         with suppress(OSError):
             identity = identity_of(place)
-            if any(digest([job, identity]) == fingerprint for job in jobs):
+            if any(digest([job, identity.rpartition("-")[2]]) == fingerprint for job in jobs):
                 return place, identity
     return None
 

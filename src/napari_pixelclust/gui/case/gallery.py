@@ -30,7 +30,7 @@ _BUTTONS_IN_A_ROW = 4
 
 
 class CaseGallery(QWidget):
-    """Cells stay in place until the reader has passed them. Only those that follow the current one are reordered.
+    """The page in view holds still. Only the cells that follow it are reordered.
 
     Attributes
     ----------
@@ -46,6 +46,7 @@ class CaseGallery(QWidget):
         super().__init__()
         self._case, self._kinds = case, list[list[Cell]]([[]])
         self._kind = self._start = 0
+        self._cells, self._is_deciding = pd.DataFrame(), False
         self._has_started = case.position == 0  # a case that is opened again stays at its field
         self.crops, self.view, self.counter = CropGrid(_SIDE, self._picture), QComboBox(), QLabel()
         self.crops.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -85,6 +86,10 @@ class CaseGallery(QWidget):
         state, analysis, listed = self._case.state, self._case.analysis, self._kinds[self._kind]
         rows, ahead = self._rows(self.page), self._rows(listed[self._start + len(self.page) :][: self.crops.capacity()])
         cells = state.table.iloc[rows]
+        if self._is_deciding and not afresh and cells.index.equals(self._cells.index):
+            # What was learnt shows from the next page on, so that a key never confirms a call that was not seen.
+            cells = pd.concat([cells[cells["reviewed"]], self._cells[~cells["reviewed"]]]).loc[cells.index]
+        self._cells = cells
         marks = np.select(
             [cells["corrected"], cells["reviewed"], cells["decided_by"] == LEARNT], ["✎ ", "✓ ", "≈ "], ""
         )
@@ -105,11 +110,10 @@ class CaseGallery(QWidget):
         self.counter.setText(f"{kind}{self._start + 1}–{self._start + len(rows)} of {total}" if rows else "No cells")
 
     def reorder(self) -> None:
-        """Put the cells that are now the most useful after the current one."""
+        """Put the cells that are now the most useful after the page."""
         if self.view.currentText() == USEFUL:
             state, listed = self._case.state, self._kinds[0]
-            decided = [n + 1 for n, row in enumerate(self._rows(self.page)) if state.decided[row]]
-            passed = listed[: self._start + max([self.crops.row_after_selection(), *decided])]
+            passed = listed[: self._start + len(self.page)]
             self._kinds = [list(dict.fromkeys([*passed, *self._list(USEFUL, state, 0)[0]]))]
         self.redraw()
         if not self.crops.selected():
@@ -179,14 +183,18 @@ class CaseGallery(QWidget):
     def _decide(self, annotations: Annotations | None, whole_page: bool) -> None:
         """Give a verdict, or with None confirm the calls that are shown, and go on to the next cell that has none."""
         state = self._case.state
-        rows = (
-            [row for row in self._rows(self.page) if not state.decided[row]]
-            if whole_page
-            else self._rows(self.crops.selected())
-        )
-        cells = state.table.iloc[rows].to_dict("records")
-        after = len(self.page) if whole_page else self.crops.row_after_selection()
-        self.decided.emit([(cell["file"], cell["label"], annotations or _as_shown(cell, self._case)) for cell in cells])
+        if whole_page:
+            rows = [row for row in self._cells.index if not state.decided[row] and self.pictures.has(state.pool, row)]
+        else:
+            rows = self._rows(self.crops.selected())
+        cells = self._cells.loc[rows].to_dict("records")
+        after, self._is_deciding = len(self.page) if whole_page else self.crops.row_after_selection(), True
+        try:
+            self.decided.emit(
+                [(cell["file"], cell["label"], annotations or _as_shown(cell, self._case)) for cell in cells]
+            )
+        finally:
+            self._is_deciding = False
         if rows and self._case.state is not state:
             if after < len(self.crops.cells):
                 self.crops.select_row(after)

@@ -37,9 +37,12 @@ class CellPictures:
         picture = self._kept.get(self._key(pool, row))
         return self._blank(_WAITING) if picture is None else picture
 
+    def has(self, pool: Pool, row: int) -> bool:
+        return self._key(pool, row) in self._kept
+
     def _key(self, pool: Pool, row: int) -> tuple[Any, ...]:
         source = pool.fields[pool.field_numbers[row]].source
-        return source.image, source.identity, *pool.centres[row].tolist()
+        return source.image, source.content, *pool.centres[row].tolist()
 
     def _blank(self, shade: int) -> Array:
         return np.full((self._side, self._side, 3), shade, np.uint8)

@@ -64,7 +64,7 @@ class Job(QObject):
             return None, "There is not enough memory for this image."
         except Exception as error:
             logging.getLogger(__name__).exception("A run failed")
-            return None, f"The run failed: {error or type(error).__name__}"
+            return None, f"The run failed: {str(error) or type(error).__name__}"
 
     def _finish(self, outcome: tuple[Any, str]) -> None:
         answer, problem = outcome

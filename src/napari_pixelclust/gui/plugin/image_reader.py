@@ -99,5 +99,5 @@ def _layer_data(file: ImageFile, name: str, path: Path, first_axis: int = 0) -> 
     if not is_result(path) or path.suffix.lower() == ".png":
         return data, options | {"rgb": is_rgb}, "image"
     if path.name.removesuffix(".ome.zarr").removesuffix(".tif").endswith((".labels", ".classes")):
-        options["colormap"] = class_colormap(int(data.max()) if isinstance(data, np.ndarray) else 200)
+        options["colormap"] = class_colormap(max(1, int(data.max())) if isinstance(data, np.ndarray) else 200)
     return data, options, "labels"

@@ -40,6 +40,7 @@ class CaseWidget(Container[Widget]):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
         self._viewer, self._out, self._fresh = napari_viewer, Path(), threading.Event()
+        self._files: set[str] | None = None
         self.panel: CasePanel | None = None
         self._folder = FileEdit(name="folder", mode=_FOLDER, tooltip=tooltip(self.__doc__ or ""))
         titles = [(analysis.title, name) for name, analysis in ANALYSES.items()]
@@ -118,7 +119,9 @@ class CaseWidget(Container[Widget]):
         holds_results = (given / STATE).is_dir() and not typed_path(self._results)
         out = (typed_path(self._results) or (given if holds_results else _usual_results(given, recipe.task))).absolute()
         self._close_case()
-        self._out = out
+        self._out, self._files = out, None
+        with QSignalBlocker(self.cases):
+            self.cases.clear()
         if holds_results and all(map(is_result, images_in(given))):
             return lambda: f"Opened {len(open_cases(given)):,} case(s)."
         if not path and (out / RECIPE).exists():  # going on with a slide must not change its options or its lesson
@@ -130,6 +133,7 @@ class CaseWidget(Container[Widget]):
 
         def work() -> str:
             batch = Batch(given, recipe, out)
+            self._files = batch.files  # the results folder may hold other patients too
             try:
                 rows = batch.run(lambda _: self._fresh.set())
             except OSError as error:
@@ -153,7 +157,7 @@ class CaseWidget(Container[Widget]):
         out, chosen, present = self._out, self.cases.currentText(), self.case
 
         def read() -> tuple[list[str], Case, Callable[[], Any] | None] | None:
-            if not (cases := cases_in(out)):
+            if not (cases := cases_in(out, self._files)):
                 return None
             case = cases.get(chosen) or next(iter(cases.values()))
             if present and present.name == case.name:

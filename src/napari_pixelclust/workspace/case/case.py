@@ -1,7 +1,7 @@
 """`Case`: what a script or a widget does with the fields of one slide."""
 
 import uuid
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -18,7 +18,7 @@ from ...smears.analysis import Analysis
 from ...smears.result import AnalysisResult
 from ...smears.verdicts import REJECTED, Annotations, checked_annotations
 from ..recipe import Recipe
-from .events import CellVerdict, Details, Header, Inclusion, Learning, Painting, Travel, Verdicts, Viewing
+from .events import CellVerdict, Details, Inclusion, Learning, Painting, Travel, Verdicts, Viewing
 from .fields import Field, FieldSource, read_field
 from .journal import Journal
 from .pictures import image_of
@@ -46,10 +46,15 @@ class Case:
     """
 
     def __init__(
-        self, name: str, analysis: Analysis, sources: Sequence[FieldSource], folder: Path, other_cases: Collection[str]
+        self,
+        name: str,
+        analysis: Analysis,
+        sources: Sequence[FieldSource],
+        folder: Path,
+        images_by_case: Mapping[str, Set[str]],
     ) -> None:
         self.name, self.analysis, self.folder, self._sources = name, analysis, folder, sources
-        self._journal = Journal(folder, self._header, other_cases)
+        self._journal = Journal(folder, name, analysis.name, images_by_case)
         self._survey: Survey | None = None
         self._painted: dict[str, Field] = {}
         self._state: CaseState | None = None
@@ -106,7 +111,8 @@ class Case:
     def set_many(self, verdicts: Iterable[tuple[File, int, Mapping[str, Any]]]) -> None:
         """Give verdicts, each a file, a label and annotations, as one step."""
         with self._journal.held():
-            pool, cells = self.state.pool, dict[int, list[CellVerdict]]()
+            state = self.state
+            pool, cells = state.pool, dict[int, list[CellVerdict]]()
             for file, label, annotations in verdicts:
                 if not annotations:
                     raise InputError(
@@ -114,9 +120,8 @@ class Case:
                     )
                 if (row := pool.row_of(pool.fields[number := self.number_of(file)].file, label)) is None:
                     raise InputError(f"{pool.fields[number].file} has no cell with label {label!r}.")
-                y, x = pool.centres[row].tolist()
                 checked = checked_annotations(annotations, self.analysis.verdicts)
-                cells.setdefault(number, []).append(CellVerdict(y=y, x=x, annotations=checked))
+                cells.setdefault(number, []).append(state.verdict(row, checked))
             steps = (
                 Verdicts(**self._naming(number), cells=own, joined=order > 0)
                 for order, (number, own) in enumerate(cells.items())
@@ -127,7 +132,9 @@ class Case:
         """Judge the unreviewed cells again, by the verdicts so far. It is a step of its own, or part of the last."""
         with self._journal.held():
             if (lesson := self.state.new_lesson()) != self.state.lesson:
-                self._journal.append(Learning(lesson=lesson, joined=with_last_step))
+                self._journal.append(
+                    Learning(lesson=lesson, after=self.state.pool.earlier_lessons, joined=with_last_step)
+                )
 
     def forget(self) -> None:
         """Drop the lesson, so that the unreviewed cells have their automatic calls again."""
@@ -232,7 +239,12 @@ class Case:
             for source in other._sources
         ]
         survey = Survey.of(fields)
-        return lambda: self._adopt(survey)
+
+        def update() -> None:
+            self._journal.images_by_case = other._journal.images_by_case
+            self._adopt(survey)
+
+        return update
 
     def save_painting(
         self, painted_on: Field, result: AnalysisResult, changes: Mapping[int, Annotations | None]
@@ -252,9 +264,15 @@ class Case:
         with self._journal.held():
             recipe = Recipe.from_content(state.pool.fields[number].recipe)
             write_result(result, recipe, feature_version, self.folder / name, with_labels=True)
+        rows = state.pool.rows_of(number)
+        shown = {
+            label: state.shown.get(row, {}) for row, label in enumerate(state.table["label"].iloc[rows], rows.start)
+        }
         places = result.table[["label", "y", "x"]].itertuples(index=False)
         cells = [
-            CellVerdict(y=y, x=x, annotations=dict(said)) for label, y, x in places if (said := verdicts.get(label))
+            CellVerdict(y=y, x=x, annotations=dict(said), shown=dict(shown.get(label, {})))
+            for label, y, x in places
+            if (said := verdicts.get(label))
         ]
         unmatched = [cell for _, cell, own in state.unmatched if own == number]
         return Painting(**self._naming(number), result=name, cells=[*unmatched, *cells])
@@ -269,13 +287,9 @@ class Case:
         self._files |= {source.file: number for number, source in enumerate(self._sources)}
         return survey
 
-    def _header(self) -> Header:
-        images = [key for field in self._surveyed().fields for key in field.keys[:1]]
-        return Header.model_validate(Header.content(case=self.name, task=self.analysis.name, images=images))
-
     def _naming(self, number: int) -> dict[str, Any]:
         field = self._surveyed().fields[number]
-        return {"file": field.file, "key": field.keys[0]}
+        return {"file": field.file, "key": field.source.keys[0]}
 
     def _field_summary(self, state: CaseState, number: int) -> dict[str, Any]:
         table = state.table.iloc[state.pool.rows_of(number)]

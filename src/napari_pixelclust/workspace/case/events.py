@@ -20,11 +20,15 @@ class Header(Stored):
 
 
 class CellVerdict(Strict):
-    """A cell is named by its place, since its label changes when the field is analysed again."""
+    """A cell is named by its place, since its label changes when the field is analysed again.
+
+    `shown` has the calls that the reader saw, which tell a correction from a confirmation.
+    """
 
     y: float
     x: float
     annotations: dict[str, bool | str]
+    shown: dict[str, bool | str]
 
 
 class _Step(Strict):
@@ -70,10 +74,11 @@ class Details(_Step):
 
 
 class Learning(_Step):
-    """The lesson from now on, or none."""
+    """The lesson from now on, or none. `after` names the recipes' lessons that the fields had followed."""
 
     event: Literal["learning"] = "learning"
     lesson: Lesson | None
+    after: str = ""
 
 
 class Viewing(FieldStep):

@@ -1,6 +1,6 @@
 """The fields of a case, as read from a batch's results."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,8 +28,8 @@ class FieldSource(NamedTuple):
     ----------
     file
         Its name among the results.
-    identity
-        Tells its image from any other. Empty if that is not known.
+    content, content_of
+        A digest that tells its image from any other, empty if that is not known; and the function that makes one.
     stem
         The path of its results, without their endings.
     recipe, row
@@ -40,12 +40,18 @@ class FieldSource(NamedTuple):
 
     file: str
     image: Path
-    identity: str
+    content: str
+    content_of: Callable[[Path], str]
     stem: Path
     recipe: Mapping[str, Any]
     row: Mapping[str, Any]
     checksums: Hashable
     is_slide: bool
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """What a verdict may name its image by, the surest first."""
+        return tuple(filter(None, (self.content, f"name {Path(self.file).name}")))
 
     def path(self, ending: str) -> Path:
         return Path(f"{self.stem}{ending}")
@@ -61,8 +67,6 @@ class Field:
         The result file: the batch's, or one with a person's painting. Results of release 0.1.0 have none.
     features
         (cells, features) float16 in which row i is label i + 1, or None.
-    shape
-        The image's rows and columns, if they are known.
     problem
         Why its results cannot be read, or an empty string.
     """
@@ -74,23 +78,11 @@ class Field:
     recipe: Mapping[str, Any]
     features: Array | None = None
     feature_version: str = ""
-    shape: tuple[int, int] | None = None
     problem: str = ""
 
     @property
     def file(self) -> str:
         return self.source.file
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        """What a verdict may name its image by, the surest first.
-
-        A whole slide's identity rests on the times of its files, which change when it is copied.
-        """
-        name = Path(self.file).name
-        if self.source.is_slide:
-            return (f"slide {name} {self.shape}", f"slide {name} None")
-        return tuple(filter(None, (self.source.identity, f"name {name}")))
 
     @property
     def reason(self) -> str:
@@ -129,7 +121,7 @@ def read_field(source: FieldSource, analysis: Analysis, archive: Path | None = N
             with reading_result(archive := archive or source.path(ENDING)) as stored:
                 about, table, features = stored.about(), stored.table(TABLE), stored.arrays.get("features")
             findings, version = about.findings.findings(), about.feature_version
-            field = Field(source, archive, table, findings, about.recipe, features, version, about.shape)
+            field = Field(source, archive, table, findings, about.recipe, features, version)
         else:
             findings = StoredFindings.model_validate(findings_from_batch_row(source.row, source.recipe)).findings()
             field = Field(source, None, _read_csv(source, analysis.table_titles[TABLE]), findings, source.recipe)

@@ -1,21 +1,23 @@
 """A case's events, one to a line, in a file that only grows. Any number of windows may share it."""
 
+import functools
 import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
-from pydantic import ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from ...core.errors import InputError
 from ...storage.atomic import replacing
-from ...storage.stored import parsed, refusing
+from ...storage.stored import refusing
 from .events import EVENT, Event, Header, Step, Travel, Viewing
 
+_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 _PATIENCE = 10  # seconds to wait for another window's write
 
 
@@ -24,14 +26,16 @@ class Journal:
 
     Attributes
     ----------
+    images_by_case
+        The keys of the images of each case in the output folder. A journal belongs to the one that has most of its own.
     revision
         Grows whenever the steps change.
     damaged
         The number of lines that could not be read.
     """
 
-    def __init__(self, folder: Path, header: Callable[[], Header], other_cases: Collection[str]) -> None:
-        self.folder, self._header, self._other_cases = folder, header, other_cases
+    def __init__(self, folder: Path, case: str, task: str, images_by_case: Mapping[str, Set[str]]) -> None:
+        self.folder, self._case, self._task, self.images_by_case = folder, case, task, images_by_case
         self.steps: list[Step] = []
         self.viewing: Viewing | None = None
         self.revision = self.damaged = self._read_to = 0
@@ -97,26 +101,40 @@ class Journal:
             del self.steps[start:]
 
     def _find(self) -> Path | None:
-        """Look for the journal of these images. It is under another name if their folder was renamed."""
-        if not (paths := sorted(self.folder.glob("*.jsonl"))):
-            return None
-        own, candidates = self._header(), []
-        for path in paths:
-            with refusing("review", path), path.open("rb") as file:
-                header = Header.checked(parsed(file.readline()))
+        """Look for the journal of these images. Names only break a tie, since folders are renamed."""
+        owned = []
+        for path in sorted(self.folder.glob("*.jsonl")):
+            header, images = _subject_of(path, path.stat().st_size)
+            claims = {
+                name: (len(images & own), bool(header and header.case == name))
+                for name, own in self.images_by_case.items()
+            }
+            claim = claims[self._case]
             if (
-                header.task == own.task
-                and set(header.images) & set(own.images)
-                and header.case not in self._other_cases
+                claim[0]
+                and max(claims, key=claims.__getitem__) == self._case
+                and (not header or header.task == self._task)
             ):
-                candidates.append((header.case != own.case, path))
-        return min(candidates)[1] if candidates else None
+                owned.append((claim, path))
+        return max(owned)[1] if owned else None
 
     def _create(self) -> Path:
-        header = self._header()
-        line = json.dumps(header.model_dump(mode="json")).encode() + b"\n"
-        readable = re.sub(r"\W+", "_", header.case)[-40:]
+        images = sorted(key for key in self.images_by_case[self._case] if not key.startswith("name "))
+        line = json.dumps(Header.content(case=self._case, task=self._task, images=images)).encode() + b"\n"
+        readable = re.sub(r"\W+", "_", self._case)[-40:]
         self._path, self._read_to = self.folder / f"{readable}-{hashlib.sha256(line).hexdigest()[:8]}.jsonl", len(line)
         with replacing(self._path) as temporary:
             temporary.write_bytes(line)
         return self._path
+
+
+@functools.lru_cache
+def _subject_of(path: Path, size: int) -> tuple[Header | None, frozenset[str]]:
+    """Read a journal's header, unless it is damaged, and the keys of all the images that it tells of."""
+    header = None
+    with refusing("review", path):
+        content = path.read_bytes()
+        with suppress(ValidationError):  # a later version is refused by another error
+            header = Header.checked(_JSON.validate_json(content.partition(b"\n")[0]))
+    keys = {json.loads(key) for key in re.findall(rb'"key":("(?:[^"\\\n]|\\.)*")', content)}
+    return header, frozenset({*keys, *(header.images if header else ())})

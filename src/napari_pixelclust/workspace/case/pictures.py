@@ -17,11 +17,12 @@ _GLASS_SIDE = 1024  # pixels around a cell of a slide, from which the glass's br
 
 def image_of(field: Field) -> ImageFile:
     """Read the plane that was analysed. A slide's pixels are lazy."""
-    if not field.source.image.exists():
-        raise InputError(f"The image {field.source.image} is missing. Put it back, or run the batch on its new place.")
-    image: ImageFile = as_one_plane(read_image(field.source.image), field.recipe["options"].get("plane"))
-    if field.shape and image.data.shape[:2] != field.shape:
-        raise InputError(f"The image {field.source.image} has changed since it was analysed. Run the batch again.")
+    source = field.source
+    if not source.image.exists():
+        raise InputError(f"The image {source.image} is missing. Put it back, or run the batch on its new place.")
+    image: ImageFile = as_one_plane(read_image(source.image), field.recipe["options"].get("plane"))
+    if source.content and source.content != source.content_of(source.image):
+        raise InputError(f"The image {source.image} has changed since it was analysed. Run the batch again.")
     return image
 
 

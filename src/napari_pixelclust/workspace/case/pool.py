@@ -1,5 +1,7 @@
 """The cells of a case's fields in one table, with what is known of copies and overlaps."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array, Indices
+from ...core.errors import InputError
 from ...smears.analysis import Analysis
 from ...smears.result import Findings
 from ...smears.verdicts import REJECTED
@@ -36,7 +39,7 @@ class Survey:
     @classmethod
     def of(cls, fields: Sequence[Field]) -> "Survey":
         firsts: dict[str, int] = {}
-        originals = [firsts.setdefault(field.source.identity or field.file, n) for n, field in enumerate(fields)]
+        originals = [firsts.setdefault(field.source.content or field.file, n) for n, field in enumerate(fields)]
         copies = {number: original for number, original in enumerate(originals) if original != number}
         overlaps = find_overlaps([_centres(field)[: 0 if n in copies else None] for n, field in enumerate(fields)])
         for number, original in copies.items():
@@ -52,7 +55,7 @@ class Survey:
 
     @cached_property
     def _by_key(self) -> dict[tuple[str, str | None], int]:
-        named = [(key, field.file, number) for number, field in enumerate(self.fields) for key in field.keys]
+        named = [(key, field.file, number) for number, field in enumerate(self.fields) for key in field.source.keys]
         return {(key, name): number for key, file, number in reversed(named) for name in (file, None)}
 
 
@@ -68,12 +71,14 @@ class Pool:
         sizes = [len(field.table) for field in fields]
         self.starts, self.field_numbers = np.cumsum([0, *sizes]), np.repeat(np.arange(len(fields)), sizes)
         readable = [field.table for field in fields if not field.problem]
-        tables = (
-            [table for table in readable if len(table)] or readable[:1] or [analysis.with_every_call(fields[0].table)]
-        )
+        if not readable:
+            raise InputError(fields[0].problem)
+        tables = [table for table in readable if len(table)] or readable[:1]
         table = analysis.with_automatic_calls(pd.concat(tables, ignore_index=True))
         for column in (REJECTED, PAINTED):  # only a field that was painted on has them
             table[column] = table[column].eq(True) if column in table else False
+        if analysis.triage and (column := analysis.triage.uncounted):  # a crop's cell counts although it fills the crop
+            table[column] &= ~np.array([field.findings.single_cell for field in fields])[self.field_numbers]
         table.insert(0, "file", np.array([field.file for field in fields], object)[self.field_numbers])
         self.table, self.centres = table, table[["y", "x"]].to_numpy(float)
         self._labels = table["label"].to_numpy()
@@ -129,6 +134,23 @@ class Pool:
         ]
         twins = np.hstack([np.empty((2, 0), int), *pairs])
         return np.asarray(twins[:, (twins >= 0).all(axis=0)])
+
+    def twins_of(self, row: int) -> list[int]:
+        """List the rows that are this same cell in other fields."""
+        return self._twins_by_row.get(row, [])
+
+    @cached_property
+    def _twins_by_row(self) -> dict[int, list[int]]:
+        by_row: dict[int, list[int]] = {}
+        for one, other in np.hstack([self.twins, self.twins[::-1]]).T.tolist():
+            by_row.setdefault(one, []).append(other)
+        return by_row
+
+    @cached_property
+    def earlier_lessons(self) -> str:
+        """A digest of the lessons that the fields' recipes brought, on top of which the case's own is learnt."""
+        lessons = {json.dumps(field.recipe.get("lesson")) for field in self.survey.fields if not field.problem}
+        return hashlib.sha256(repr(sorted(lessons)).encode()).hexdigest()[:16]
 
     def findings(self, included: Array) -> Findings:
         """Pool the figures of the (fields,) that are included: counts add up, and of sizes the median is taken."""

@@ -52,9 +52,7 @@ def headline_of(state: CaseState) -> str:
 def write_report(case: "Case", path: Path) -> None:
     state, presentation, table_path = case.state, case.analysis.presentation, path.with_suffix(".cells.csv")
     summary, triage = state.summary, case.analysis.triage
-    unreviewed = CaseState(
-        Pool(case.analysis, state.pool.survey, state.pool.survey.fields), [Details(values=state.details)]
-    )
+    unreviewed = _automatic(state)
     figures = [name for name in state.figures if name in unreviewed.figures and name != "notes"]
     rows = positives(state)
     shown = rows[:MAX_RANKED_PICTURES] if triage and triage.rank else np.sort(rows[:MAX_PICTURES])
@@ -71,7 +69,8 @@ def write_report(case: "Case", path: Path) -> None:
         summary=summary,
         details={option.help: summary[name] for name, option in case.analysis.case_details.items() if name != "slide"},
         figures=[(presentation.heading(name), summary[name], unreviewed.figures[name]) for name in figures],
-        is_changed=bool(summary["corrected_cells"] or summary["learnt_cells"]) or state.reasons != unreviewed.reasons,
+        is_changed=bool(summary["reviewed_cells"] or summary["corrected_cells"] or summary["learnt_cells"])
+        or state.reasons != unreviewed.reasons,
         lesson=state.lesson,
         recipe=case.recipe(),
         gallery_title=triage and triage.title,
@@ -85,6 +84,14 @@ def write_report(case: "Case", path: Path) -> None:
         table_name=table_path.name,
         versions=library_versions(),
     )
+
+
+def _automatic(state: CaseState) -> CaseState:
+    """Work out the case as the networks alone would have it, without verdicts, painting or any lesson."""
+    pool = Pool(state.analysis, state.pool.survey, state.pool.survey.fields)
+    for column in state.analysis.annotation_columns:
+        pool.table[column] = pool.table[f"{column}_automatic"]
+    return CaseState(pool, [Details(values=state.details)])
 
 
 def _pictures(state: CaseState, rows: Any) -> list[Mapping[str, Any]]:

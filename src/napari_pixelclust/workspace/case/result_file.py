@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array, Floats
-from ...smears.result import CLASSES, AnalysisResult
+from ...smears.result import AnalysisResult
 from ...storage.atomic import replacing
 from ...storage.stored import Stored, refusing
 from ..recipe import Recipe
@@ -26,7 +26,6 @@ class About(Stored):
     VERSION: ClassVar[int] = 1
 
     recipe: dict[str, Any]
-    shape: tuple[int, int]
     findings: StoredFindings
     feature_version: str
 
@@ -35,7 +34,6 @@ def write_result(result: AnalysisResult, recipe: Recipe, feature_version: str, p
     """Write a result. A batch leaves out the label images, which it writes as files of their own."""
     about = About.content(
         recipe=recipe.content(),
-        shape=result.labels[CLASSES].shape,
         findings=StoredFindings.of(result.findings),
         feature_version=feature_version,
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...core.arrays import Array
 from ...smears.verdicts import REJECTED, Annotations, annotated, matches
+from ...storage.stored import plain
 from ..lesson import Lesson
 from .events import CellVerdict, Details, FieldStep, Inclusion, Learning, Painting, Step, Verdicts
 from .fields import PAINTED
@@ -24,8 +25,9 @@ class CaseState:
 
     Attributes
     ----------
-    verdicts
-        By row of the pool. A cell that two fields share has its verdict in both.
+    verdicts, shown
+        By row of the pool: the annotations, and the calls that were shown when the first was given. A cell that two
+        fields share has its verdict in both.
     unmatched
         Verdicts that fit no cell now, each with its step and the number of its field, if that is still there.
     """
@@ -36,7 +38,8 @@ class CaseState:
         self.unmatched: list[tuple[FieldStep, CellVerdict, int | None]] = []
         self.details: dict[str, Any] = {name: option.default for name, option in self.analysis.case_details.items()}
         self._chosen: dict[int, bool] = {}
-        self._stored_lesson: Lesson | None = None
+        self.shown: dict[int, Annotations] = {}
+        self._learning = Learning(lesson=None)
         self._latest: dict[int, tuple[FieldStep, CellVerdict]] = {}
 
         repainted = {
@@ -46,16 +49,20 @@ class CaseState:
             if isinstance(step, Details):
                 self.details |= step.values
             elif isinstance(step, Learning):
-                self._stored_lesson = step.lesson
+                self._learning = step
             elif isinstance(step, Inclusion):
                 if (number := pool.survey.field_of(step)) is not None:
                     self._chosen[number] = step.included
             elif (number := pool.survey.field_of(step)) is None or order >= repainted.get(number, 0):
                 self._place(step, number)
-        for one, other in np.hstack([pool.twins, pool.twins[::-1]])[
-            :, np.isin(pool.twins, list(self.verdicts)).reshape(-1)
-        ].T:
-            self.verdicts.setdefault(int(other), self.verdicts[one])
+
+    def verdict(self, row: int, annotations: Annotations) -> CellVerdict:
+        """Put a verdict on a row into its stored form. One that says nothing of the main call keeps that as it stands."""
+        shown = {name: plain(self.table[name].iat[row]) for name in self.analysis.annotation_columns}
+        y, x = self.pool.centres[row].tolist()
+        return CellVerdict(
+            y=y, x=x, annotations={**{name: shown[name] for name in self._main_calls}, **annotations}, shown=shown
+        )
 
     def verdicts_on(self, number: int) -> dict[int, Annotations]:
         """Give the verdicts on one field, by label."""
@@ -85,15 +92,17 @@ class CaseState:
         table = self.pool.table
         decided = table[PAINTED].to_numpy(bool, copy=True)
         if decided.any():
-            decided[decided] = self._differs(table[decided], table[decided])
+            decided[decided] = self._differs(table[decided], self._main_calls)
         decided[list(self.verdicts)] = True
         return decided
 
     @cached_property
     def lesson(self) -> Lesson | None:
-        """The last that was learnt. After an upgrade that changed the features, it is learnt again."""
-        lesson = self._stored_lesson
-        return lesson if not lesson or lesson.fits(self.analysis, self.pool.features) else self.new_lesson()
+        """The last that was learnt. It is learnt again if the networks or the recipe's own lesson have changed."""
+        if not (lesson := self._learning.lesson):
+            return None
+        holds = lesson.fits(self.analysis, self.pool.features) and self._learning.after == self.pool.earlier_lessons
+        return lesson if holds else self.new_lesson()
 
     def new_lesson(self) -> Lesson | None:
         """Learn from the verdicts on the included fields."""
@@ -118,12 +127,12 @@ class CaseState:
             )
         table = annotated(learnt, self.verdicts, np.arange(len(learnt)))
         table["confidence"] = np.where(decided, 1.0, table["confidence"])
-        for column in triage.positive.annotations if triage else ():
+        for column in self._main_calls:
             table.insert(list(table).index(f"{column}_automatic") + 1, f"{column}_learnt", learnt[column])
-        changed = self._differs(table := analysis.complete(table), pool.table)
+        changed = self._differs(table := analysis.complete(table), analysis.annotation_columns)
         table["decided_by"] = np.array([AUTOMATIC, LEARNT, READER], object)[np.where(decided, 2, changed)]
         table["reviewed"] = decided
-        table["corrected"] = table.pop(PAINTED) | decided & (changed | table[REJECTED])
+        table["corrected"] = table.pop(PAINTED) | decided & table[REJECTED] | self._overruled(table)
         table[DUPLICATE] = self._duplicates
         return table
 
@@ -135,9 +144,7 @@ class CaseState:
     @cached_property
     def figures(self) -> dict[str, Any]:
         """The analysis's own summary of the counted cells, and what follows from it."""
-        if not (findings := self.pool.findings(self.included)).figures:  # no field can be read
-            return {"notes": []}
-        summary = self.analysis.summarize(self.table[self.counted], findings)
+        summary = self.analysis.summarize(self.table[self.counted], self.pool.findings(self.included))
         return summary | self.analysis.case_figures(summary, self.details)
 
     @cached_property
@@ -157,21 +164,31 @@ class CaseState:
 
     @cached_property
     def _duplicates(self) -> Array:
-        """Of a cell's sightings, keep one that a person decided, or else a whole one, or else the first."""
-        pool, triage = self.pool, self.analysis.triage
+        """Of a cell's sightings, keep one that the image's edge does not cut, and among equals the first."""
+        pool = self.pool
         first, second = pool.twins[:, self.included[pool.field_numbers[pool.twins]].all(axis=0)]
-        merit = 2 * (triage.counts(pool.table) if triage else 1) + self.decided
+        is_cut = np.broadcast_to(pool.table.get("touches_border", False), len(pool.table))
         duplicates = np.zeros(len(pool.table), bool)
-        duplicates[np.where(merit[second] > merit[first], first, second)] = True
+        duplicates[np.where(is_cut[first] & ~is_cut[second], first, second)] = True
         return duplicates
 
-    def _differs(self, table: pd.DataFrame, automatic: pd.DataFrame) -> Array:
-        """Tell which rows of a table have other calls than the automatic ones of the same rows."""
-        columns = self.analysis.annotation_columns
-        return (
-            np.array([(table[name] != automatic[f"{name}_automatic"]).to_numpy(bool) for name in columns])
-            .any(axis=0)
-            .view(bool)
+    def _overruled(self, table: pd.DataFrame) -> Array:
+        """Tell which rows now have another call than the one that the reader was shown."""
+        overruled, rows = np.zeros(len(table), bool), list(self.shown)
+        now = table.iloc[rows][self.analysis.annotation_columns].to_dict("records")
+        overruled[rows] = [not self.shown[row].items() <= calls.items() for row, calls in zip(rows, now, strict=True)]
+        return overruled
+
+    @property
+    def _main_calls(self) -> list[str]:
+        triage = self.analysis.triage
+        return list(triage.positive.annotations) if triage else self.analysis.annotation_columns
+
+    @staticmethod
+    def _differs(table: pd.DataFrame, columns: list[str]) -> Array:
+        """Tell which rows have another call in any of these columns than their automatic one."""
+        return np.asarray(
+            np.any([(table[name] != table[f"{name}_automatic"]).to_numpy(bool) for name in columns], axis=0)
         )
 
     def _place(self, step: Verdicts | Painting, number: int | None) -> None:
@@ -182,4 +199,6 @@ class CaseState:
             earlier_step, earlier = self._latest.get(row, (step, cell))
             if (earlier.y, earlier.x) != (cell.y, cell.x) and earlier.annotations != cell.annotations:
                 self.unmatched.append((earlier_step, earlier, number))  # two cells of an earlier run may now be one
-            self.verdicts[row], self._latest[row] = {**self.verdicts.get(row, {}), **cell.annotations}, (step, cell)
+            self._latest[row], said = (step, cell), {**self.verdicts.get(row, {}), **cell.annotations}
+            for each in (row, *self.pool.twins_of(row)):
+                self.verdicts[each], self.shown[each] = said, self.shown.get(row, cell.shown)
