@@ -191,6 +191,16 @@ def test_names_stay_text(put):
         assert pd.read_csv(f"out/b.png.{table}.csv")["class"][0] == "'=<script>1"
 
 
+def test_one_image_unlike_many_equal_ones_is_flagged(tmp_path):
+    for number in range(12):
+        bands = np.repeat(np.uint8([20, 200]), [30, 10] if number else [10, 30]) * np.ones((40, 1), np.uint8)
+        bands[0, 0] += number
+        Image.fromarray(bands).save(tmp_path / f"{number}.png")
+    pc.run_batch(tmp_path, pc.Recipe("kmeans", {"n_clusters": 2}), tmp_path / "out", metrics=False)
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert re.findall(r">([^<>]*)</a></td><td>Far from the rest", page) == ["0.png"]
+
+
 def test_the_report_pools_by_folder(film, tmp_path):
     fields = {"one/a.png": film.image[:400], "one/b.png": film.image[400:], "two/a.png": film.image[:, :500]}
     for name, field in fields.items():

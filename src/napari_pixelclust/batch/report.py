@@ -17,7 +17,7 @@ from .jobs import share_column
 
 MAX_THUMBNAILS = 1000
 _OUTLIER_Z = 5  # robust standard deviations from the batch's median
-_MAD_TO_SIGMA = 1.4826  # for a normal distribution
+_MAD_TO_SIGMA, _MEAN_DEVIATION_TO_SIGMA = 1.4826, 1.2533  # for a normal distribution
 _MIN_IMAGES_FOR_OUTLIERS = 8
 _MAX_SHARES = 6
 
@@ -104,12 +104,11 @@ def _label_names(recipe: Recipe, rows: Sequence[Mapping[str, Any]]) -> dict[int,
 def _outliers(values: Any) -> Any:
     """Mark the outliers among `values`, (images,) with NaN where there is none, by the median absolute deviation."""
     finite = values[np.isfinite(values)]
-    sigma = _MAD_TO_SIGMA * np.median(np.abs(finite - np.median(finite)))
-    return (
-        (np.abs(values - np.median(finite)) > _OUTLIER_Z * sigma)
-        & (sigma > 0)
-        & (len(finite) >= _MIN_IMAGES_FOR_OUTLIERS)
-    )
+    median = np.median(finite)
+    deviations = np.abs(finite - median)
+    # Where most values are equal their median deviation is zero, so the mean stands in (Iglewicz and Hoaglin 1993).
+    sigma = _MAD_TO_SIGMA * np.median(deviations) or _MEAN_DEVIATION_TO_SIGMA * deviations.mean()
+    return (np.abs(values - median) > _OUTLIER_Z * sigma) & (len(finite) >= _MIN_IMAGES_FOR_OUTLIERS)
 
 
 def _histogram(title: str, values: Any) -> dict[str, Any]:

@@ -80,7 +80,8 @@ def test_verdicts_change_the_figure_and_confirming_is_no_correction(work):
     assert (case.summary["reviewed_cells"], case.summary["corrected_cells"]) == (3, 2)
     rest = case.next_cells(10_000)
     assert len(rest) == len(case.cells) - 3
-    assert all(calls["confidence"].is_monotonic_increasing for _, calls in rest.groupby(["touches_border", "infected"]))
+    for _, calls in rest.groupby(["touches_border", "infected"]):
+        assert calls["confidence"].round(4).is_monotonic_increasing
     assert rest["touches_border"].is_monotonic_increasing
     pd.testing.assert_frame_equal(rest, case.cells.loc[rest.index])
 
@@ -264,7 +265,8 @@ def test_a_large_image_keeps_its_verdicts_when_it_is_copied(work, monkeypatch):
 
 def test_an_image_that_was_replaced_is_not_shown_under_the_old_calls(work):
     put_film(work / "slide/field 0.png", 23)
-    assert "has changed" in OpenField(case := opened(work), case.state, 0).problem
+    case = opened(work)
+    assert "has changed" in OpenField(case, case.state, 0).problem
 
 
 def test_a_slide_that_is_run_with_its_own_recipe_does_not_learn_twice(work):

@@ -77,8 +77,8 @@ class Pool:
         table = analysis.with_automatic_calls(pd.concat(tables, ignore_index=True))
         for column in (REJECTED, PAINTED):  # only a field that was painted on has them
             table[column] = table[column].eq(True) if column in table else False
-        if analysis.triage and (column := analysis.triage.uncounted):  # a crop's cell counts although it fills the crop
-            table[column] &= ~np.array([field.findings.single_cell for field in fields])[self.field_numbers]
+        if analysis.triage and (cut := analysis.triage.uncounted):  # a crop's cell counts although it fills the crop
+            table[cut] &= ~np.array([field.findings.single_cell for field in fields])[self.field_numbers]
         table.insert(0, "file", np.array([field.file for field in fields], object)[self.field_numbers])
         self.table, self.centres = table, table[["y", "x"]].to_numpy(float)
         self._labels = table["label"].to_numpy()

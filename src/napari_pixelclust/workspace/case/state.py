@@ -57,7 +57,7 @@ class CaseState:
                 self._place(step, number)
 
     def verdict(self, row: int, annotations: Annotations) -> CellVerdict:
-        """Put a verdict on a row into its stored form. One that says nothing of the main call keeps that as it stands."""
+        """Put a verdict on a row into its stored form. Where it is silent on the main call, that stays as it is."""
         shown = {name: plain(self.table[name].iat[row]) for name in self.analysis.annotation_columns}
         y, x = self.pool.centres[row].tolist()
         return CellVerdict(
