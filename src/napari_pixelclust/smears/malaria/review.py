@@ -52,7 +52,7 @@ class FilmReview(CellReview):
         detections, automatic, cells = super()._detections(labels, touched), self.automatic, labels[CELLS]
         calls, hosts = detections.calls[TABLE], hosts_of(labels[PARASITES], cells)
         has_parasite = calls.index.isin(hosts)
-        changed = has_parasite != calls.index.isin(automatic.parasite_table["cell"])
+        changed = has_parasite != calls.index.isin(hosts_of(automatic.labels[PARASITES], automatic.cells))
         calls.loc[changed, "infected"], calls.loc[changed, "confidence"] = has_parasite[changed], 1.0
         calls["touches_border"] |= calls.index.isin(np.intersect1d(touched, self._cut_by_the_edge(cells)))
 
