@@ -208,8 +208,8 @@ def test_the_report_pools_by_folder(film, tmp_path):
         Image.fromarray(field).save(tmp_path / name)
     counts = pc.run_batch(tmp_path, pc.Recipe("malaria"), tmp_path / "out")["red_cells"]
     page = (tmp_path / "out/report.html").read_text("utf-8").replace(' class="number"', "").replace("\n", "")
-    assert re.search(f"<td>one</td><td>2</td><td[^<]* of {counts[0] + counts[1]} red cells", page)
-    assert re.search(f"<td>two</td><td>1</td><td[^<]* of {counts[2]} red cells", page)
+    assert re.search(f"<td>one</td><td[^<]* of {counts[0] + counts[1]} red cells[^<]*</td><td[^<]*>2 field", page)
+    assert re.search(f"<td>two</td><td[^<]* of {counts[2]} red cells[^<]*</td><td[^<]*>1 field", page)
 
 
 def test_frames_share_a_model_and_regions_do_not_cross_time(tmp_path):
