@@ -195,6 +195,7 @@ contributions:
     - labels+
     - image*
     - points*
+    - shapes*
     filename_extensions:
     - .pixelclust.zip
     display_name: analysis

@@ -1,7 +1,6 @@
 """Time the cervical analysis beside one scikit-learn fit on the same pixels."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.cluster import KMeans
 
 import napari_pixelclust as pc
 from benchmarks.common import fastest, table_row
-from training.cervical_data import CELL_SET, FIELD_SETS, read_sets
+from training.cervical.data import read_index
 
 
 def kmeans(image):
@@ -21,9 +20,10 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="the folder that holds the labelled sets")
     folder = parser.parse_args().data
     table_row("Set", "Megapixels", "Analysis, ms", "Slowest, ms", "`KMeans(3)` fit, ms", "Worst ratio", header=True)
-    for name in (*FIELD_SETS, CELL_SET):
-        images = sorted((each.image for each in read_sets(folder, [name])), key=np.size, reverse=True)
-        images, analyze = images[:: 1 + len(images) // 12], partial(pc.analyze_cervical, single_cell=name == CELL_SET)
+    for name in ("isbi2014", "bttfa", "cric", "herlev"):
+        images = [pc.read_image(folder / name / file).data for file in read_index(folder / name)["file"]]
+        images.sort(key=np.size, reverse=True)
+        images, analyze = images[:: 1 + len(images) // 12], pc.analyze_cervical
         analyze(images[0])
         ours, theirs = (1e3 * np.array([fastest(work, each, 0.5)[0] for each in images]) for work in (analyze, kmeans))
         size = np.median([each.shape[0] * each.shape[1] / 1e6 for each in images])

@@ -3,6 +3,7 @@ from qtpy.QtCore import QThreadPool
 
 from napari_pixelclust.algorithms.registry import registry
 from napari_pixelclust.gui.results.clustering_layers import report_of
+from napari_pixelclust.gui.results.link import link_of
 
 PATIENCE = 120_000  # milliseconds; kernels may have to compile
 
@@ -39,3 +40,11 @@ def press_run(viewer, qtbot):
         return viewer.layers[-1]
 
     return press
+
+
+@pytest.fixture
+def caught_up(qtbot):
+    def wait(layer):
+        qtbot.waitUntil(lambda: not link_of(layer).shown.measuring.busy, timeout=120_000)
+
+    return wait

@@ -59,6 +59,10 @@ class Presentation:
         Headings for columns whose names are long.
     ringed
         A boolean column. Its cells get a ring on the image.
+    overlapping
+        The title of a layer that shows the result's `outlines`, if the analysis has any.
+    guessed_if
+        For each column that may be a guess, the boolean column that says so. A guess must look like one.
     crop_diameters
         The side of a cell's picture in a gallery, in diameters of a typical cell.
     """
@@ -72,6 +76,8 @@ class Presentation:
     short_names: Mapping[str, str] = field(default_factory=dict)
     ringed: str | None = None
     scatter: Scatter | None = None
+    overlapping: str | None = None
+    guessed_if: Mapping[str, str] = field(default_factory=dict)
     crop_diameters: float = 2.0
 
     @property
@@ -83,6 +89,15 @@ class Presentation:
         for long, short in {**self.short_names, **_UNITS}.items():
             column = column.replace(long, short)
         return column
+
+    def guesses(self, table: pd.DataFrame) -> dict[str, str]:
+        """Return `guessed_if` with the names that the columns have in this table."""
+        return {with_unit(table, column): flag for column, flag in self.guessed_if.items()}
+
+
+def as_guess(value: float) -> str:
+    """Write a guessed value, to one figure."""
+    return f"≈ {float(f'{value:.1g}'):,g}"
 
 
 def with_unit(table: pd.DataFrame, column: str) -> str:

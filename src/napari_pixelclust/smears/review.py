@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from ..core.arrays import Array, Indices
+from ..core.arrays import Array, Floats, Indices
 from ..core.errors import InputError, require_known
 from .history import History, State
 from .imaging.objects import sizes_and_centres
@@ -192,6 +192,13 @@ class CellReview:
                     self._relabel(tuple(cell[(cell - core.mean(axis=0)) @ axis > 0].T), half)
                     if inherited:
                         self.verdicts[half] = inherited
+
+    def draw_outline(self, outline: Floats, label: int | None = None) -> int:
+        """Give a cell this whole outline, (n, 2) of rows and columns, and return its label.
+
+        Without `label`, it is the cell that the outline encloses.
+        """
+        raise InputError(f"The cells of {self.analysis.title!r} do not overlap. Paint them instead.")
 
     def undo(self) -> None:
         self.notice()

@@ -17,16 +17,7 @@ import napari_pixelclust as pc
 from napari_pixelclust.gui.dock.panel import DOCK_NAME
 from napari_pixelclust.gui.results.analysis_layers import analysis_of
 from napari_pixelclust.gui.results.clustering_layers import clustering_of, report_of
-from napari_pixelclust.gui.results.link import link_of
 from napari_pixelclust.pixels import inputs
-
-
-@pytest.fixture
-def caught_up(qtbot):
-    def wait(layer):
-        qtbot.waitUntil(lambda: not link_of(layer).shown.measuring.busy, timeout=120_000)
-
-    return wait
 
 
 @pytest.fixture
@@ -76,7 +67,7 @@ def test_three_corrections_give_the_right_parasitaemia_and_survive_reopening(vie
 
 @pytest.mark.parametrize("role", [0, 1, 2], ids=["classes", "nuclei", "cells"])
 def test_an_erased_nucleus_leaves_the_table_and_undo_brings_it_back(viewer, pap, caught_up, role):
-    layers = pc.analyze_layer(viewer.add_image(pap.image), "cervical", viewer)
+    layers = pc.analyze_layer(viewer.add_image(pap.image), "cervical", viewer)[:3]
     view, start = dock_of(viewer).analyses["cervical"], [layer.data.copy() for layer in layers]
     table = view.cells.frame
     for _, cell in table[:2].iterrows():

@@ -4,15 +4,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 from skimage import draw, measure
 
 import napari_pixelclust as pc
-from napari_pixelclust.sample_data.slide import Slide
 from napari_pixelclust.smears.analysis import analysis_methods
-from napari_pixelclust.smears.cervical.detection.outlines import RAYS, pixels_in, shapes_of
-from napari_pixelclust.smears.cervical.detection.seeds import find_seeds
 from napari_pixelclust.smears.cervical.measurements import solidity
 
 RATIO, FRACTION = "nucleus_to_cytoplasm_ratio", "nucleus_fraction_of_cell"
@@ -35,16 +31,6 @@ def true_cells_at(table, pap, zoom=1):
     return pap.cells[(table["y"] / zoom).astype(int), (table["x"] / zoom).astype(int)]
 
 
-def painted(shape, cells):
-    """Each cell is a place, its radius, and the places and radii of its nuclei."""
-    slide = Slide(shape, 0)
-    for place, radius, nuclei in cells:
-        slide.stain(slide.blob(np.array(place), radius, 0.05), (0.22, 0.13, 0.09), 1.0, 1)
-        for middle, nuclear_radius in nuclei:
-            slide.stain(slide.blob(np.array(middle), nuclear_radius, 0.04), (0.5, 0.55, 0.32), 1.0, 2)
-    return slide.photograph((240, 240, 236), 1.0)
-
-
 def test_it_finds_every_cell_and_tells_the_kinds_apart(smear, pap):
     assert sorted(true_cells_at(epithelial(smear), pap)) == list(range(1, pap.cells.max() + 1))
     leukocytes, count = ndimage.label((pap.classes == 2) & (pap.cells == 0))
@@ -60,7 +46,7 @@ def test_it_finds_every_cell_and_tells_the_kinds_apart(smear, pap):
 
 def test_the_ratios_of_free_cells_are_the_true_ones(smear, pap):
     free = epithelial(smear).query("not border_guessed")
-    assert len(free) >= 5
+    assert len(free) >= 10
     for (_, row), cell in zip(free.iterrows(), true_cells_at(free, pap), strict=True):
         _, cytoplasm, nucleus = np.bincount(pap.classes[pap.cells == cell], minlength=3)
         assert row[RATIO] == pytest.approx(nucleus / cytoplasm, rel=0.25)
@@ -80,15 +66,20 @@ def test_the_table_agrees_with_scikit_image(smear, pap):
     np.testing.assert_allclose(
         ours["chromatin_variation"], theirs["intensity_std"] / theirs["intensity_mean"], rtol=0.08
     )
-    cytoplasm = np.bincount(smear.cells[smear.classes == 1], minlength=len(ours) + 1)[ours["label"]]
-    np.testing.assert_array_equal(ours["cytoplasm_area_px"], cytoplasm)
-    np.testing.assert_allclose(ours[FRACTION], theirs["area"] / (theirs["area"] + cytoplasm))
+    cytoplasm = np.zeros(len(ours))
+    for label, outline in smear.outlines.items():
+        cytoplasm[label - 1] = np.sum(draw.polygon2mask(smear.cells.shape, outline) & (smear.nuclei != label))
+    np.testing.assert_allclose(ours["cytoplasm_area_px"], cytoplasm, rtol=0.002)
+    np.testing.assert_allclose(ours[FRACTION], theirs["area"] / (theirs["area"] + cytoplasm), rtol=0.002)
     np.testing.assert_array_equal(smear.nuclei, smear.cells * (smear.classes == 2))
 
 
 def test_enlarged_nuclei_are_ranked_first(smear, pap):
     enlarged = set(range(3, pap.cells.max() + 1, 6))
     assert set(true_cells_at(smear.table.nsmallest(len(enlarged), "review_rank"), pap)) == enlarged
+    ranked = epithelial(smear).sort_values("review_rank")["atypia"]
+    assert ranked.is_monotonic_decreasing
+    assert 1 > ranked.iloc[len(enlarged) - 1] > 0.5 > ranked.iloc[len(enlarged)] > 0
 
 
 @pytest.mark.parametrize("zoom", [0.45, 2.5])
@@ -117,23 +108,72 @@ def test_other_encodings_and_lamps_give_the_same_cells(smear, pap, change):
     assert dice(other.classes > 0, smear.classes > 0) > 0.97
 
 
-def test_guessed_borders_are_flagged_and_stay_out_of_the_summary():
-    cells = [((y, x), 60, [((y, x), 9)]) for y, x in ((100, 100), (30, 400), (300, 200), (300, 290))]
-    smear = pc.analyze_cervical(painted((420, 520), cells).image)
-    table = smear.table.sort_values("x")
-    assert table["touches_border"].tolist() == [False, False, False, True]
+def test_overlapping_cells_are_whole_and_a_cut_one_is_guessed(overlapping):
+    smear = pc.analyze_cervical(overlapping.image)
+    labels = [np.bincount(smear.nuclei[nucleus]).argmax() for nucleus in overlapping.nuclei]
+    table = smear.table.set_index("label").loc[labels]
+    assert sorted(smear.outlines) == sorted(labels)
+    for label, cell, nucleus in zip(labels, overlapping.cells, overlapping.nuclei, strict=True):
+        assert dice(draw.polygon2mask(cell.shape, smear.outlines[label]), cell) > 0.95
+        assert table[FRACTION][label] == pytest.approx(nucleus.sum() / cell.sum(), rel=0.15)
+    assert table["touches_border"].tolist() == table["border_guessed"].tolist() == [False, False, False, True]
     assert table["in_clump"].tolist() == [False, True, True, False]
-    assert smear.summary["cells_with_a_ratio"] == 1
-    assert smear.summary[f"p95_{RATIO}"] == table[RATIO].iloc[0] == pytest.approx(81 / (3600 - 81), rel=0.2)
+    assert table["ratio_reliability"].iloc[3] == 0
 
 
-def test_touching_nuclei_are_split():
+def test_no_median_is_given_for_fewer_than_ten_cells(overlapping):
+    smear = pc.analyze_cervical(overlapping.image)
+    assert smear.summary["cells_with_a_ratio"] == 3
+    assert np.isnan([value for name, value in smear.summary.items() if name.startswith(("median", "p9"))]).all()
+    assert [note.code for note in smear.notes] == ["few_cells"]
+
+
+def test_the_cells_of_a_heap_are_guessed(painted, rng):
+    places = [
+        (130 + 44 * row + rng.uniform(-6, 6), 130 + 44 * column + rng.uniform(-6, 6))
+        for row in range(4)
+        for column in range(4)
+    ]
+    image = painted((400, 400), [(place, 52, [(place, 9)]) for place in places]).image
+    flat = cv2.GaussianBlur(np.sqrt(image.mean(axis=2)), (0, 0), 1.5)
+    cells = epithelial(pc.analyze_cervical(flat, nucleus_diameter=18))
+    assert len(cells) >= 12
+    assert cells["border_guessed"].mean() > 0.5
+    assert cells["border_guessed"].tolist() == (cells["ratio_reliability"] < 0.5).tolist()
+
+
+def test_a_bare_nucleus_gets_no_glass_for_cytoplasm(painted):
+    cells = [((y, x), 65, [((y, x), 10)]) for y, x in ((80, 80), (80, 320), (320, 80))]
+    smear = pc.analyze_cervical(painted((400, 400), [*cells, ((290, 290), 16, [((290, 290), 17)])]).image)
+    assert smear.table.set_index("label")[FRACTION][smear.nuclei[290, 290]] > 0.65
+
+
+def test_a_cell_with_two_nuclei_is_one_cell(painted):
     others = [((y, x), 60, [((y, x), 10)]) for y, x in ((80, 80), (80, 320), (320, 80))]
-    smear = pc.analyze_cervical(
-        painted((400, 400), [*others, ((290, 290), 70, [((290, 280), 11), ((290, 301), 11)])]).image
-    )
-    assert smear.nuclei[290, 280] not in (0, smear.nuclei[290, 301])
-    assert smear.summary["epithelial_cells"] == 5
+    true = painted((400, 400), [*others, ((290, 290), 70, [((290, 278), 11), ((290, 303), 11)])])
+    smear = pc.analyze_cervical(true.image)
+    assert smear.nuclei[290, 278] == smear.nuclei[290, 303] > 0
+    assert smear.summary["epithelial_cells"] == 4
+    twin = smear.table.set_index("label").loc[smear.nuclei[290, 278]]
+    assert twin[FRACTION] == pytest.approx(true.nuclei[3].sum() / true.cells[3].sum(), rel=0.15)
+    assert twin["solidity"] > 0.9
+
+
+def test_atypia_does_not_follow_the_colour_of_the_stain(smear, pap):
+    ours = epithelial(smear)
+    for changed in (pap.image[..., ::-1], pap.image.mean(axis=2)):
+        other = pc.analyze_cervical(
+            np.ascontiguousarray(changed), nucleus_diameter=smear.summary["usual_nucleus_diameter_px"]
+        )
+        labels = other.nuclei[ours["y"].round().astype(int), ours["x"].round().astype(int)]
+        np.testing.assert_allclose(other.table.set_index("label")["atypia"][labels], ours["atypia"], atol=0.1)
+
+
+def test_each_nucleus_has_features_that_tell_the_kinds_apart(smear):
+    features, is_epithelial = smear.features.astype(float), (smear.table["kind"] == "epithelial").to_numpy()
+    assert len(features) == len(smear.table)
+    distances = np.linalg.norm(features[:, None] - features, axis=2) + np.diag(np.full(len(features), np.inf))
+    np.testing.assert_array_equal(is_epithelial[distances.argmin(axis=1)], is_epithelial)
 
 
 def test_a_black_surround_is_a_border_and_no_cell(pap):
@@ -190,7 +230,8 @@ def test_the_method_and_the_diameter_are_used(smear, pap):
     other = pc.analyze_cervical(pap.image, method="fcm", nucleus_diameter=20)
     assert other.summary["usual_nucleus_diameter_px"] == 20
     assert other.summary["epithelial_cells"] == smear.summary["epithelial_cells"]
-    assert not np.array_equal(other.nuclei, pc.analyze_cervical(pap.image, nucleus_diameter=20).nuclei)
+    default = pc.analyze_cervical(pap.image, nucleus_diameter=20)
+    assert not np.array_equal(other.classes, default.classes)
 
 
 @pytest.mark.parametrize(
@@ -223,25 +264,6 @@ def test_any_small_image_gives_a_consistent_result(height, width, channels, blur
     assert smear.classes.shape == (height, width)
     assert set(smear.table["label"]) == set(np.unique(smear.cells)) - {0} == set(np.unique(smear.nuclei)) - {0}
     assert smear.table[FRACTION].between(0, 1).all()
-
-
-@given(arrays(float, RAYS, elements=st.floats(6, 14)), st.floats(-5, 30), st.floats(-5, 30))
-def test_outlines_are_drawn_and_measured_as_scikit_image_does(radii, y, x):
-    turn = np.arange(RAYS) * 2 * np.pi / RAYS
-    outline = np.column_stack([y + 0.0137 + radii * np.sin(turn), x + 0.0171 + radii * np.cos(turn)]).astype(np.float32)
-    expected = np.flatnonzero(draw.polygon2mask((25, 28), outline))
-    assert len(np.setxor1d(pixels_in(outline, (25, 28)), expected)) <= 1
-    moments, shape = cv2.moments(outline), shapes_of(outline[None])
-    expected = abs(moments["m00"]), moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-    assert (shape.area[0], shape.y[0], shape.x[0]) == pytest.approx(expected, abs=1e-2)
-
-
-def test_seeds_are_the_components_of_each_level():
-    plane = np.zeros((60, 80), np.float32)
-    plane[draw.ellipse(30, 40, 14, 20)] = 0.2
-    plane[draw.disk((28, 35), 5)] = 0.6
-    seeds = find_seeds(plane, (np.arange(256) // 20).astype(np.uint8), 4, 50)
-    np.testing.assert_allclose(seeds[:, :4], [[28, 35, 4.7, 4.7], [30, 40, 20, 14]], atol=0.25)
 
 
 def test_solidity():

@@ -101,7 +101,7 @@ class AnalysisView(QWidget):
         cells = result.table.sort_values(list(presentation.order), ascending=list(presentation.order.values()))
         first = ["label", *(with_unit(cells, column) for column in presentation.first_columns)]
         for name, table in {**result.tables, TABLE: cells[[*first, *cells.columns.drop(first)]]}.items():
-            self.tables[name].show_frame(table)
+            self.tables[name].show_frame(table, presentation.guesses(table))
         figures = [(name, value) for name, value in result.summary.items() if name != "notes"]
         self.summary.show_frame(pd.DataFrame(figures, columns=["figure", "value"], dtype=object))
         with QSignalBlocker(self.colour_by):

@@ -1,21 +1,23 @@
 """A sortable view of a DataFrame. Only the rows in sight cost anything, so it serves thousands of cells."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from psygnal import Signal
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QTableView
 
+from ...smears.presentation import NOT_COUNTED, as_guess
 from .table import make_compact, shown
 
 
 class _FrameModel(QAbstractTableModel):
     def __init__(self, heading: Callable[[str], str]) -> None:
         super().__init__()
-        self.frame, self._heading = pd.DataFrame(), heading
+        self.frame, self._heading, self.guessed_if = pd.DataFrame(), heading, dict[str, str]()
 
     def replace(self, frame: pd.DataFrame) -> None:
         self.beginResetModel()
@@ -29,10 +31,17 @@ class _FrameModel(QAbstractTableModel):
         return len(self.frame.columns)
 
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ForegroundRole):
             return None
-        value = self.frame.iat[index.row(), index.column()]
-        if self.frame.columns[index.column()] == "figure":
+        value, column = self.frame.iat[index.row(), index.column()], self.frame.columns[index.column()]
+        is_guess = (
+            column in self.guessed_if and self.frame[self.guessed_if[column]].iat[index.row()] and pd.notna(value)
+        )
+        if role == Qt.ItemDataRole.ForegroundRole:
+            return QColor(NOT_COUNTED) if is_guess else None
+        if is_guess:
+            return as_guess(cast(float, value))
+        if column == "figure":
             return self._heading(str(value))
         return ("yes" if value else "") if isinstance(value, bool | np.bool_) else shown(value)
 
@@ -67,11 +76,12 @@ class FrameTable(QTableView):
         """In the order shown."""
         return self._model.frame
 
-    def show_frame(self, frame: pd.DataFrame) -> None:
-        """Show a table.
+    def show_frame(self, frame: pd.DataFrame, guessed_if: Mapping[str, str] | None = None) -> None:
+        """Show a table. A column in `guessed_if` is shown as a guess where its boolean column holds.
 
         The order and the widths that a person chose hold while the columns are the same.
         """
+        self._model.guessed_if = dict(guessed_if or {})
         same_columns = frame.columns.equals(self.frame.columns)
         self._model.replace(frame)
         if same_columns:

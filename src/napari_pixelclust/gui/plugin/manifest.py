@@ -59,7 +59,7 @@ def manifest_text() -> str:
         "writers": [
             {
                 "command": writer["id"],
-                "layer_types": ["labels+", "image*", "points*"],
+                "layer_types": ["labels+", "image*", "points*", "shapes*"],
                 "filename_extensions": [SUFFIX],
                 "display_name": "analysis",
             }

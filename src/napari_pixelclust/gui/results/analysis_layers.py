@@ -9,22 +9,24 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
-from napari.layers import Labels, Layer, Points
+from napari.layers import Labels, Layer, Points, Shapes
 from napari.utils.notifications import show_error
 
 from ...smears.imaging.crops import white_of
 from ...smears.presentation import MARKED, NOT_COUNTED, REJECTED_COLOR
-from ...smears.result import CLASSES, AnalysisResult
+from ...smears.result import CELLS, CLASSES, AnalysisResult
 from ...smears.review import CellReview
 from ...smears.verdicts import REJECTED
 from ...workspace.run import Run
 from ..inputs.image_source import ImageSource, pixel_size_of
 from ..napari_compat import edit_events, features_by_label, is_mid_stroke, recolour, replace_history
 from .link import link_of
+from .outline_shapes import OUTLINES, OutlineShapes
 from .run_layers import RunLayers
 
 _COLOUR_QUANTILES = [0.02, 0.98]  # the ends of the colour scale
 _SCREEN_PIXELS = 900  # an outline thinner than one of these vanishes when the field fits the screen
+_FILLED_OPACITY = 0.12  # of "cells" under whole outlines, where its own borders would mislead
 
 
 class AnalysisLayers(RunLayers[CellReview]):
@@ -52,6 +54,7 @@ class AnalysisLayers(RunLayers[CellReview]):
         self.result, self.colour_by, self.white = result or run.review.result(), colour_by, white_of(run.image)
         self._pixel_size = pixel_size_of(source)
         self._colors: dict[str, dict[int, str]] = {}
+        self._shapes: OutlineShapes | None = None
         self._showing = False
 
     @property
@@ -69,6 +72,10 @@ class AnalysisLayers(RunLayers[CellReview]):
         recolour(layers[CLASSES], {label: each.color for label, each in enumerate(presentation.classes, 1)})
         for role, outlines in presentation.outlines.items():
             layers[role] = Labels(labels[role], name=f"{name} {outlines.title}", opacity=1, **common)
+        is_flat = not self.review.outlines and not np.array_equal(labels[CELLS], labels[self.review.core])
+        if (title := presentation.overlapping) and not is_flat:  # as a result of release 0.1.0 is
+            layers[OUTLINES] = Shapes(ndim=2, name=f"{name} {title}", opacity=1, **common)
+            layers[CELLS].opacity = _FILLED_OPACITY
         if ringed := presentation.ringed:
             ring = {"face_color": "transparent", "border_color": MARKED, "border_width": 0.025}
             layers[ringed] = Points(ndim=2, name=f"{name} {ringed}", **ring, **common)
@@ -80,8 +87,11 @@ class AnalysisLayers(RunLayers[CellReview]):
         for role, layer in layers.items():
             self._adopt(role, layer)
             layer.metadata.update(self.run.recipe.settings())
-            if role in self.presentation.outlines and layer.contour != (width := self._outline_width()):
+            width = 0 if role == CELLS and OUTLINES in layers else self._outline_width()
+            if role in self.presentation.outlines and layer.contour != width:
                 layer.contour = width
+            if isinstance(layer, Shapes):
+                self._shapes = OutlineShapes(layer, self.act, 1.5 * width)
             if isinstance(layer, Labels):
                 replace_history(layer, partial(self.act, CellReview.undo), partial(self.act, CellReview.redo))
                 painted, redrawn = edit_events(layer)
@@ -95,6 +105,8 @@ class AnalysisLayers(RunLayers[CellReview]):
         for layer in self.layers.values():
             for emitter in edit_events(layer) if isinstance(layer, Labels) else ():
                 emitter.disconnect(self)
+        if self._shapes:
+            self._shapes.detach()
         self.layers.clear()
 
     def act(self, correction: Callable[[CellReview], Any]) -> None:
@@ -113,6 +125,8 @@ class AnalysisLayers(RunLayers[CellReview]):
                 layer.data, layer.features = ringed[["y", "x"]].to_numpy(), ringed
                 layer.size = self.presentation.crop_diameters * self.review.diameter
                 layer.selected_data, layer.editable = set(), False  # the rings only follow the table
+            elif role == OUTLINES and self._shapes:
+                self._shapes.show(self.result.outlines, dict(zip(table["label"], self.row_colors(CELLS), strict=True)))
             elif role in self.presentation.outlines:
                 layer.features = features_by_label(table)
                 if (colors := dict(zip(table["label"], self.row_colors(role), strict=True))) != self._colors.get(role):

@@ -17,7 +17,18 @@ from ..screening.refusal import Requirements
 from ..screening.specimen import Specimen
 from ..triage import Triage
 from ..verdicts import Verdict
-from .classes import DIAMETER_FIGURE, EPITHELIAL, FRACTION, INFLAMMATORY, NUCLEI, RATIO
+from .classes import (
+    ATYPIA,
+    BORDER_SEEN,
+    DIAMETER_FIGURE,
+    EPITHELIAL,
+    FRACTION,
+    GUESSED,
+    INFLAMMATORY,
+    NUCLEI,
+    RATIO,
+    RELIABILITY,
+)
 from .detection.detect import detect, no_cells
 from .measurements import complete, measure
 from .review import SmearReview
@@ -35,6 +46,7 @@ NucleusDiameter = Annotated[
 _EPITHELIAL = Verdict(EPITHELIAL, "E", {"kind": EPITHELIAL})
 _INFLAMMATORY = Verdict(INFLAMMATORY, "I", {"kind": INFLAMMATORY})
 _GUESSED_COLOR, _INFLAMMATORY_COLOR = "#3b78e7", "#00e5ff"
+_COUNTS = Verdict("ratio counts", "B", {"kind": EPITHELIAL, **BORDER_SEEN}, qualifies=False)
 
 
 def analyze_cervical(
@@ -62,7 +74,7 @@ def analyze_cervical(
     pixel_size : float or dict, optional
         Micrometres a pixel, or {"Y": ..., "X": ...}. Areas are then in µm².
     method : str
-        The name, from `methods`, of the clustering that proposes nuclei and parts cells from glass.
+        The name, from `methods`, of the clustering that parts glass, cytoplasm and nuclei.
     plane : int, optional
         Of a stack, the focal plane to analyse, counted from 0. By default the sharpest parts of all are fused.
     screen : bool
@@ -73,7 +85,7 @@ def analyze_cervical(
     Returns
     -------
     AnalysisResult
-        With `classes`, `nuclei`, `cells`, `table` and `summary`. See docs/cervical.md.
+        With `classes`, `nuclei`, `cells`, `outlines`, `table` and `summary`. See docs/cervical.md.
     """
     return CERVICAL.analyze(
         image,
@@ -92,7 +104,7 @@ def _nucleus_colors(table: pd.DataFrame, single_cell: bool) -> Any:
 
 
 def _cell_colors(table: pd.DataFrame, single_cell: bool) -> Any:
-    conditions = [table["kind"] != EPITHELIAL, table["border_guessed"]]
+    conditions = [table["kind"] != EPITHELIAL, table[GUESSED]]
     return np.select(conditions, [_INFLAMMATORY_COLOR, _GUESSED_COLOR], COUNTED)
 
 
@@ -111,8 +123,8 @@ CERVICAL = declare(
             Specimen.PAP_SMEAR, "nuclei", "nucleus_diameter", no_cells, min_diameter=6, max_blur=0.2, max_cut=0.205
         ),
         objects=(Objects(NUCLEI, "nucleus"), Objects(CELLS, "cell")),
-        default_calls={"kind": EPITHELIAL, "confidence": 1.0},
-        verdicts=(_EPITHELIAL, _INFLAMMATORY),
+        default_calls={"kind": EPITHELIAL, "confidence": 1.0, ATYPIA: np.nan, RELIABILITY: np.nan, GUESSED: True},
+        verdicts=(_EPITHELIAL, _INFLAMMATORY, _COUNTS),
         triage=Triage(_EPITHELIAL, _INFLAMMATORY, "Most atypical cells", rank="review_rank"),
         diameter=DIAMETER_FIGURE,
         side_by_side=(
@@ -126,18 +138,21 @@ CERVICAL = declare(
             figures={
                 "epithelial_cells": "Epithelial cells",
                 "inflammatory_cells": "Inflammatory cells",
+                "cells_with_a_ratio": "Ratios that count",
                 f"median_{RATIO}": "Median N/C ratio",
             },
-            first_columns=("kind", RATIO, FRACTION, "nucleus_area", "border_guessed"),
+            first_columns=("kind", ATYPIA, RATIO, FRACTION, RELIABILITY, "nucleus_area", GUESSED),
             order={"review_rank": True},
             short_names={RATIO: "N/C", FRACTION: "N/(N+C)"},
             scatter=Scatter(
                 x="nucleus_area",
                 y=RATIO,
                 query=f"kind == {EPITHELIAL!r}",
-                hollow="border_guessed",
+                hollow=GUESSED,
                 meaning="Epithelial cells. A hollow point's border is guessed.",
             ),
+            overlapping="outlines",
+            guessed_if=dict.fromkeys((RATIO, FRACTION, "cytoplasm_area"), GUESSED),
             crop_diameters=5,
         ),
     )

@@ -1,5 +1,6 @@
 """Convert between pixels and outlines. An outline is (n, 2) of y, x, and holds the pixels whose centre is inside it."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import cv2
@@ -16,9 +17,11 @@ _TOLERANCE = 0.2  # pixels by which dropping a corner may move it
 
 def box_of(outline: Floats, shape: Sequence[int], margin: int = 0) -> Box:
     """Return the box around an outline's pixels, widened by `margin`, within an image of this shape."""
-    top, left = (np.ceil(outline.min(axis=0)) - margin).clip(0, shape[:2]).astype(int).tolist()
-    bottom, right = (np.floor(outline.max(axis=0)) + 1 + margin).clip((top, left), shape[:2]).astype(int).tolist()
-    return np.s_[top:bottom, left:right]
+    rows, columns = (
+        slice(min(max(math.ceil(least) - margin, 0), side), min(max(math.floor(most) + 1 + margin, 0), side))
+        for least, most, side in zip(outline.min(axis=0).tolist(), outline.max(axis=0).tolist(), shape, strict=False)
+    )
+    return rows, columns
 
 
 def rasterize(outline: Floats, box: Box) -> Array:
@@ -28,9 +31,24 @@ def rasterize(outline: Floats, box: Box) -> Array:
     ends, lines = np.roll(starts, -1, axis=0), np.arange(height)[:, None]
     rows, edges = np.nonzero((starts[:, 0] <= lines) != (ends[:, 0] <= lines))
     (y, x), (down, across) = starts[edges].T, (ends - starts)[edges].T
-    crossings = np.zeros((height, width + 1), np.uint8)
-    np.add.at(crossings, (rows, np.ceil(x + (rows - y) * across / down).clip(0, width).astype(int)), 1)
-    return np.asarray(np.bitwise_xor.accumulate(crossings[:, :-1] & 1, axis=1)).view(bool)
+    crossings = np.sort(rows * width + np.ceil(x + (rows - y) * across / down).clip(0, width).astype(int))
+    runs = np.diff(crossings, prepend=0, append=height * width)  # outside and inside in turn
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
+
+
+def mask_of(outline: Floats, shape: Sequence[int]) -> Array:
+    """Return the mask of an outline on a whole image."""
+    mask, box = np.zeros(shape[:2], bool), box_of(outline, shape)
+    mask[box] = rasterize(outline, box)
+    return mask
+
+
+def dice_of(first: Floats, second: Floats) -> float:
+    """Return the Dice overlap of two outlines' pixels."""
+    both = np.vstack([first, second])
+    box = box_of(both, np.ceil(both.max(axis=0)).astype(int).clip(0) + 1)
+    one, other = rasterize(first, box), rasterize(second, box)
+    return 2 * int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one) + np.count_nonzero(other)), 1)
 
 
 def trace(heights: Array) -> Floats:

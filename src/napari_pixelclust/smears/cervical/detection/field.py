@@ -16,7 +16,6 @@ _MAP_PIXELS, _CROP_MAP_PIXELS = 48_000, 4_000
 _DARKEST = 0.004  # one step of an 8-bit image
 _BLACK, _UNSCANNED = 0.12, 0.02  # of the glass's brightness
 _LARGEST_BLACK = 150  # in squares of half a nucleus
-_FLARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +85,6 @@ class Field:
         scale = np.divide(small.shape[:2], self.photograph.shape)
         corner = [part.start - whole.start for part, whole in zip(window.box, self.photograph.box, strict=True)]
         return stretched(small, scale * corner, scale * window.shape, like.shape[:2])
-
-
-def darkness_of(transmitted: Array) -> Array:
-    """Like optical density, but levelling off at 1, where the camera's noise would take over."""
-    logs = cv2.log(transmitted * np.float32(1 / (1 + _FLARE)) + np.float32(_FLARE / (1 + _FLARE)))
-    return np.asarray(logs * np.float32(-0.6))
 
 
 def _lit(light: Array) -> Array:

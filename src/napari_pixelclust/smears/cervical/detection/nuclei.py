@@ -1,124 +1,122 @@
-"""Choose a field's nuclei among its candidates, and judge each beside the others."""
+"""Find, outline and judge the nuclei of a field."""
 
-import math
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ....core.arrays import Array, Floats
-from ....core.errors import FieldTooLargeError
-from ...imaging.classifier import Classifier
 from ...imaging.illumination import grey_of
-from ...imaging.objects import distance_transform, gaussian_blur
-from .candidates import Candidates, best_apart, find_candidates
-from .classifiers import Classifiers
-from .features import GLASS_DARKNESS
-from .field import Field, darkness_of
-from .outlines import at_half_height, shapes_of
+from ...imaging.objects import erode, gaussian_blur
+from .finder import FINDER_FEATURES, find_nuclei
+from .judge import FINDER_SHARE, JUDGE_FEATURES, judge_nuclei
+from .networks import ALL_VIEWS
+from .nucleus_shapes import outline_nuclei, refine_nuclei
+from .resampled import Resampled
+from .shapes import Shape, places_of
+from .stain import snapped_to_stain
 
-DIAMETER = 12
-TILE_ALIGNMENT = 4 * DIAMETER
-MAX_NUCLEUS_SQUARES = 400**2  # the field's area over a nucleus's diameter squared; memory grows with it
-_BENEFIT_OF_DOUBT = 1.0  # in log odds: an abnormal cell that is lost, or taken for a leukocyte, costs most
-_LARGEST_LEUKOCYTE = 1.5  # its nucleus, in usual diameters
-_RELATIVE = ("darkness", "contrast", "steepness", "grain", "red inside", "blue inside")
-_SPANS = ((4, 20), (8, 20), (8, 20), (8, 13))
-
-
-class Examination(NamedTuple):
-    """A field's darkness where a usual nucleus is `DIAMETER` pixels across, before any fitted weight is used."""
-
-    colour: Array
-    candidates: Candidates
-
-
-def standard_zoom(diameter: float) -> float:
-    """The diameter is rounded by under 2 %, so that the two grids meet every `TILE_ALIGNMENT` resized pixels."""
-    precision = 2.0 ** max(-2, math.floor(math.log2(diameter)) - 5)
-    return DIAMETER / (round(diameter / precision) * precision)
+# The chances that a call needs. The first is low, since a lost abnormal cell costs more than a spare row, and since
+# the training fields leave many epithelial nuclei unmarked.
+MIN_EPITHELIAL, MIN_NUCLEUS = 0.2, 0.75
+MIN_EPITHELIAL_NUCLEUS = 0.65  # that what passes as epithelial is a nucleus at all, and not a fold
+MIN_EDGE_DISTANCE = 0.35  # of a nucleus's centre, in its diameters; nearer, too little of it is in view
+BENEFIT_OF_DOUBT = 0.6  # the share of its log odds of being abnormal, from -1 to 2, by which a nucleus is kept
+# Where most epithelial nuclei are plain to see, the bar rises to this far short of their log odds, up to a limit. A
+# nucleus is spared that if its log odds of being abnormal are high, or the doubt in its outline is low.
+MAX_SHORTFALL, MAX_BAR, CLEARLY_ABNORMAL, CLEAR_OUTLINE = 2.5, 1.0, 1.0, 0.08
+WORTH_A_SECOND_LOOK = 0.05  # the finder's chance of an epithelial nucleus
+MAX_SHARED = 0.5  # of a nucleus's pixels; with more of them in a surer one, it is that one again
+CROP_STARTS = (0.12, 0.4)  # the diameters of a small and of a large nucleus, over that of its cell
+FEATURES = JUDGE_FEATURES + FINDER_FEATURES + 3
+_SUREST = 1e-4
 
 
-def standard_colour(field: Field, diameter: float) -> Array:
-    return darkness_of(field.passing(field.photograph.light_on_grid(standard_zoom(diameter))))
+class Nuclei(NamedTuple):
+    """Outlined nuclei and the calls on them.
+
+    Attributes
+    ----------
+    epithelial, nucleus
+        (n,): the log odds by which each passes as epithelial, and as a nucleus of any kind.
+    abnormal
+        (n,): the judge's log odds.
+    features
+        (n, features): what the networks saw.
+    """
+
+    shapes: list[Shape]
+    epithelial: Floats
+    nucleus: Floats
+    abnormal: Floats
+    features: Array
+
+    def where(self, rows: Array) -> "Nuclei":
+        """Take these rows, given as numbers."""
+        return Nuclei([self.shapes[row] for row in rows], *(column[rows] for column in self[1:]))
+
+    @property
+    def confidence(self) -> Floats:
+        """From 0.5 to 1, in the weaker of the two calls."""
+        return np.asarray(expit(np.minimum(np.abs(self.epithelial), self.nucleus)))
 
 
-def examine(field: Field, diameter: float, method: str, levels: Sequence[Array] = ()) -> Examination:
-    """A tile is given the `levels` of its region."""
-    if not levels and math.prod(field.photograph.shape) > MAX_NUCLEUS_SQUARES * diameter**2:
-        raise FieldTooLargeError(
-            f"With nuclei of {diameter:.0f} pixels, the image has room for over {MAX_NUCLEUS_SQUARES:,} of them. "
-            "Analyse it in parts, with tiled=True or as a batch, or set nucleus_diameter if that size is wrong."
-        )
-    colour = standard_colour(field, diameter)
-    return Examination(colour, find_candidates(colour, method, _SPANS, levels))
-
-
-def judged_nuclei(colour: Array, shortlist: Candidates, classifiers: Classifiers) -> tuple[Array, Array, Floats]:
-    """Outlines from the top of the image down, whether each is epithelial, and the confidence in that call."""
-    outlines, features = shortlist
-    if not len(outlines):
-        return outlines, np.empty(0, bool), np.empty(0)
-    nucleus, epithelial = classifiers.nucleus(features) + _BENEFIT_OF_DOUBT / 2, classifiers.epithelial(features)
-    epithelial += _BENEFIT_OF_DOUBT * np.where(features["size"] > 0, 1, 1 - features["glass around"])
-    epithelial += 6 * (features["size"] - math.log(_LARGEST_LEUKOCYTE)).clip(0)
-    kept = np.flatnonzero(nucleus > 0)
-    kept = kept[np.argsort(outlines[kept, :, 0].mean(axis=1), kind="stable")]
-    return (
-        at_half_height(grey_of(colour), outlines[kept]),
-        epithelial[kept] > 0,
-        expit(np.minimum(nucleus, np.abs(epithelial))[kept]),
+def nuclei_of_field(resampled: Resampled, density: Array, zoom: float, method: str) -> Nuclei:
+    """Return the nuclei, surest first. `density` is the lit part's, resized by `zoom` to the standard size."""
+    pyramid, weights, peaks = resampled.pyramid, resampled.weights, find_nuclei(density, resampled.weights)
+    centres, diameters = (peaks.centres + 0.5) / zoom - 0.5 + pyramid.corner, peaks.diameters / zoom
+    shapes = outline_nuclei(pyramid, centres, diameters, weights)
+    # The finder's size holds the second window back, or an outline could grow from the nucleus to a dark cell.
+    again, first = np.flatnonzero(peaks.epithelial > WORTH_A_SECOND_LOOK), places_of(shapes)
+    second = outline_nuclei(pyramid, first[again, :2], np.sqrt(first[:, 2] * diameters)[again], weights, 2)
+    for row, shape in zip(again, second, strict=True):
+        shapes[row] = shape
+    places = places_of(shapes)
+    judged = judge_nuclei(pyramid, places, resampled.diameter, weights, 2)
+    nucleus, epithelial = FINDER_SHARE * logit(np.clip([peaks.nucleus, peaks.epithelial], _SUREST, 1 - _SUREST))
+    nucleus, epithelial = nucleus + judged.nucleus, epithelial + judged.epithelial
+    features = np.column_stack([judged.features, peaks.features, nucleus, epithelial, np.log(places[:, 2] * zoom)])
+    epithelial = epithelial + BENEFIT_OF_DOUBT * (judged.abnormal + 1).clip(0, 3) - logit(MIN_EPITHELIAL)
+    nucleus = nucleus - logit(np.where(epithelial > 0, MIN_EPITHELIAL_NUCLEUS, MIN_NUCLEUS))
+    if (passed := epithelial[(epithelial > 0) & (nucleus > 0)]).size:
+        bar = np.clip(np.quantile(passed, 0.6) - MAX_SHORTFALL, 0, MAX_BAR)
+        is_spared = (judged.abnormal > CLEARLY_ABNORMAL) | (np.array([shape.doubt for shape in shapes]) < CLEAR_OUTLINE)
+        epithelial = np.where((epithelial < bar) & ~is_spared, epithelial - bar, epithelial)
+    in_box = places[:, :2] - pyramid.corner + 0.5
+    is_in_view = np.minimum(in_box, pyramid.shape - in_box).min(axis=1) > MIN_EDGE_DISTANCE * places[:, 2]
+    order = np.argsort(-epithelial, kind="stable")
+    found = Nuclei(shapes, epithelial, nucleus, judged.abnormal, features).where(
+        order[((nucleus > 0) & is_in_view)[order]]
     )
+    count = np.count_nonzero(found.epithelial > 0)
+    return found._replace(shapes=snapped_to_stain(resampled, found.shapes[:count], method) + found.shapes[count:])
 
 
-def best_outlines(found: Examination, classifier: Classifier) -> Candidates:
-    """Those that do not overlap, with their score, and the support of the others in the same place."""
-    scores, every = classifier(found.candidates.features), shapes_of(found.candidates.outlines)
-    kept, places = best_apart(found.candidates.outlines, scores, found.colour.shape), np.column_stack(every[:2])
-    outlines, features = found.candidates.where(kept)
-    distances, others = KDTree(places).query(places[kept], 12)
-    agreeing = (distances < 0.2 * every.diameter[kept, None]) * np.append(expit(scores), 0)[others]
-    return Candidates(outlines, features | {"score": scores[kept], "support": np.log(agreeing.sum(axis=1))})
+def nucleus_of_crop(resampled: Resampled, cell: Shape, rough: Shape, method: str) -> Nuclei:
+    """Outline and judge the nucleus of a crop's cell, which is taken as epithelial.
+
+    The search starts from a `rough` outline, and from the darkest spot of the cell. The clearest outline wins.
+    """
+    pyramid, weights = resampled.pyramid, resampled.weights
+    darkness = gaussian_blur(grey_of(pyramid.cut(cell.window)), 1.5) * erode(cell.log_odds > 0, 4)
+    darkest = cell.window.to_image(np.array(np.unravel_index(darkness.argmax(), darkness.shape), float))
+    starts = np.array([(*rough.centre, rough.diameter), *((*darkest, share * cell.diameter) for share in CROP_STARTS)])
+    shapes = refine_nuclei(pyramid, outline_nuclei(pyramid, starts[:, :2], starts[:, 2], weights), weights, 2)
+    shapes = refine_nuclei(pyramid, [min(shapes, key=lambda shape: shape.doubt)], weights, ALL_VIEWS)
+    judged = judge_nuclei(pyramid, places_of(shapes), resampled.diameter, weights, ALL_VIEWS)
+    sureness = -logit(np.clip([shapes[0].doubt], _SUREST, 0.49))
+    features = np.zeros((1, FEATURES), np.float32)  # the finder has not seen it
+    features[:, :JUDGE_FEATURES] = judged.features
+    return Nuclei(snapped_to_stain(resampled, shapes, method), sureness, sureness, judged.abnormal, features)
 
 
-def usual_nucleus(best: Candidates) -> dict[str, float]:
-    """The diameter and the stain of the convincing outlines."""
-    weights = expit(best.features["score"]) ** 2
-    diameter = _middle(np.append(shapes_of(best.outlines).diameter, DIAMETER), np.append(weights, 1))
-    stain = {name: _middle(best.features[name], weights) if len(weights) else 0.0 for name in _RELATIVE}
-    return stain | {"diameter": diameter}
-
-
-def _middle(values: Floats, weights: Floats) -> float:
-    """The mean of the middle fifth. A median would jump between two kinds of cell that are about as many."""
-    order = np.argsort(values)
-    shares = np.diff((np.cumsum(weights[order]) / weights.sum()).clip(0.4, 0.6), prepend=0.4)
-    return float(np.average(values[order], weights=shares))
-
-
-def in_context(colour: Array, best: Candidates, usual_ones: Mapping[str, float]) -> Candidates:
-    """With measures that compare each outline with the usual nucleus, and with its neighbours."""
-    outlines, features = best
-    if not len(outlines):
-        return Candidates(outlines, {})
-    shapes, chances, (height, width) = shapes_of(outlines), expit(features["score"]), colour.shape[:2]
-    places, sizes, usual = np.column_stack(shapes[:2]), shapes.diameter, usual_ones["diameter"]
-    context = {"size": np.log(sizes / usual), "odd size": np.abs(np.log(sizes / usual))}
-    context |= {f"{name}, relative": features[name] - usual_ones[name] for name in _RELATIVE}
-
-    distances, others = KDTree(places).query(places, range(2, 14))
-    distances, rivals = distances / usual, np.append(chances, 0)[others]
-    for reach in (1.3, 2.5, 5):
-        context[f"nuclei within {reach}"] = np.log1p((rivals * np.exp(-((distances / reach) ** 2))).sum(axis=1))
-    context["better nearby"] = ((rivals - chances[:, None]).clip(0) * np.exp(-((distances / 3) ** 2))).max(axis=1)
-    rows, columns = (
-        middle.round().astype(int).clip(0, side - 1) for middle, side in zip(shapes[:2], (height, width), strict=True)
-    )
-    from_glass = distance_transform(gaussian_blur(grey_of(colour), 1) > GLASS_DARKNESS)
-    context["depth"] = np.log(from_glass[rows, columns].clip(1, 5 * usual) / usual)
-    context["from the edge"] = (np.minimum(places + 0.5, [height, width] - places - 0.5).min(axis=1) / sizes).clip(
-        0, 1.5
-    )
-    return Candidates(outlines, features | context)
+def painted(shapes: list[Shape], image_shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """Label the pixels of nuclei, which come surest first, from 1. Also returns the rows that got a label."""
+    labels, kept = np.zeros(image_shape, np.min_scalar_type(len(shapes))), []
+    for row, shape in enumerate(shapes):
+        box, log_odds = shape.in_image(image_shape)
+        free = (log_odds > 0) & (labels[box] == 0)
+        if np.count_nonzero(free) > (1 - MAX_SHARED) * np.count_nonzero(log_odds > 0):
+            kept.append(row)
+            labels[box][free] = len(kept)
+    return labels, np.array(kept, int)
