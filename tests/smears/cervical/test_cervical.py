@@ -9,6 +9,10 @@ from skimage import draw, measure
 
 import napari_pixelclust as pc
 from napari_pixelclust.smears.analysis import analysis_methods
+from napari_pixelclust.smears.cervical.detection.calibration import reliability_evidence
+from napari_pixelclust.smears.cervical.detection.cells import reliability_of
+from napari_pixelclust.smears.cervical.detection.field import Field
+from napari_pixelclust.smears.cervical.detection.resampled import Resampled
 from napari_pixelclust.smears.cervical.measurements import solidity
 
 RATIO, FRACTION = "nucleus_to_cytoplasm_ratio", "nucleus_fraction_of_cell"
@@ -146,6 +150,15 @@ def test_a_bare_nucleus_gets_no_glass_for_cytoplasm(painted):
     cells = [((y, x), 65, [((y, x), 10)]) for y, x in ((80, 80), (80, 320), (320, 80))]
     smear = pc.analyze_cervical(painted((400, 400), [*cells, ((290, 290), 16, [((290, 290), 17)])]).image)
     assert smear.table.set_index("label")[FRACTION][smear.nuclei[290, 290]] > 0.65
+
+
+def test_a_cell_as_small_as_a_leukocyte_has_no_ratio_that_counts(painted):
+    smear = pc.analyze_cervical(painted((200, 300), [((100, 90), 65, [((100, 90), 10)])]).image, nucleus_diameter=20)
+    resampled = Resampled.of(Field.of(np.ones((200, 300))), 20)
+    sure = reliability_evidence(*np.array([[1.0, 0, 0, 1]] * 2).T)
+    whole = smear.outlines[1]
+    tiny = (whole - (100, 90)) / 6 + (100, 90)
+    np.testing.assert_allclose(reliability_of(resampled, sure, [whole, tiny], False), [1, 0], atol=0.01)
 
 
 def test_a_cell_with_two_nuclei_is_one_cell(painted):

@@ -16,6 +16,7 @@ from .shapes import Shape, places_of
 
 VIEWS = 2
 MAX_CUT = 0.6  # the length along which a cell may meet the image's edge, in its diameters; a disk then lacks 5 %
+MIN_CELL_SIZE = 1.4  # in diameters of a usual nucleus; anything smaller may be a leukocyte or a bare nucleus
 # Two nuclei share a cell if they are alike and close, and each is given the same outline.
 TWIN_DICE, TWIN_DOUBT, TWIN_DISTANCE, TWIN_SIZES = 0.88, 0.15, 1.6, 1.35
 
@@ -40,7 +41,7 @@ def cells_of(resampled: Resampled, nuclei: Floats, chosen: Sequence[int] | None 
 
 
 def reliability_of(resampled: Resampled, evidence: Evidence, outlines: Sequence[Floats], single_cell: bool) -> Floats:
-    """Return the chance that each ratio is right. It is 0 for a cell of which much lies beyond a field."""
+    """Return the chance that each ratio is right. In a field it is 0 for a cell that is cut off or tiny."""
     chances = calibrated("reliability", evidence, resampled.weights)
     if single_cell:  # a crop is cut along its cell
         return chances
@@ -48,7 +49,8 @@ def reliability_of(resampled: Resampled, evidence: Evidence, outlines: Sequence[
     boxes = (box_of(outline, outside.shape, 1) for outline in outlines)
     cuts = [_cut_length(outline, outside[box], box) for outline, box in zip(outlines, boxes, strict=True)]
     diameters = 2 * np.sqrt(np.array([area_of(outline) for outline in outlines]) / np.pi)
-    return np.where(np.array(cuts) <= MAX_CUT * diameters, chances, 0)
+    is_large = diameters >= MIN_CELL_SIZE * (resampled.diameter or 0)
+    return np.where(is_large & (np.array(cuts) <= MAX_CUT * diameters), chances, 0)
 
 
 def _cut_length(outline: Floats, outside: Array, box: Box) -> int:
