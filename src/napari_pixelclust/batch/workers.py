@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -92,6 +93,8 @@ def _map_locally(
 def _pool(count: int) -> Any:
     import loky  # unlike multiprocessing, it does not run the user's script again
 
+    # Compiling kernels grows a worker, which loky takes for a leak. Its restart loses no work.
+    warnings.filterwarnings("ignore", "A worker was restarted", UserWarning, "loky")
     return loky.ProcessPoolExecutor(count, initializer=_init_worker, initargs=(os.getpid(),))
 
 

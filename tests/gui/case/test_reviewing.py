@@ -103,6 +103,22 @@ def test_from_a_folder_to_a_report_with_a_kill_in_the_middle(
     assert pd.read_csv(work / "done.cells.csv")["reviewed"].sum() == 9
 
 
+def test_a_page_without_verdicts_takes_in_the_cells_of_later_fields(slide_of, review):
+    work = slide_of("cervical")
+    later = sorted((work / "slide").glob("*.png"))[1:]
+    for path in later:
+        path.rename(work / path.name)
+    panel = review(work / "slide", "cervical")
+    for path in later:
+        (work / path.name).rename(path)
+    pc.run_batch(work / "slide", pc.Recipe("cervical"), work / "slide/pixelclust-cervical")
+    panel.act(panel.case.updating_from(pc.open_cases(work / "slide/pixelclust-cervical")["slide"]))
+    first, *rest = review.settled().gallery.page
+    useful = [(cell.file, cell.label) for cell in panel.case.next_cells(len(rest) + 1).itertuples()]
+    assert rest == [cell for cell in useful if cell != first][: len(rest)]
+    assert {file for file, _ in rest} - {first[0]}
+
+
 def test_dropped_results_open_and_a_page_of_look_alikes_takes_one_key(slide_of, review, qtbot):
     work, content, native = slide_of(), QMimeData(), review.widget.native
     content.setUrls([QUrl.fromLocalFile(str(work / "out"))])

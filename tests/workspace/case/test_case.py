@@ -406,6 +406,15 @@ def test_a_pap_smear_leads_with_the_most_atypical_cells_of_all_fields(slide_of):
     assert case.summary["epithelial_cells"] == len(epithelial) - 1
 
 
+def test_a_lesson_hides_no_atypical_cell(slide_of):
+    case = opened(slide_of("cervical"))
+    leading = case.next_cells(12)
+    case.set_many((cell.file, cell.label, {"kind": "inflammatory"}) for cell in leading[:8].itertuples())
+    case.learn()
+    assert case.summary["learnt_cells"] > 0
+    assert set(leading.index[8:]) <= set(case.next_cells(16).index)
+
+
 def test_a_whole_slide_is_a_case_of_its_own(work, film, monkeypatch):
     monkeypatch.setattr(limits, "LARGE_VALUES", 2_000_000)
     tifffile.imwrite(work / "slide/scan.tif", np.hstack([film.image, film.image[::-1]]), tile=(256, 256))

@@ -30,7 +30,7 @@ _BUTTONS_IN_A_ROW = 4
 
 
 class CaseGallery(QWidget):
-    """The page in view holds still. Only the cells that follow it are reordered.
+    """A page that is being decided holds still. Only the cells that follow it are reordered.
 
     Attributes
     ----------
@@ -109,11 +109,15 @@ class CaseGallery(QWidget):
         total = f"{len(listed):,}{'+' * (len(listed) >= _MAX_LISTED)}"
         self.counter.setText(f"{kind}{self._start + 1}–{self._start + len(rows)} of {total}" if rows else "No cells")
 
-    def reorder(self) -> None:
-        """Put the cells that are now the most useful after the page."""
+    def reorder(self, has_new_fields: bool) -> None:
+        """Put the cells that are now the most useful after the page.
+
+        A page that has no verdict yet takes in the cells of new fields, after its selected one.
+        """
         if self.view.currentText() == USEFUL:
             state, listed = self._case.state, self._kinds[0]
-            passed = listed[: self._start + len(self.page)]
+            refills = has_new_fields and not state.decided[self._rows(self.page)].any()
+            passed = listed[: self._start + (self.crops.row_after_selection() if refills else len(self.page))]
             self._kinds = [list(dict.fromkeys([*passed, *self._list(USEFUL, state, 0)[0]]))]
         self.redraw()
         if not self.crops.selected():

@@ -100,7 +100,7 @@ class CasePanel(QWidget):
         self.details.follow_case()
         self._show_plot()
         if before and (state.pool, state.reasons, state.lesson) != (before.pool, before.reasons, before.lesson):
-            self.gallery.reorder()
+            self.gallery.reorder(len(state.pool.fields) > len(before.pool.fields))
         else:
             self.gallery.redraw()
         self.loading.request()

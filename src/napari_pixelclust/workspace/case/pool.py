@@ -80,7 +80,7 @@ class Pool:
         if analysis.triage and (cut := analysis.triage.uncounted):  # a crop's cell counts although it fills the crop
             table[cut] &= ~np.array([field.findings.single_cell for field in fields])[self.field_numbers]
         table.insert(0, "file", np.array([field.file for field in fields], object)[self.field_numbers])
-        self.table, self.centres = table, table[["y", "x"]].to_numpy(float)
+        self.table, self.centres = analysis.complete(table), table[["y", "x"]].to_numpy(float)
         self._labels = table["label"].to_numpy()
         self.numbers = {field.file: number for number, field in enumerate(fields)}
         self._rows_at: dict[tuple[int, float, float], int | None] = {}

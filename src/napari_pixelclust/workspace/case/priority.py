@@ -20,8 +20,11 @@ def most_useful(state: CaseState) -> Indices:
     rows = np.flatnonzero(state.counted & ~state.decided)
     if not triage:
         return rows[np.argsort(table["confidence"].to_numpy()[rows], kind="stable")]
-    log_odds = triage.log_odds(table)
-    order = table[triage.rank].to_numpy() if triage.rank else np.maximum(log_odds / _POSITIVE_DOUBT, -log_odds)
+    if triage.rank:  # a lesson may bring a cell forward, but must not hide one that the analysis ranked high
+        order = np.minimum(table[triage.rank].to_numpy(), state.pool.table[triage.rank].to_numpy())
+    else:
+        log_odds = triage.log_odds(table)
+        order = np.maximum(log_odds / _POSITIVE_DOUBT, -log_odds)
     return rows[np.lexsort([order[rows], ~triage.counts(table)[rows]])]
 
 
