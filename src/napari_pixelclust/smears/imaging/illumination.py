@@ -50,16 +50,17 @@ def glass_level(logs: Array, lit: Array) -> Array:
     """
     rows, columns = glass_lattice(lit.shape)
     logs, lit = (plane.take(rows, axis=0).take(columns, axis=1) for plane in (logs, lit))
-    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in lit.shape), indexing="ij")
-    terms = np.stack([y**i * x**j for i in range(4) for j in range(4 - i)], axis=-1)
+    y, x = (np.linspace(-1, 1, side) ** np.arange(4)[:, None] for side in lit.shape)
+    terms = np.array([np.outer(y[i], x[j]).ravel() for i in range(4) for j in range(4 - i)])
     ridge = np.diag([1e-9] + [2e-4] * 9)  # keeps the surface level where cells hide all the glass
 
     glass = lit = lit if lit.any() else ~lit
+    values = logs.reshape(-1, 3).astype(float)
     for _ in range(5):
-        known, values = terms[glass], logs[glass]
-        weights = np.linalg.solve(known.T @ known + ridge * max(len(known), 1), known.T @ values)
-        surface = (terms @ weights).astype(np.float32)
-        darkness = (surface - logs) @ np.full(3, 1 / 3, np.float32)
+        known = terms * glass.ravel()
+        weights = np.linalg.solve(known @ terms.T + ridge * max(np.count_nonzero(glass), 1), known @ values)
+        surface = (terms.T @ weights).astype(np.float32).reshape(logs.shape)
+        darkness = grey_of(surface - logs)
         glass = lit & (darkness <= _GLASS_DEVIATIONS * darkness[glass].std() + _GLASS_TOLERANCE)
     weight = glass.astype(np.float32)
     reach = math.sqrt(lit.size) / 24

@@ -29,10 +29,10 @@ def measure(detections: Detections, unit: AreaUnit) -> dict[str, pd.DataFrame]:
         object_table(detections.labels[name], (calls := detections.calls[table]).index, unit).join(calls, on="label")
         for name, table in ((CELLS, TABLE), (PARASITES, PARASITE_TABLE))
     )
-    area, by_cell = f"area_{unit.suffix}", parasites.groupby("cell")
-    totals = {"parasites": by_cell.size(), f"parasite_{area}": by_cell[area].sum()}
-    for name, values in totals.items():
-        cells.insert(list(cells).index("touches_border"), name, values.reindex(cells["label"], fill_value=0).to_numpy())
+    area, labels, hosts = f"area_{unit.suffix}", cells["label"].to_numpy(int), parasites["cell"].to_numpy(int)
+    for name, sizes in {"parasites": None, f"parasite_{area}": parasites[area].to_numpy()}.items():
+        totals = np.bincount(hosts, sizes, labels.max(initial=0) + 1)[labels]
+        cells.insert(list(cells).index("touches_border"), name, totals.astype(int if sizes is None else sizes.dtype))
     return {TABLE: cells, PARASITE_TABLE: parasites}
 
 

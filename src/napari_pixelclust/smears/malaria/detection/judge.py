@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 
 from ....core.arrays import Array, Floats, Indices
 from ...imaging.network import run_network
@@ -21,8 +21,8 @@ OTHER_CALLS = [CLEAN, WHITE_CELL, DEBRIS]
 # Azure absorbs red, so it looks blue; chromatin absorbs green, so it looks purple.
 _TINTS = np.array([[1, 0, -1], [-0.5, 1, -0.5]])
 _TYPICAL_DENSITY = 0.15  # a parasite's tint grows more slowly than its host's density
-_CLEARLY_CLEAN = -2.5  # log odds below which one view of a cell is enough
-_CLEARLY_INFECTED = 3.5
+_CLEARLY_CLEAN = -1.2  # log odds below which one view of a cell is enough
+_CLEARLY_INFECTED = 3.2
 _HEAVY_INFECTION, _MIN_OTHERS = 0.4, 3  # a share of the cells, and a number of them
 
 
@@ -53,7 +53,8 @@ class Judgement(NamedTuple):
 
 
 def infection_log_odds(scores: Array) -> Floats:
-    return np.asarray(logsumexp(scores[:, STAGE_CALLS], axis=1) - logsumexp(scores[:, OTHER_CALLS], axis=1), float)
+    infected, other = (np.logaddexp.reduce(scores[:, calls], axis=1) for calls in (STAGE_CALLS, OTHER_CALLS))
+    return np.asarray(infected - other, float)
 
 
 def host_colour(density: Array, cells: Array) -> Array:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array, Floats
-from ...imaging.illumination import log_light
+from ...imaging.illumination import greatest_channel, log_light
 from ...imaging.network import run_network
 from ...imaging.objects import sizes_and_centres
 from ...imaging.photograph import Photograph, halved
@@ -106,7 +106,7 @@ def _windows(level: Array) -> Array:
     tops, lefts = (np.linspace(0, side - WINDOW, min(5, -(-side // WINDOW))).astype(int) for side in level.shape[:2])
     windows = np.array([level[top : top + WINDOW, left : left + WINDOW] for top in tops for left in lefts], np.float32)
     windows /= windows.max() or 1
-    brightest = windows[:, ::4, ::4].max(axis=3).reshape(len(windows), -1)
+    brightest = greatest_channel(windows[:, ::4, ::4].reshape(len(windows), -1, 3))
     spread = windows[:, ::4, ::4, 1].reshape(len(windows), -1).std(axis=1)
     on_black = (brightest < 0.15).mean(axis=1) > 0.1
     chosen = np.argsort(np.where(on_black, 1, -spread), kind="stable")[: min(_MAX_WINDOWS, np.sum(~on_black))]
