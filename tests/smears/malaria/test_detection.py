@@ -150,10 +150,15 @@ def test_a_quarter_turn_keeps_every_call(film):
 
 def test_only_clear_parasites_lend_credit_to_a_doubtful_one():
     def doubtful_among(others):
-        return calibrated(np.concatenate([[1.0], others, np.full(150, -9.0)]))[0]
+        return calibrated(np.concatenate([[1.0], others, np.full(150, -4.3)]))[0]
 
     assert doubtful_among(np.full(30, 8.0)) > 1 > 0 > doubtful_among([])
     assert doubtful_among(np.full(30, 0.0)) < 0
+
+
+def test_a_film_that_lifts_every_score_gets_no_more_calls():
+    scores = np.append(np.random.default_rng(0).normal(-4.3, 0.6, 150), [0.9, 6.0])
+    assert [np.sum(calibrated(scores + lift) > 0) for lift in (0, 1)] == [1, 1]
 
 
 def test_a_verdict_moves_the_stage_and_the_asexual_parasitaemia(staged):
