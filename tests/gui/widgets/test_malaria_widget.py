@@ -45,7 +45,7 @@ def test_from_an_image_to_a_checked_and_exported_table(viewer, run, film, qtbot,
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "cells.csv"), ""))
     view.export.save.click()
     saved = pd.read_csv(tmp_path / "cells.csv").sort_values("label", ignore_index=True)
-    pd.testing.assert_frame_equal(saved[list(expected.table)], expected.table)
+    pd.testing.assert_frame_equal(saved[list(expected.table)].fillna({"stage": ""}), expected.table)
 
 
 def test_an_unusable_field_shows_its_reason_until_it_is_overruled(viewer, run, film, qtbot):

@@ -39,8 +39,8 @@ def measure(detections: Detections, unit: AreaUnit) -> dict[str, pd.DataFrame]:
 def complete(table: pd.DataFrame) -> pd.DataFrame:
     """Make the parasites and the stage follow `infected`, which a person may have changed."""
     has_parasites = table["infected"] & ~is_rejected(table)
-    stages = table["stage"].to_numpy(str)
-    stages = np.where(stages == "", table["likeliest_stage"].to_numpy(str), stages)
+    stages = table["stage"].fillna("").to_numpy(str)  # a CSV file gives NaN for none
+    stages = np.where(stages == "", table["likeliest_stage"].fillna("").to_numpy(str), stages)
     return table.assign(
         stage=np.where(table["infected"], stages, ""),
         **{name: table[name] * has_parasites for name in ("parasites", with_unit(table, "parasite_area"))},
