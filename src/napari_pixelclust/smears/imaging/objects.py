@@ -105,25 +105,6 @@ def regionprops(labels: Array, values: Array, count: int) -> Floats:
 
 # scikit-image's watershed takes 16 to 25 times as long, a quarter of a thin film's analysis, and ignores the radii.
 @kernel
-def share_out(islands: Array, seeds: Array, radii: Floats, reach: float) -> Array:
-    """Label each pixel by the seed on its island whose circle is nearest, up to `reach` outside that circle.
-
-    `islands` holds labels, `seeds` is (n, 2) of whole y and x, and `radii` is (n,). Seed i has label i + 1.
-    """
-    labels, least = np.zeros(islands.shape, np.int32), np.full(islands.shape, reach, np.float32)
-    for seed in range(len(seeds)):
-        row, column, span = seeds[seed, 0], seeds[seed, 1], int(radii[seed] + reach) + 1
-        for y in range(max(row - span, 0), min(row + span + 1, islands.shape[0])):
-            for x in range(max(column - span, 0), min(column + span + 1, islands.shape[1])):
-                if islands[y, x] == islands[row, column]:
-                    gap = np.sqrt((y - row) ** 2 + (x - column) ** 2) - radii[seed]
-                    if gap < least[y, x]:
-                        least[y, x], labels[y, x] = gap, seed + 1
-    return labels
-
-
-# SciPy's KDTree takes over 400 times as long on these dense candidates, which about doubles a thin film's analysis.
-@kernel
 def non_max_suppression(places: Array, taken: Array, width: int, distance: float) -> Array:
     """Go through `places` in order, and add to `taken` each that is at least `distance` from all taken so far.
 
@@ -138,13 +119,6 @@ def non_max_suppression(places: Array, taken: Array, width: int, distance: float
         if free:
             kept[found], rows[found], columns[found], found = kept[place], y, x, found + 1
     return kept[:found]
-
-
-def label_maximum(labels: Array, values: Floats, count: int) -> Floats:
-    """Return the greatest of the `values` (n,) with each of the `labels` (n,) from 0 to `count`, or minus infinity."""
-    found = np.full(count + 1, -np.inf)
-    np.maximum.at(found, labels, values)
-    return found
 
 
 def fill_holes(mask: Array) -> Array:
