@@ -3,6 +3,8 @@
 import argparse
 import itertools
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -25,7 +27,9 @@ def analysed(images: list[Path], count: int, folder: Path) -> Path:
         picture = Image.open(path)
         picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if mirrored else picture
         picture.save(folder / f"slide/{number}.jpg", quality=92)
-    pc.run_batch(folder / "slide", pc.Recipe("malaria"), folder / "out")
+    # In a process of its own, so that the memory figures are the review's.
+    command = Path(sys.executable).with_name("pixelclust"), "malaria", folder / "slide", "--out", folder / "out"
+    subprocess.run(command, check=True, capture_output=True)
     return folder / "out"
 
 

@@ -1,6 +1,8 @@
+import gc
 import os
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -117,6 +119,21 @@ def test_a_page_without_verdicts_takes_in_the_cells_of_later_fields(slide_of, re
     useful = [(cell.file, cell.label) for cell in panel.case.next_cells(len(rest) + 1).itertuples()]
     assert rest == [cell for cell in useful if cell != first][: len(rest)]
     assert {file for file, _ in rest} - {first[0]}
+
+
+@pytest.mark.parametrize("task", ["malaria", "cervical"])
+def test_a_field_leaves_memory_when_the_next_is_shown(slide_of, review, task):
+    panel = review(slide_of(task) / "out")
+    panel.step(1)  # the first field may be held by the frames in which napari compiled
+    before, number = weakref.ref(review.settled().canvas.field), panel.canvas.field.number
+    gc.disable()  # a full collection is rare, and dozens of fields would wait for it
+    try:
+        for step in (1, 2):
+            panel.go_to_field((number + step) % 3)
+            review.settled()
+        assert before() is None
+    finally:
+        gc.enable()
 
 
 def test_dropped_results_open_and_a_page_of_look_alikes_takes_one_key(slide_of, review, qtbot):

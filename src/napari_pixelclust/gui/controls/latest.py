@@ -45,6 +45,12 @@ class Latest:
         if self._job:
             self._job.cancel()
 
+    def close(self) -> None:
+        """End it all, and let go of the callbacks, whose objects may hold images."""
+        self.drop()
+        self._ended, self._prepare = True, lambda: None
+        self._deliver = self._on_failed = lambda _: None
+
     def _start(self) -> None:
         if self._job or self._ended or not self._wanted:
             return

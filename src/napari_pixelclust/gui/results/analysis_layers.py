@@ -100,13 +100,14 @@ class AnalysisLayers(RunLayers[CellReview]):
         self.show_table()
 
     def detach(self) -> None:
-        """Let go of the layers, so that another run can have them."""
-        self.measuring.drop()
+        """Let go of the layers, so that another run can have them. It leaves no cycle, so its arrays go with it."""
+        self.measuring.close()
         for layer in self.layers.values():
             for emitter in edit_events(layer) if isinstance(layer, Labels) else ():
                 emitter.disconnect(self)
         if self._shapes:
             self._shapes.detach()
+        self._shapes = None
         self.layers.clear()
 
     def act(self, correction: Callable[[CellReview], Any]) -> None:
