@@ -100,6 +100,7 @@ def in_the_widget(out: Path) -> None:
         widget.panel.buttons["next"].click()
         until(lambda: not widget.panel.loading.busy)
 
+    until(lambda: not widget.warming.busy)  # a second or two, in which a reader chooses the folder
     opening, verdicts = milliseconds(open_case, 1), []
     for _ in range(25):
         until(lambda: not widget.panel.busy)

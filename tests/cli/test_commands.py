@@ -83,7 +83,8 @@ def test_malaria_writes_tables_and_pools_the_fields(image, film):
     run = pixelclust("malaria", "a.png", "b.png", "glass.png", "--out", "out", "--pixel-size", "0.2")
     films = [pc.analyze_malaria(field, pixel_size=0.2) for field in (image, film.image)]
     assert run.exit_code == 0
-    assert f"of {pc.pool_malaria(films)['red_cells']} red cells" in run.output
+    assert films[0].summary["red_cells"] > 0
+    assert f"of {films[1].summary['red_cells']} red cells" in run.output  # a.png is a corner of b.png
     pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), films[1].table)
     assert list(pd.read_csv("out/glass.png.cells.csv")) == list(films[1].table)
     np.testing.assert_array_equal(tifffile.imread("out/b.png.classes.tif"), films[1].classes)

@@ -27,6 +27,12 @@ def recolour(layer: Labels, colors: Mapping[int, str]) -> None:
         layer.colormap = DirectLabelColormap(color_dict=base | dict(colors))
 
 
+def compile_label_colours() -> None:
+    """Make napari compile its colour lookup, which otherwise holds up the first result for a second."""
+    for dtype in (np.uint8, np.uint16):
+        DirectLabelColormap(color_dict={None: "white", 0: "transparent", 1: "red"}).map(np.zeros((2, 2), dtype))
+
+
 @contextmanager
 def redrawing_once(layer: Layer) -> Iterator[None]:
     """Hold back a layer's redraws until the end, since each would trace its outlines again."""

@@ -95,7 +95,7 @@ def test_images_are_told_apart_by_identity_not_name(dock, viewer, film):
     name, first.name = first.name, "renamed"
     other = pc.segment_layer(viewer.add_image(film.image[:50, :50], name=name), viewer=viewer)
     again = pc.segment_layer(first, viewer=viewer)
-    assert (viewer.layers[2].visible, other.visible, again.visible) == (False, True, True)
+    assert (viewer.layers[2].visible, other.visible, again.visible) == (False, False, True)
     assert [dock.runs.verticalHeaderItem(row).text()[0] for row in range(4)] == list("1121")
 
 

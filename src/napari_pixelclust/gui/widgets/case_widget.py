@@ -27,7 +27,7 @@ from ..controls.file_dialogs import required_path, typed_path
 from ..controls.latest import Latest
 from ..controls.options import tooltip
 from ..controls.run_bar import RunBar
-from ..napari_compat import share_tabs_with_forms
+from ..napari_compat import compile_label_colours, share_tabs_with_forms
 
 _FOLDER = FileDialogMode.EXISTING_DIRECTORY
 _FIRST_LOOK_MS, _LOOK_MS = 100, 1500  # between looks at the batch, before and after its first field
@@ -71,6 +71,8 @@ class CaseWidget(Container[Widget]):
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._canvas = CaseCanvas(napari_viewer, self._on_painted, {"undo": self._undo, "redo": self._redo})
         self.opening = Latest(self._read_cases, self._show_cases, self._run_bar.say, self.native)
+        self.warming = Latest(lambda: compile_label_colours, lambda _: None, self._run_bar.say, self.native)
+        self.warming.request()  # while the reader chooses a folder
 
         self._folder.changed.connect(self._follow_folder)
         self._more.changed.connect(lambda: self._show_form(True))
