@@ -57,7 +57,7 @@ def test_the_menus(viewer):
         FAMILIES.values()
     )
     for family in FAMILIES:
-        titles = [method.title for method in registry().values() if method.family == family]
+        titles = sorted(method.title for method in registry().values() if method.family == family)
         items = app.menus.get_menu(f"napari-pixelclust/{family}")
         assert [item.command.title.removesuffix(" (napari-pixelclust)") for item in items] == titles
     app.commands.execute_command(items[0].command.id)
