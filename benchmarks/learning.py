@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import napari_pixelclust as pc
 from benchmarks.common import table_row
@@ -26,7 +28,7 @@ def tally(case: pc.Case, boxes: pd.DataFrame) -> list[int]:
     """Count the hits, the calls and the labels. A wrong call on a cut cell or an ignored one is excused."""
     called = case.cells.query("infected")
     inside = within(called, boxes[boxes["class"] == "infected"])
-    hits = np.isin(range(len(called)), inside.argmax(axis=0)[inside.any(axis=0)] if len(called) else [])
+    hits = maximum_bipartite_matching(csr_array(inside), perm_type="column") >= 0  # boxes can overlap
     excused = within(called, boxes[boxes["class"] == "ignore"]).any(axis=1) | called["touches_border"]
     return [hits.sum(), (hits | ~excused).sum(), inside.shape[1]]
 

@@ -85,7 +85,7 @@ def test_malaria_writes_tables_and_pools_the_fields(image, film):
     assert run.exit_code == 0
     assert films[0].summary["red_cells"] > 0
     assert f"of {films[1].summary['red_cells']} red cells" in run.output  # a.png is a corner of b.png
-    pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv"), films[1].table)
+    pd.testing.assert_frame_equal(pd.read_csv("out/b.png.cells.csv", keep_default_na=False), films[1].table)
     assert list(pd.read_csv("out/glass.png.cells.csv")) == list(films[1].table)
     np.testing.assert_array_equal(tifffile.imread("out/b.png.classes.tif"), films[1].classes)
 
